@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.28)
+project(tsonnx VERSION 0.1.0 LANGUAGES CXX)
+
+option(TSONNX_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TSONNX_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TSONNX_BUILD_PYTHON "Build the Python module" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/components.cmake)
+
+add_subdirectory(lib/api)
+add_subdirectory(cli)
+if(TSONNX_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(TSONNX_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(TSONNX_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

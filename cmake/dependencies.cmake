@@ -1,0 +1,7 @@
+find_package(absl CONFIG REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX CONFIG REQUIRED)
+find_package(Torch CONFIG REQUIRED)
+
+# Only the header: the library itself is loaded at run time, by those who verify.
+find_path(TSONNX_ORT_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)

@@ -1,0 +1,20 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+add_compile_options($<$<CONFIG:Release>:-O2>)
+
+find_program(TSONNX_CCACHE ccache)
+if(TSONNX_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${TSONNX_CCACHE})
+endif()
+
+find_program(TSONNX_MOLD mold)
+if(TSONNX_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()

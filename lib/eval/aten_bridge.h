@@ -1,0 +1,16 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "lib/ir/tensor_data.h"
+
+namespace tsonnx::eval {
+
+// Shares the tensor's storage if it is contiguous and on the CPU. The result has the stored dtype: a complex tensor
+// gains a last axis of 2, and a quantized one is its integers.
+ir::TensorData FromAten(const at::Tensor& tensor);
+
+// Shares the data, so the result must never be written to.
+at::Tensor ToAten(const ir::TensorData& data);
+
+}  // namespace tsonnx::eval

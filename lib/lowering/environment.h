@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "lib/ir/refusal.h"
+#include "lib/lowering/tensor.h"
+
+// What a symbolic may ask of, and tell, the export as a whole.
+
+namespace tsonnx::lowering {
+
+DType DefaultDType(Context& context);
+bool IsPythonTrace(Context& context);  // so a number may look like a 0-d tensor, and eager PyTorch is the reference
+void Warn(Context& context, std::string reason, std::string hint = "");
+
+// The program raises here, for every input that gets this far. Inside a run-time branch or loop that path vanishes and
+// an assumption is recorded; elsewhere the export is refused.
+class Raised : public ir::Refusal {
+ public:
+  using Refusal::Refusal;
+};
+
+// Only for what PyTorch itself rejects. What we merely cannot export is ir::Refuse.
+template <typename... Parts>
+[[noreturn]] void Raise(const Parts&... message) {
+  throw Raised({.reason = absl::StrCat(message...)});
+}
+
+template <typename... Parts>
+void RaiseUnless(bool condition, const Parts&... message) {
+  if (!condition) Raise(message...);
+}
+
+}  // namespace tsonnx::lowering

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "lib/lowering/value.h"
+
+namespace tsonnx::lowering {
+
+// Everything mutable: tensor storage, tensor objects, lists, dicts and attributes, one cell each. Writes can be undone
+// back to a mark; cells are never freed and their ids never reused.
+class Heap {
+ public:
+  struct State {
+    Value content;
+    bool inherited = false;  // may still be what the cell held before this call of the model
+  };
+  using Changes = std::map<CellId, State>;
+  struct Mark {
+    size_t writes = 0;
+    CellId cells = 0;
+  };
+
+  CellId Allocate(Value content);
+  // A cell that existed before the call, however late the walk comes across it: a module's attribute or weight.
+  CellId AllocateInherited(Value content);
+
+  const Value& Read(CellId cell);
+  const State& Peek(CellId cell) const { return cells_[cell].state; }  // does not count as a read
+  void Write(CellId cell, State state);
+  void Write(CellId cell, Value content) { Write(cell, State{.content = std::move(content)}); }
+  // For a change in place, such as append, which copies the content only if a mark may need the old one.
+  Value& Edit(CellId cell);
+
+  // Whether the program may have seen what an inherited cell held before the call.
+  bool InheritanceWasRead(CellId cell) const { return cells_[cell].inheritance_read; }
+
+  Mark NewMark();
+  bool Predates(CellId cell, const Mark& mark) const { return cell < mark.cells || cells_[cell].born_before_call; }
+  // Restores the cells that predate the mark, and returns what those that were written held until now.
+  Changes Undo(const Mark& mark);
+  void Apply(const Changes& changes);
+
+  // Notes that `copy` may or may not be the same memory as `source`.
+  void AddDoubt(CellId copy, CellId source);
+  // Every other cell that may be the same memory as this one.
+  std::vector<CellId> DoubtfulAliases(CellId cell) const;
+
+ private:
+  struct Cell {
+    State state;
+    bool born_before_call = false;
+    bool inheritance_read = false;
+    int64_t saved_in_epoch = -1;
+    std::vector<CellId> sources;
+    std::vector<CellId> copies;
+  };
+
+  State& Save(CellId cell);
+
+  std::deque<Cell> cells_;
+  std::vector<std::pair<CellId, State>> log_;
+  int64_t epoch_ = 0;  // advances at each mark and undo; a cell is logged once per epoch
+};
+
+}  // namespace tsonnx::lowering

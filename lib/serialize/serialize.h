@@ -1,0 +1,21 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "lib/ir/graph.h"
+
+namespace tsonnx::serialize {
+
+struct Options {
+  bool declare_all_types = false;  // write the type of every intermediate value too
+  bool source_lines = false;       // write each node's source path and line into its doc string
+};
+
+// ONNX's checker, then its shape and type inference in strict mode, on a skeleton without the large tensors.
+// Refuses, with the origin of the node at fault where it can be told.
+void CheckStrictly(const ir::Model& model, const Options& options = {});
+
+// Streams the model as one ModelProto, weights straight from their storage.
+void Write(const ir::Model& model, std::ostream& stream, const Options& options = {});
+
+}  // namespace tsonnx::serialize

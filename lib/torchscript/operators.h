@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/lowering/registry.h"
+
+namespace torch::jit {
+struct Node;
+}
+
+namespace tsonnx::torchscript {
+
+// Whether the walk or a symbolic handles this node, in-place and out= forms included.
+bool IsSupported(const torch::jit::Node& node, const lowering::Registry& registry);
+
+// The registry's keys that name no operator that libtorch has now.
+std::vector<std::string> KeysWithoutSchema(const lowering::Registry& registry);
+
+}  // namespace tsonnx::torchscript

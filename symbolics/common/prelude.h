@@ -1,0 +1,18 @@
+#pragma once
+
+// What every file of symbolics starts from.
+
+#include "lib/lowering/call.h"
+#include "lib/lowering/environment.h"
+#include "lib/lowering/ops.h"
+#include "lib/lowering/promotion.h"
+#include "lib/lowering/registry.h"
+
+namespace tsonnx::symbolics {
+
+using namespace lowering;
+using enum ir::DType;
+using ir::Possibly, ir::Provably, ir::Truth;
+using ir::Refuse, ir::RefuseWithHint, ir::Require;
+
+}  // namespace tsonnx::symbolics
