@@ -10,6 +10,8 @@ namespace tsonnx::eval {
 // gains a last axis of 2, and a quantized one is its integers.
 ir::TensorData FromAten(const at::Tensor& tensor);
 
+inline at::ScalarType ToAten(ir::DType dtype) { return static_cast<at::ScalarType>(ir::TorchCode(dtype)); }
+
 // Shares the data, so the result must never be written to.
 at::Tensor ToAten(const ir::TensorData& data);
 

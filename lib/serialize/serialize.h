@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <string>
 
 #include "lib/ir/graph.h"
 
@@ -15,7 +16,11 @@ struct Options {
 // Refuses, with the origin of the node at fault where it can be told.
 void CheckStrictly(const ir::Model& model, const Options& options = {});
 
-// Streams the model as one ModelProto, weights straight from their storage.
+// Streams the model as one ModelProto, weights straight from their storage. Refuses a model of over 2 GB, which no
+// reader could parse, and a stream that fails.
 void Write(const ir::Model& model, std::ostream& stream, const Options& options = {});
+
+// The model in ONNX's text form, at any stage, with its large tensors shown as inputs.
+std::string ToText(const ir::Model& model, const Options& options = {});
 
 }  // namespace tsonnx::serialize

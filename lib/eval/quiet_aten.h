@@ -1,0 +1,17 @@
+#pragma once
+
+#include <c10/core/DispatchKeySet.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
+namespace tsonnx::eval {
+
+// While this lives, ATen computes and nothing else: the caller's autograd, autocast, tracer and dispatch modes see none
+// of it.
+class QuietAten {
+ private:
+  c10::impl::ExcludeDispatchKeyGuard guard_{
+      c10::autograd_dispatch_keyset | c10::autocast_dispatch_keyset |
+      c10::DispatchKeySet({c10::DispatchKey::Tracer, c10::DispatchKey::Python, c10::DispatchKey::PythonTLSSnapshot})};
+};
+
+}  // namespace tsonnx::eval

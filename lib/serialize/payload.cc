@@ -1,0 +1,127 @@
+#include "lib/serialize/payload.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "lib/ir/deferred.h"
+
+namespace tsonnx::serialize {
+namespace {
+
+// Row-major elements, of which consecutive rows start `stride` bytes apart.
+template <typename Byte>
+struct Matrix {
+  Byte* data;
+  size_t stride;
+
+  Byte* At(size_t row, size_t column, size_t element_size) const { return data + row * stride + column * element_size; }
+};
+using Source = Matrix<const std::byte>;
+using Target = Matrix<std::byte>;
+
+// Four 32-bit elements, which the compiler keeps in one vector register.
+using Lanes = uint32_t __attribute__((vector_size(16)));
+
+void Transpose4x4(Source from, Target to) {
+  const auto load = [&](size_t row) {
+    Lanes lanes;
+    std::memcpy(&lanes, from.At(row, 0, 0), sizeof lanes);
+    return lanes;
+  };
+  const auto store = [&](size_t row, Lanes lanes) { std::memcpy(to.At(row, 0, 0), &lanes, sizeof lanes); };
+  const Lanes top_left = __builtin_shufflevector(load(0), load(1), 0, 4, 1, 5);
+  const Lanes top_right = __builtin_shufflevector(load(0), load(1), 2, 6, 3, 7);
+  const Lanes bottom_left = __builtin_shufflevector(load(2), load(3), 0, 4, 1, 5);
+  const Lanes bottom_right = __builtin_shufflevector(load(2), load(3), 2, 6, 3, 7);
+  store(0, __builtin_shufflevector(top_left, bottom_left, 0, 1, 4, 5));
+  store(1, __builtin_shufflevector(top_left, bottom_left, 2, 3, 6, 7));
+  store(2, __builtin_shufflevector(top_right, bottom_right, 0, 1, 4, 5));
+  store(3, __builtin_shufflevector(top_right, bottom_right, 2, 3, 6, 7));
+}
+
+template <size_t kSize>
+void TransposeTile(Source from, Target to, size_t rows, size_t columns) {
+  if (kSize == 4 && rows % 4 == 0 && columns % 4 == 0) {
+    for (size_t j = 0; j < columns; j += 4) {
+      for (size_t i = 0; i < rows; i += 4) {
+        Transpose4x4({from.At(i, j, kSize), from.stride}, {to.At(j, i, kSize), to.stride});
+      }
+    }
+    return;
+  }
+  for (size_t j = 0; j < columns; ++j) {
+    for (size_t i = 0; i < rows; ++i) std::memcpy(to.At(j, i, kSize), from.At(i, j, kSize), kSize);
+  }
+}
+
+// Tiles are one cache line on each side, so that every line is fetched once.
+template <size_t kSize>
+void Transpose(Source from, Target to, size_t rows, size_t columns) {
+  constexpr size_t kTile = 64 / kSize;
+  for (size_t i = 0; i < rows; i += kTile) {
+    for (size_t j = 0; j < columns; j += kTile) {
+      TransposeTile<kSize>({from.At(i, j, kSize), from.stride}, {to.At(j, i, kSize), to.stride},
+                           std::min(kTile, rows - i), std::min(kTile, columns - j));
+    }
+  }
+}
+
+void Transpose(Source from, Target to, size_t rows, size_t columns, size_t element_size) {
+  switch (element_size) {
+    case 1:
+      return Transpose<1>(from, to, rows, columns);
+    case 2:
+      return Transpose<2>(from, to, rows, columns);
+    case 4:
+      return Transpose<4>(from, to, rows, columns);
+    default:
+      return Transpose<8>(from, to, rows, columns);
+  }
+}
+
+template <typename Floats>
+void ScaleAt(const std::byte* from, float factor, std::byte* to) {
+  Floats values;
+  std::memcpy(&values, from, sizeof values);
+  values *= factor;
+  std::memcpy(to, &values, sizeof values);
+}
+
+void Scale(const std::byte* from, float factor, std::span<std::byte> to) {
+  using Floats = float __attribute__((vector_size(16)));
+  size_t at = 0;
+  for (; at + sizeof(Floats) <= to.size(); at += sizeof(Floats)) ScaleAt<Floats>(from + at, factor, &to[at]);
+  for (; at < to.size(); at += sizeof(float)) ScaleAt<float>(from + at, factor, &to[at]);
+}
+
+}  // namespace
+
+Payload::Payload(const ir::Node& deferred) : Payload(deferred.inputs[0]->constant.value()) {
+  if (deferred.op == ir::kTransposedWeightOp) {
+    transposed_ = true;
+    std::swap(shape_[0], shape_[1]);
+  } else {
+    factors_ = deferred.inputs[1]->constant;
+  }
+}
+
+void Payload::ComputeRows(size_t first, std::span<std::byte> rows) const {
+  const std::byte* source = source_.bytes().data();
+  const size_t size = row_size();
+  const size_t count = rows.size() / size;
+  if (factors_) {
+    for (size_t i = 0; i < count; ++i) {
+      const auto factor = static_cast<float>(factors_->DoubleAt(static_cast<int64_t>(first + i)));
+      Scale(source + (first + i) * size, factor, rows.subspan(i * size, size));
+    }
+    return;
+  }
+  const size_t element_size = ir::ByteSize(dtype());
+  Transpose({source + first * element_size, shape_[0] * element_size}, {rows.data(), size}, shape_[1], count,
+            element_size);
+}
+
+}  // namespace tsonnx::serialize

@@ -1,0 +1,259 @@
+#include "lib/serialize/skeleton.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/node_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "lib/ir/deferred.h"
+#include "lib/serialize/name_table.h"
+#include "lib/serialize/protos.h"
+
+namespace tsonnx::serialize {
+namespace {
+
+constexpr int kIdentityOfSequenceOpset = 14;
+
+int LowestIrVersion(int opset) {
+  constexpr int kVersionOfOpset11 = 6;
+  constexpr std::array kOpsetsThatRaiseIt{12, 15, 19, 21, 23, 24, 25};
+  return kVersionOfOpset11 +
+         static_cast<int>(std::ranges::count_if(kOpsetsThatRaiseIt, [&](int first) { return first <= opset; }));
+}
+
+// Shape inference reads axes, sizes and scales, and can read them neither from outside the file nor from an outer
+// graph.
+bool MaySteerShapes(const ir::TensorData& data) {
+  const int64_t limit = data.dtype() == ir::DType::kInt64 ? 8192 : 8;
+  return data.shape().size() <= 1 && data.numel() <= limit;
+}
+
+bool IsLarge(const ir::TensorData& data) { return data.byte_size() >= 1024 && !MaySteerShapes(data); }
+
+bool IsDeferredWeight(const ir::Value& value) {
+  return value.producer != nullptr && ir::IsDeferredWeight(*value.producer);
+}
+
+onnx::TypeProto& Declare(const std::string& name, onnx::ValueInfoProto& info) {
+  info.set_name(name);
+  return *info.mutable_type();
+}
+
+void AddSmallInitializer(const std::string& name, const ir::TensorData& data, onnx::GraphProto& graph) {
+  onnx::TensorProto& tensor = *graph.add_initializer();
+  tensor.set_name(name);
+  Describe(data, tensor);
+}
+
+// One graph as it is being written.
+struct Scope {
+  onnx::GraphProto& proto;
+  std::vector<std::string> output_names;  // empty until a node of this graph produces the output
+  absl::flat_hash_map<const ir::Value*, size_t> output_positions;
+  absl::node_hash_map<const ir::Value*, std::string> local_constants;
+};
+
+class Translation {
+ public:
+  Translation(const ir::Model& model, const Options& options, Skeleton& skeleton)
+      : model_(model), options_(options), skeleton_(skeleton), main_(*skeleton.proto.mutable_graph()) {}
+
+  void Run() {
+    ReserveGivenNames();
+    for (const auto& [input, data] : model_.input_defaults) AddInitializer(names_.at(input), data, /*is_input=*/true);
+    AddGraph(model_.main, "main", main_);
+    AddHeader();
+  }
+
+ private:
+  bool IsMain(const Scope& scope) const { return &scope.proto == &main_; }
+
+  // The interface comes first, then the weights; every other name gives way to these.
+  void ReserveGivenNames() {
+    const auto reserve = [&](const std::string& name) {
+      ir::Require(value_names_.Reserve(name), "two inputs or outputs of the model are named '", name, "'");
+    };
+    for (const ir::Value* input : model_.main.inputs) {
+      reserve(input->name);
+      names_[input] = input->name;
+    }
+    for (size_t i = 0; i < model_.outputs.size(); ++i) {
+      if (!IsInputOfTheSameName(i)) reserve(model_.outputs[i].name);
+    }
+    const auto claim = [&](const ir::Value* value) {
+      const bool is_weight = value != nullptr && !value->name.empty() && (value->constant || IsDeferredWeight(*value));
+      if (is_weight && !weight_names_.contains(value)) weight_names_[value] = value_names_.Claim(value->name);
+    };
+    ir::ForEachNode(model_.main, [&](const ir::Node& node) {
+      if (!ir::IsDeferredWeight(node)) std::ranges::for_each(node.inputs, claim);
+    });
+  }
+
+  bool IsInputOfTheSameName(size_t output) const {
+    const auto found = names_.find(model_.main.outputs[output]);
+    return found != names_.end() && found->second == model_.outputs[output].name;
+  }
+
+  void AddHeader() {
+    onnx::ModelProto& proto = skeleton_.proto;
+    proto.set_ir_version(LowestIrVersion(model_.opset));
+    proto.set_producer_name("tsonnx");
+    proto.set_producer_version(TSONNX_VERSION);
+    opsets_[""] = model_.opset;
+    for (const auto& [domain, version] : opsets_) {
+      onnx::OperatorSetIdProto& opset = *proto.add_opset_import();
+      opset.set_domain(domain);
+      opset.set_version(version);
+    }
+    for (const auto& [key, value] : model_.metadata) {
+      onnx::StringStringEntryProto& entry = *proto.add_metadata_props();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
+  }
+
+  void AddGraph(const ir::Graph& graph, const std::string& name, onnx::GraphProto& proto) {
+    proto.set_name(name);
+    Scope scope{.proto = proto, .output_names = std::vector<std::string>(graph.outputs.size())};
+    for (size_t i = 0; i < graph.outputs.size(); ++i) scope.output_positions.try_emplace(graph.outputs[i], i);
+    for (const ir::Value* input : graph.inputs) {
+      if (IsMain(scope)) {
+        DescribeInterface(input->type, {}, Declare(input->name, *proto.add_input()));
+      } else {
+        names_[input] = value_names_.Claim(absl::StrCat(name, "/input", proto.input_size()));
+        Describe(input->type, Declare(names_[input], *proto.add_input()));
+      }
+    }
+    for (const ir::Node* node : graph.nodes) {
+      if (!ir::IsDeferredWeight(*node)) AddNode(*node, scope);
+    }
+    for (size_t i = 0; i < graph.outputs.size(); ++i) AddOutput(*graph.outputs[i], i, scope);
+  }
+
+  void AddOutput(const ir::Value& value, size_t position, Scope& scope) {
+    std::string& name = scope.output_names[position];
+    if (!IsMain(scope)) {
+      if (name.empty()) {
+        name = value_names_.Claim(absl::StrCat(scope.proto.name(), "/output", position));
+        AddCopy(value, name, scope);
+      }
+      return Describe(value.type, Declare(name, *scope.proto.add_output()));
+    }
+    const ir::OutputDeclaration& declared = model_.outputs[position];
+    if (name.empty() && NameOf(value, scope) != declared.name) AddCopy(value, declared.name, scope);
+    DescribeInterface(declared.type, declared.axis_names, Declare(declared.name, *main_.add_output()));
+  }
+
+  // ONNX wants each output to come from a node of its own graph, under a name of its own.
+  void AddCopy(const ir::Value& value, const std::string& name, Scope& scope) {
+    const auto add = [&](std::string_view op, const std::vector<std::string>& inputs, const std::string& output) {
+      onnx::NodeProto& node = NewNode(op, nullptr, scope);
+      node.mutable_input()->Add(inputs.begin(), inputs.end());
+      node.add_output(output);
+    };
+    if (!value.type.sequence || model_.opset >= kIdentityOfSequenceOpset) {
+      return add("Identity", {NameOf(value, scope)}, name);
+    }
+    const std::string extra = value_names_.Claim("constant");
+    const std::string longer = value_names_.Claim(name);
+    AddSmallInitializer(extra, ir::TensorData::FromInts(value.type.dtype, {0}, {}), scope.proto);
+    add("SequenceInsert", {NameOf(value, scope), extra}, longer);
+    add("SequenceErase", {longer}, name);
+  }
+
+  void AddNode(const ir::Node& node, Scope& scope) {
+    onnx::NodeProto& proto = NewNode(node.op, node.origin, scope);
+    for (const ir::Value* input : node.inputs) proto.add_input(input == nullptr ? "" : NameOf(*input, scope));
+    for (const ir::Attribute& attribute : node.attributes) {
+      onnx::AttributeProto& described = *proto.add_attribute();
+      Describe(attribute, described);
+      if (ir::Graph* const* graph = std::get_if<ir::Graph*>(&attribute.payload)) {
+        AddGraph(**graph, absl::StrCat(proto.name(), "/", attribute.name), *described.mutable_g());
+      }
+    }
+    for (const ir::Value* output : node.outputs) {
+      std::string name = node.outputs.size() == 1 ? proto.name() : absl::StrCat(proto.name(), ":", proto.output_size());
+      if (const auto found = scope.output_positions.find(output); found != scope.output_positions.end()) {
+        name = IsMain(scope) ? model_.outputs[found->second].name : value_names_.Claim(name);
+        scope.output_names[found->second] = name;
+      } else {
+        name = value_names_.Claim(name);
+        // Nobody can infer what an operator of another domain gives.
+        if (options_.declare_all_types || proto.has_domain()) {
+          Describe(output->type, Declare(name, *scope.proto.add_value_info()));
+        }
+      }
+      proto.add_output(name);
+      names_[output] = std::move(name);
+    }
+  }
+
+  onnx::NodeProto& NewNode(std::string_view op, const ir::OriginPtr& origin, Scope& scope) {
+    onnx::NodeProto& proto = *scope.proto.add_node();
+    if (const size_t split = op.rfind("::"); split != std::string_view::npos) {
+      const std::string domain(op.substr(0, split));
+      const auto listed = model_.custom_opsets.find(domain);
+      opsets_[domain] = listed == model_.custom_opsets.end() ? 1 : listed->second;
+      proto.set_domain(domain);
+      op.remove_prefix(split + 2);
+    }
+    proto.set_op_type(op);
+    const bool in_module = origin && !origin->module_path.empty();
+    proto.set_name(node_names_.Claim(in_module ? absl::StrCat(origin->module_path, "/", op) : std::string(op)));
+    skeleton_.origins[proto.name()] = origin;
+    if (options_.source_lines && origin) {
+      const ir::SourceLine source = origin->source();
+      if (source.line != 0) proto.set_doc_string(absl::StrCat(source.file, ":", source.line, ": ", source.text));
+    }
+    return proto;
+  }
+
+  // A constant becomes an initializer when it is first used.
+  const std::string& NameOf(const ir::Value& value, Scope& scope) {
+    const bool local = !IsMain(scope) && value.constant && value.name.empty() && MaySteerShapes(*value.constant);
+    const auto [entry, is_new] = (local ? scope.local_constants : names_).try_emplace(&value);
+    std::string& name = entry->second;
+    if (!is_new) return name;
+    const auto reserved = weight_names_.find(&value);
+    name = reserved != weight_names_.end() ? reserved->second
+                                           : value_names_.Claim(value.name.empty() ? "constant" : value.name);
+    if (local) {
+      AddSmallInitializer(name, *value.constant, scope.proto);
+    } else if (value.constant) {
+      AddInitializer(name, *value.constant, /*is_input=*/false);
+    } else if (IsDeferredWeight(value)) {
+      skeleton_.large_tensors.push_back({.name = name, .payload = Payload(*value.producer)});
+    } else {
+      throw ir::Refusal({.reason = "a value is used outside the graph that computes it",
+                         .origin = value.producer == nullptr ? nullptr : value.producer->origin});
+    }
+    return name;
+  }
+
+  void AddInitializer(const std::string& name, const ir::TensorData& data, bool is_input) {
+    if (IsLarge(data)) {
+      skeleton_.large_tensors.push_back({.name = name, .payload = Payload(data), .is_input = is_input});
+    } else {
+      AddSmallInitializer(name, data, main_);
+    }
+  }
+
+  const ir::Model& model_;
+  const Options& options_;
+  Skeleton& skeleton_;
+  onnx::GraphProto& main_;
+  NameTable node_names_;
+  NameTable value_names_;
+  absl::node_hash_map<const ir::Value*, std::string> names_;         // of what has been written
+  absl::flat_hash_map<const ir::Value*, std::string> weight_names_;  // set aside beforehand
+  std::map<std::string, int> opsets_;
+};
+
+}  // namespace
+
+Skeleton::Skeleton(const ir::Model& model, const Options& options) { Translation(model, options, *this).Run(); }
+
+}  // namespace tsonnx::serialize
