@@ -1,0 +1,141 @@
+// Operators that keep the shape and the place of every element: aliases, copies, casts and fills.
+
+#include "lib/lowering/references.h"
+#include "symbolics/common/movement.h"
+#include "symbolics/common/prelude.h"
+
+namespace tsonnx::symbolics {
+namespace {
+
+// c10::MemoryFormat.
+constexpr int64_t kContiguousFormat = 0;
+constexpr int64_t kPreserveFormat = 1;
+
+const Tensor& Self(Call& call) { return call.value(0).as<Tensor>(); }
+
+Value Same(Call& call) {
+  call.ignore({"stride"});
+  return Self(call);
+}
+
+using AliasRule = Truth (*)(Call&, const std::optional<Layout>&);
+
+ViewRules SameElements(AliasRule aliases = nullptr) {
+  return {
+      .write_back = [](Call&, const Tensor& updated, size_t) { return updated; },
+      .layout = [](Call&, const Layout& layout, const Tensor&, size_t) { return layout; },
+      .aliases = aliases,
+  };
+}
+
+// Whether `self` is laid out as the call asks, so that it needs no copy.
+Truth HasMemoryFormat(Call& call, const std::optional<Layout>& layout) {
+  const int64_t format = call.integer("memory_format", kPreserveFormat);
+  if (format == kPreserveFormat) return Truth::kYes;
+  if (format != kContiguousFormat || !Self(call).has_rank()) return Truth::kUnknown;
+  return IsContiguous(Self(call).shape(), layout);
+}
+
+Truth DependsOnDevice(Call& /*call*/, const std::optional<Layout>& /*layout*/) { return Truth::kUnknown; }
+
+DType TargetDType(Call& call) {
+  if (call.has("other")) return call.tensor("other").dtype();
+  return call.optional_dtype("dtype").value_or(Self(call).dtype());
+}
+
+Tensor Convert(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  RaiseUnless(!ir::IsQuantized(x.dtype()) && !ir::IsQuantized(dtype), "cannot convert ", x.dtype(), " to ", dtype);
+  return Cast(x, dtype);
+}
+
+Value To(Call& call) {
+  call.ignore({"copy", "masked_grad"});
+  return Convert(Self(call), TargetDType(call));
+}
+
+Truth ChangesNothing(Call& call, const std::optional<Layout>& layout) {
+  if (TargetDType(call) != Self(call).dtype() || call.flag("copy", false)) return Truth::kNo;
+  if (call.has("device") && call.value("device").as<Device>().type != "cpu") return Truth::kUnknown;
+  // `to` copies only when the format that the strides suggest is another, which gaps between elements do not change.
+  return Provably(HasMemoryFormat(call, layout)) ? Truth::kYes : Truth::kUnknown;
+}
+
+// Seeing bytes as another dtype is a cast only between integers of one width.
+Value ViewAsDType(Call& call) {
+  const DType from = Self(call).dtype();
+  const DType to = call.dtype("dtype");
+  const bool is_cast = (ir::IsInteger(from) || from == kBool) && ir::IsInteger(to) && ByteSize(from) == ByteSize(to);
+  if (from != to && !is_cast) {
+    RefuseWithHint(absl::StrCat("ONNX cannot reinterpret the bits of ", from, " as ", to),
+                   "convert the values with to(dtype), or reinterpret them outside the model");
+  }
+  return Convert(Self(call), to);
+}
+
+// The second argument, a tensor or a number, in the shape and dtype of the first.
+Value Overwrite(Call& call) {
+  const Tensor& self = Self(call);
+  if (const auto* number = call.value(1).get_if<Scalar>()) return FullLike(self, *number);
+  const Tensor source = Convert(call.value(1).as<Tensor>(), self.dtype());
+  if (!self.has_rank() || !source.has_rank()) {
+    Require(source.is_plain(), "the rank of a complex tensor must be known");
+    const Tensor expanded = Emit("Expand", {source, ShapeOf(self)});
+    return self.has_rank() ? Reshape(expanded, self.shape()) : expanded;
+  }
+  return BroadcastTo(source, self.shape());
+}
+
+Value Zero(Call& call) { return FullLike(call.tensor("self"), 0); }
+
+Value AssertMetadata(Call& call) {
+  call.ignore({"size", "stride"});
+  const DType dtype = call.tensor("a").dtype();
+  RaiseUnless(call.optional_dtype("dtype").value_or(dtype) == dtype, "the tensor has the unexpected dtype ", dtype);
+  return None{};
+}
+
+}  // namespace
+
+void RegisterConversion(Registry& registry) {
+  const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) -> Registration& {
+    return registry.Add(keys, symbolic).TakingComplex().TakingQuantized();
+  };
+  add({"aten::alias", "aten::detach", "aten::lift", "aten::lift_fresh", "aten::cpu", "aten::data", "prim::data",
+       "prims::view_of"},
+      Same)
+      .AsView(SameElements());
+  add({"aten::contiguous"}, Same).AsView(SameElements(HasMemoryFormat)).WithContiguousResult();
+  add({"aten::cuda", "aten::pin_memory", "prims::device_put"}, Same).AsView(SameElements(DependsOnDevice));
+  add({"aten::clone", "aten::_lazy_clone", "aten::_pin_memory", "aten::requires_grad_", "prims::clone"}, Same);
+  add({"aten::alias_copy", "aten::detach_copy", "aten::lift_fresh_copy"}, Same).WithContiguousResult();
+  add({"prims::copy_strided"}, Same).WithContiguousResult(false);
+
+  add({"aten::to.device", "aten::to.dtype", "aten::to.dtype_layout", "aten::to.other", "aten::to.prim_Device",
+       "aten::to.prim_dtype", "aten::to.prim_other", "aten::type_as", "aten::to_dense"},
+      To)
+      .AsView(SameElements(ChangesNothing));
+  add({"aten::_to_copy", "prims::convert_element_type"}, To);
+  ViewRules reinterpreting = SameElements();
+  reinterpreting.write_back = [](Call& call, const Tensor& updated, size_t) {
+    return Cast(updated, Self(call).dtype());
+  };
+  add({"aten::view.dtype", "prims::view_of_dtype"}, ViewAsDType).AsView(reinterpreting);
+  add({"aten::view_copy.dtype"}, ViewAsDType).WithContiguousResult();
+
+  registry
+      .Add({"aten::copy", "aten::copy_.Tensor", "aten::copy_.int", "aten::copy_.float", "aten::fill.Scalar",
+            "aten::fill.Tensor", "prims::fill", "prims::copy_to"},
+           Overwrite)
+      .TakingComplex()
+      .IgnoringElementsOfSelf();
+  registry.Add("aten::zero", Zero).TakingComplex().IgnoringElementsOfSelf();
+  add({"aten::_assert_tensor_metadata"}, AssertMetadata);
+
+  registry.Decline({"aten::to_sparse", "aten::_to_sparse", "aten::to_sparse_csr", "aten::sparse_coo_tensor"},
+                   "ONNX operators take no sparse tensors", "keep the tensor dense");
+  registry.Decline({"aten::set_", "aten::set", "aten::resize_", "aten::resize_as_"},
+                   "it changes which memory a tensor stands for", "assign a new tensor, or use reshape");
+}
+
+}  // namespace tsonnx::symbolics
