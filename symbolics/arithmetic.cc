@@ -1,0 +1,207 @@
+// Sums, products and quotients.
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "symbolics/common/complex_math.h"
+#include "symbolics/common/elementwise.h"
+#include "symbolics/common/prelude.h"
+#include "symbolics/common/real_math.h"
+
+namespace tsonnx::symbolics {
+namespace {
+
+Tensor Times(const Tensor& a, const Tensor& b) {
+  if (IsComplex(a.dtype())) return ComplexMultiply(a, b);
+  return a.dtype() == kBool ? a & b : a * b;
+}
+
+Tensor Over(const Tensor& a, const Tensor& b) { return IsComplex(a.dtype()) ? ComplexDivide(a, b) : a / b; }
+
+Tensor Plus(const Tensor& a, const Tensor& b) {
+  if (IsComplex(a.dtype())) return Tensor::Complex(a.stored() + b.stored());
+  return a.dtype() == kBool ? a | b : a + b;
+}
+
+Tensor Minus(const Tensor& a, const Tensor& b) {
+  RaiseUnless(a.dtype() != kBool, "subtraction of bool tensors is not supported; use ^ or logical_xor");
+  return IsComplex(a.dtype()) ? Tensor::Complex(a.stored() - b.stored()) : a - b;
+}
+
+Tensor Negate(const Tensor& x) {
+  RaiseUnless(x.dtype() != kBool, "negation of a bool tensor is not supported; use ~ or logical_not");
+  if (IsComplex(x.dtype())) return Tensor::Complex(-x.stored());
+  return IsUnsigned(x.dtype()) ? 0 - x : -x;
+}
+
+Tensor Scaled(const Tensor& x, const Scalar& factor) {
+  return factor.Is(1) ? x : Times(x, factor.ToTensor(x.context(), x.dtype()));
+}
+
+Tensor TimesAlpha(Call& call, std::string_view name) {
+  const Tensor x = call.tensor(name);
+  const Scalar alpha = call.scalar("alpha", 1);
+  RaiseUnless(!alpha.is_float() || IsFloating(StoredAs(x.dtype())), "alpha must not be a float for integer tensors");
+  return Scaled(x, alpha);
+}
+
+Tensor Add(Call& call) { return Plus(call.tensor("self"), TimesAlpha(call, "other")); }
+Value Sub(Call& call) { return Minus(call.tensor("self"), TimesAlpha(call, "other")); }
+Value ReverseSub(Call& call) { return Minus(call.tensor("other"), TimesAlpha(call, "self")); }
+Value AddRelu(Call& call) { return Relu(Add(call)); }
+
+// PyTorch scales a float16 tensor by the number itself, which as a float16 might overflow or vanish.
+Tensor Scale(Call& call, const BinaryFunction& function) {
+  constexpr double kSmallestNormalHalf = 0x1p-14;
+  const Tensor self = call.tensor("self");
+  const Scalar* number = call.value("other").get_if<Scalar>();
+  if (number != nullptr && self.dtype() == kFloat16) {
+    const double magnitude = std::abs(number->known().value_or(kInfinity));
+    if (magnitude > Highest(kFloat16) || (magnitude > 0 && magnitude < kSmallestNormalHalf)) {
+      return Cast(function(Widened(self), number->ToTensor(call, kFloat32)), kFloat16);
+    }
+  }
+  return function(self, call.tensor("other"));
+}
+
+Value Mul(Call& call) { return Scale(call, Times); }
+Value TrueDivide(Call& call) { return Scale(call, Over); }
+
+Tensor Invert(const Tensor& x) {
+  return IsComplex(x.dtype()) ? ComplexDivide(Scalar(1).ToTensor(x.context(), x.dtype()), x) : Reciprocal(x);
+}
+
+Tensor Square(const Tensor& x) {
+  const Tensor base = x.dtype() == kBool ? Cast(x, kInt64) : x;
+  return Times(base, base);
+}
+
+Symbolic AddScaled(BinaryFunction combine) {
+  return [combine = std::move(combine)](Call& call) {
+    const Tensor self = call.tensor("self");
+    const Tensor scaled = Scaled(Widened(call.tensor("tensor1")), call.scalar("value"));
+    return Cast(Plus(Widened(self), combine(scaled, Widened(call.tensor("tensor2")))), self.dtype());
+  };
+}
+
+Value Interpolate(Call& call) {
+  const Tensor self = call.tensor("self");
+  const Tensor weight = Cast(call.tensor("weight"), ComputeType(self.dtype()));
+  return Cast(Lerp(Widened(self), Widened(call.tensor("end")), weight), self.dtype());
+}
+
+bool IsNonNegativeSize(const Tensor& x) {
+  const auto& contents = x.value()->contents;
+  return contents && std::ranges::all_of(*contents, [](const Dim& n) { return Provably(GreaterOrEqual(n, 0)); });
+}
+
+Tensor TruncatedQuotient(const Tensor& a, const Tensor& b) {
+  if (IsFloating(a.dtype())) return Trunc(a / b);
+  return IsNonNegativeSize(a) && IsNonNegativeSize(b) ? FloorDivide(a, b) : a / b;
+}
+
+// ONNX Runtime takes Mod with fmod=1 through float64, which cannot hold every int64.
+Tensor TruncatedRemainder(const Tensor& a, const Tensor& b) {
+  return IsFloating(a.dtype()) ? Emit("Mod", {a, b}, {{"fmod", 1}}) : a - TruncatedQuotient(a, b) * b;
+}
+
+// Whether truncation rounded the quotient up, given the remainder that it left.
+Tensor RoundedUp(const Tensor& remainder, const Tensor& divisor) { return remainder * Emit("Sign", {divisor}) < 0; }
+
+Tensor FlooredRemainder(const Tensor& a, const Tensor& b) {
+  if (!IsFloating(a.dtype())) return Remainder(a, b);
+  const Tensor remainder = TruncatedRemainder(a, b);
+  return Where(RoundedUp(remainder, b), remainder + b, remainder);
+}
+
+// As in Python, 1 // 0.1 is 9 although 1 / 0.1 rounds to 10: the exact remainder decides.
+Tensor FlooredQuotient(const Tensor& a, const Tensor& b) {
+  if (!IsFloating(a.dtype())) return FloorDivide(a, b);
+  const Tensor remainder = TruncatedRemainder(a, b);
+  const Tensor nearly_whole = (a - remainder) / b - Cast(RoundedUp(remainder, b), a.dtype());
+  const Tensor below = Floor(nearly_whole);
+  return Where(Eq(b, 0), a / b, below + Cast(nearly_whole - below > 0.5, a.dtype()));
+}
+
+Value DivideWithMode(Call& call) {
+  const Tensor self = call.tensor("self");
+  if (!call.has("rounding_mode")) {
+    call.ignore({"rounding_mode"});
+    if (IsFloating(StoredAs(self.dtype()))) return TrueDivide(call);
+    return Cast(self, DefaultDType(call)) / Cast(call.tensor("other"), DefaultDType(call));
+  }
+  const std::string& mode = call.string("rounding_mode");
+  RaiseUnless(mode == "trunc" || mode == "floor", "rounding_mode must be None, 'trunc' or 'floor', not '", mode, "'");
+  RaiseUnless(!IsComplex(self.dtype()), "a complex quotient cannot be rounded");
+  return mode == "trunc" ? Elementwise(TruncatedQuotient)(call) : Formula(FlooredQuotient)(call);
+}
+
+// The primitive keeps the dtype of its operands.
+Tensor PrimitiveQuotient(const Tensor& a, const Tensor& b) {
+  return IsInteger(a.dtype()) ? TruncatedQuotient(a, b) : Over(a, b);
+}
+
+Tensor GreatestCommonDivisor(const Tensor& a, const Tensor& b) {
+  RaiseUnless(IsInteger(a.dtype()), "gcd and lcm take integers, not ", a.dtype());
+  const Dims shape = ir::BroadcastShapes(a.shape(), b.shape());
+  const auto unfinished = [](const Tensors& pair) { return Any(pair[1], AxisRange(0, pair[1].rank())); };
+  const auto euclid = [](const Tensors& pair) {
+    const Tensor done = Eq(pair[1], 0);
+    return Tensors{Where(done, pair[0], pair[1]), Remainder(pair[0], Where(done, 1, pair[1]))};
+  };
+  return While({Expand(Magnitude(a), shape), Expand(Magnitude(b), shape)}, unfinished, euclid).front();
+}
+
+Tensor LeastCommonMultiple(const Tensor& a, const Tensor& b) {
+  const Tensor divisor = GreatestCommonDivisor(a, b);
+  return Magnitude(a / Where(Eq(divisor, 0), 1, divisor) * b);
+}
+
+}  // namespace
+
+void RegisterArithmetic(Registry& registry) {
+  AddOperator(registry, {"aten::add.Tensor", "aten::add.Scalar", "prims::add"}, Add).TakingComplex();
+  AddOperator(registry,
+              {"aten::sub.Tensor", "aten::sub.Scalar", "aten::subtract.Tensor", "aten::subtract.Scalar", "prims::sub"},
+              Sub)
+      .TakingComplex();
+  AddOperator(registry, {"aten::rsub.Tensor", "aten::rsub.Scalar"}, ReverseSub).TakingComplex();
+  AddOperator(registry, {"aten::neg", "aten::negative", "prims::neg"}, Elementwise(Negate)).TakingComplex();
+  AddOperator(registry,
+              {"aten::mul.Tensor", "aten::mul.Scalar", "aten::multiply.Tensor", "aten::multiply.Scalar", "prims::mul"},
+              Mul)
+      .TakingComplex();
+  AddOperator(registry,
+              {"aten::div.Tensor", "aten::div.Scalar", "aten::divide.Tensor", "aten::divide.Scalar",
+               "aten::true_divide.Tensor", "aten::true_divide.Scalar"},
+              TrueDivide, Promote::kToFloat)
+      .TakingComplex();
+  AddOperator(
+      registry,
+      {"aten::div.Tensor_mode", "aten::div.Scalar_mode", "aten::divide.Tensor_mode", "aten::divide.Scalar_mode"},
+      DivideWithMode)
+      .TakingComplex();
+  // A trace records `number / tensor` as a reciprocal and a product.
+  AddOperator(registry, {"aten::reciprocal", "prims::reciprocal"}, Elementwise(Invert), Promote::kToFloat)
+      .TakingComplex();
+  AddOperator(registry, {"aten::floor_divide", "aten::floor_divide.Scalar"}, Formula(FlooredQuotient));
+  AddOperator(registry,
+              {"aten::remainder.Tensor", "aten::remainder.Scalar", "aten::remainder.Scalar_Tensor", "prims::remainder"},
+              Formula(FlooredRemainder));
+
+  registry.Add({"aten::fmod.Tensor", "aten::fmod.Scalar", "prims::fmod"}, Elementwise(TruncatedRemainder))
+      .Promoting(Promote::kCommon);
+  registry.Add("prims::div", Elementwise(PrimitiveQuotient)).Promoting(Promote::kCommon).TakingComplex();
+  registry.Add("aten::positive", [](Call& call) { return call.tensor("self"); }).TakingComplex();
+  registry.Add("aten::square", Elementwise(Square)).TakingComplex();
+  registry.Add({"aten::_add_relu.Tensor", "aten::_add_relu.Scalar"}, AddRelu).Promoting(Promote::kCommon);
+  const std::vector<std::string> three = {"self", "tensor1", "tensor2"};
+  registry.Add("aten::addcmul", AddScaled(Times)).Promoting(Promote::kCommon, three).TakingComplex();
+  registry.Add("aten::addcdiv", AddScaled(Over)).Promoting(Promote::kToFloat, three).TakingComplex();
+  registry.Add({"aten::lerp.Scalar", "aten::lerp.Tensor"}, Interpolate).Promoting(Promote::kCommon, {"self", "end"});
+  registry.Add({"aten::gcd", "prims::gcd"}, Elementwise(GreatestCommonDivisor)).Promoting(Promote::kCommon);
+  registry.Add("aten::lcm", Elementwise(LeastCommonMultiple)).Promoting(Promote::kCommon);
+}
+
+}  // namespace tsonnx::symbolics

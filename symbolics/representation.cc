@@ -1,0 +1,110 @@
+// Operators on the bits of numbers. ONNX cannot reinterpret a float, so exact arithmetic finds its fields.
+
+#include <cstdint>
+
+#include "symbolics/common/elementwise.h"
+#include "symbolics/common/lanes.h"
+#include "symbolics/common/prelude.h"
+#include "symbolics/common/real_math.h"
+#include "symbolics/common/reduce.h"
+
+namespace tsonnx::symbolics {
+namespace {
+
+// In two steps, because the power alone may be out of range when the product is not.
+Tensor TimesPowerOfTwo(const Tensor& x, const Tensor& exponent) {
+  const Tensor half = Floor(exponent * 0.5);
+  return x * Pow(2, half) * Pow(2, exponent - half);
+}
+
+Value Ldexp(Call& call) {
+  const Tensor self = call.tensor("self");
+  const Tensor exponent = call.tensor("other");
+  if (IsFloating(self.dtype()) && !IsFloating(exponent.dtype())) {
+    constexpr double kLargest = 2046;  // twice the largest exponent of a float64
+    const Tensor bounded = Minimum(Maximum(Cast(exponent, kFloat64), -kLargest), kLargest);
+    return Cast(TimesPowerOfTwo(Cast(self, kFloat64), bounded), self.dtype());
+  }
+  const Tensor power = Pow(2, IsFloating(exponent.dtype()) ? exponent : Cast(exponent, DefaultDType(call)));
+  const DType dtype = ResultType(call, Values{self, power});
+  return Cast(self, dtype) * Cast(power, dtype);
+}
+
+// x = mantissa * 2^exponent with the mantissa's magnitude in [0.5, 1), both as float64.
+struct Decomposed {
+  Tensor mantissa;
+  Tensor exponent;  // 0 for zero, infinity and NaN
+};
+
+Decomposed Decompose(const Tensor& number) {
+  const Tensor x = Cast(number, kFloat64);
+  const Tensor nearest = Round(Log(Abs(x)) * std::numbers::log2e);
+  const Tensor regular = IsFinite(nearest);
+  const Tensor exponent = Where(regular, nearest + Cast(Abs(x) >= Pow(2, nearest), kFloat64), 0);
+  return {.mantissa = TimesPowerOfTwo(x, -exponent), .exponent = exponent};
+}
+
+Value Frexp(Call& call) {
+  const Tensor self = call.tensor("self");
+  const auto [mantissa, exponent] = Decompose(self);
+  return Tuple{{Cast(mantissa, self.dtype()), Cast(exponent, kInt32)}};
+}
+
+struct Precision {
+  int digits;           // bits of the mantissa
+  int lowest_exponent;  // of the smallest number above zero
+};
+
+Precision PrecisionOf(DType dtype) {
+  if (dtype == kFloat16) return {.digits = 11, .lowest_exponent = -24};
+  if (dtype == kBFloat16) return {.digits = 8, .lowest_exponent = -133};
+  if (dtype == kFloat32) return {.digits = 24, .lowest_exponent = -149};
+  return {.digits = 53, .lowest_exponent = -1074};
+}
+
+Tensor NextAfter(const Tensor& from, const Tensor& toward) {
+  const DType dtype = from.dtype();
+  const auto [digits, lowest_exponent] = PrecisionOf(dtype);
+  const auto [mantissa, exponent] = Decompose(from);
+  const Tensor x = Cast(from, kFloat64);
+  const Tensor direction = Emit("Sign", {Cast(toward, kFloat64) - x});
+  // Just inside a power of two, numbers lie twice as close.
+  const Tensor spacing = exponent - digits - Cast(Eq(mantissa * direction, -0.5), kFloat64);
+  const Tensor step = Pow(2, Where(Eq(x, 0), lowest_exponent, Maximum(spacing, lowest_exponent)));
+  const Tensor next = Where(IsInf(x), direction * -Highest(dtype), x + direction * step);
+  return Where(Ne(from, toward), Cast(next, dtype), toward);
+}
+
+// The bits of the number as a float64, in an int64. Every NaN counts as the positive quiet one.
+Tensor BitsOf(const Tensor& number) {
+  const auto [digits, lowest_exponent] = PrecisionOf(kFloat64);
+  const int64_t unit = int64_t{1} << (digits - 1);  // of the exponent field
+  const int64_t infinity = 0x7ff * unit;
+  const Tensor x = Cast(number, kFloat64);
+  const Tensor place = Where(Eq(x, 0), lowest_exponent, Maximum(Decompose(x).exponent - digits, lowest_exponent));
+  const Tensor finite = Cast(place - lowest_exponent, kInt64) * unit + Cast(TimesPowerOfTwo(Abs(x), -place), kInt64);
+  const Tensor magnitude = Where(IsNaN(x), infinity + unit / 2, Where(IsInf(x), infinity, finite));
+  return Where(SignBit(x), magnitude + INT64_MIN, magnitude);
+}
+
+Value Hash(Call& call) {
+  RaiseUnless(call.integer("mode") == 0, "unknown hash_tensor mode");
+  const auto [self, axes, keepdim] = ReadReduction(call);
+  Tensor bits = IsFloating(self.dtype()) ? BitsOf(self) : Cast(self, kInt64);
+  const auto combine = [](const Tensors& a, const Tensors& b) { return Tensors{Binary("BitwiseXor", a[0], b[0])}; };
+  for (const int64_t axis : axes) {
+    bits = Slice(PrefixScan({PadAxis(bits, axis, 1, 0)}, axis, combine).front(), axis, -1);
+  }
+  return Cast(keepdim ? bits : Squeeze(bits, axes), kUInt64);
+}
+
+}  // namespace
+
+void RegisterRepresentation(Registry& registry) {
+  registry.Add("aten::ldexp.Tensor", Ldexp);
+  registry.Add({"aten::frexp.Tensor", "prims::frexp"}, Frexp);
+  AddFloating(registry, {"aten::nextafter", "prims::nextafter"}, Elementwise(NextAfter));
+  registry.Add("aten::hash_tensor", Hash);
+}
+
+}  // namespace tsonnx::symbolics
