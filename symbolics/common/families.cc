@@ -1,5 +1,7 @@
 #include "symbolics/common/families.h"
 
+#include "symbolics/common/quantized_wrappers.h"
+
 // The build lists the files in symbolics/ as families.inc.
 
 namespace tsonnx::symbolics {
@@ -13,6 +15,7 @@ lowering::Registry BuiltinRegistry() {
 #define TSONNX_FAMILY(Register) Register(registry);
 #include "families.inc"
 #undef TSONNX_FAMILY
+  ExtendToQuantized(registry);
   return registry;
 }
 
