@@ -1,0 +1,74 @@
+#include "symbolics/common/linear.h"
+
+#include <algorithm>
+
+#include "symbolics/common/complex_math.h"
+
+namespace tsonnx::symbolics {
+namespace {
+
+bool MayBeEmpty(const Tensor& x) {
+  return std::ranges::any_of(x.shape(), [](const Dim& size) { return Possibly(Equal(size, 0)); });
+}
+
+// ONNX Runtime cannot broadcast a batch of 1 against a batch of 0, so such axes of `x` are expanded beforehand.
+// With `always`, so is any other batch axis of 1.
+Tensor SpreadOverBatch(const Tensor& x, const Tensor& other, bool always) {
+  const int64_t rank = std::max(x.rank(), other.rank());
+  Dims shape = x.shape();
+  shape.insert(shape.begin(), rank - x.rank(), 1);
+  bool spread = false;
+  for (int64_t axis = -other.rank(); axis < -2; ++axis) {
+    const Dim wanted = other.size(axis);
+    if (shape[rank + axis] != 1 || wanted == 1 || !(always || Possibly(Equal(wanted, 0)))) continue;
+    shape[rank + axis] = wanted;
+    spread = true;
+  }
+  return spread ? Expand(x, shape) : x;
+}
+
+Tensor RealProduct(const Tensor& a, const Tensor& b) {
+  if (!a.has_rank() || !b.has_rank()) return MatMul(a, b);
+  RaiseUnless(a.rank() > 0 && b.rank() > 0, "both arguments to matmul need to be at least 1D");
+  if (b.rank() == 2 || !(MayBeEmpty(a) || MayBeEmpty(b))) return MatMul(a, b);
+  // ONNX Runtime's kernels for vectors leave the result unwritten, or fail, when an operand is empty.
+  if (b.rank() == 1) return Squeeze(MatMul(a, Unsqueeze(b, 1)), -1);
+  if (a.rank() == 1) return Squeeze(RealProduct(Unsqueeze(a, 0), b), -2);
+  // With an inner size of 0, it also takes the result's batch from the left operand alone.
+  const Tensor left = SpreadOverBatch(a, b, a.rank() >= b.rank() && Possibly(Equal(a.size(-1), 0)));
+  return MatMul(left, SpreadOverBatch(b, a, false));
+}
+
+}  // namespace
+
+Tensor MatrixProduct(const Tensor& a, const Tensor& b) {
+  RaiseUnless(a.dtype() == b.dtype(), "expected both matrices to have the same dtype, but got ", a.dtype(), " and ",
+              b.dtype());
+  return Multilinear({a, b}, [](const Tensors& real) { return RealProduct(real[0], real[1]); });
+}
+
+Tensor Linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+  const bool matrices = x.has_rank() && x.rank() == 2 && weight.rank() == 2 && (!bias || bias->rank() <= 2);
+  if (matrices && IsFloating(x.dtype()) && x.dtype() == weight.dtype()) {
+    return Emit("Gemm", {x, weight, bias}, {{"transB", 1}});
+  }
+  const Tensor product = Multilinear({x, weight}, [](const Tensors& real) {
+    return MatrixProduct(real[0], real[1].rank() == 2 ? Transpose(real[1], 0, 1) : real[1]);
+  });
+  if (!bias) return product;
+  return OnEachPart(product, *bias, [](const Tensor& a, const Tensor& b) { return a + b; });
+}
+
+Tensor Multilinear(Tensors operands, const std::function<Tensor(const Tensors&)>& product) {
+  const auto found = std::ranges::find_if(operands, [](const Tensor& x) { return IsComplex(x.dtype()); });
+  if (found == operands.end()) return product(operands);
+  const Tensor whole = *found;
+  *found = RealPart(whole);
+  const Tensor of_real = Multilinear(operands, product);
+  *found = ImagPart(whole);
+  const Tensor of_imag = Multilinear(operands, product);
+  if (!IsComplex(of_real.dtype())) return MakeComplex(of_real, of_imag);
+  return MakeComplex(RealPart(of_real) - ImagPart(of_imag), ImagPart(of_real) + RealPart(of_imag));
+}
+
+}  // namespace tsonnx::symbolics

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "symbolics/common/prelude.h"
+
+namespace tsonnx::symbolics {
+
+// torch.matmul of tensors of one dtype, real or complex. Unlike a bare MatMul node, it is right for empty operands.
+Tensor MatrixProduct(const Tensor& a, const Tensor& b);
+
+// x @ weight.T + bias, on tensors of one dtype: Gemm for a matrix, MatMul and Add for any other rank.
+Tensor Linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias = std::nullopt);
+
+// Extends to complex operands a `product` of real ones that is linear in each.
+Tensor Multilinear(Tensors operands, const std::function<Tensor(const Tensors&)>& product);
+
+}  // namespace tsonnx::symbolics

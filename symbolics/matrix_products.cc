@@ -1,0 +1,202 @@
+#include <algorithm>
+#include <functional>
+
+#include "symbolics/common/complex_math.h"
+#include "symbolics/common/elementwise.h"
+#include "symbolics/common/linear.h"
+#include "symbolics/common/prelude.h"
+
+namespace tsonnx::symbolics {
+namespace {
+
+// Argument `position`, in the dtype of the result if the overload names one.
+Tensor Factor(Call& call, size_t position) {
+  const Tensor factor = TensorAt(call, position);
+  return Cast(factor, call.optional_dtype("out_dtype").value_or(factor.dtype()));
+}
+
+Value Product(Call& call) { return MatrixProduct(Factor(call, 0), Factor(call, 1)); }
+
+Value ConjugateDot(Call& call) { return MatrixProduct(Conjugate(call.tensor("self")), call.tensor("other")); }
+
+Value IntProduct(Call& call) { return Emit("MatMulInteger", {call.tensor("self"), call.tensor("mat2")}); }
+
+Value LinearLayer(Call& call) {
+  return Linear(call.tensor("input"), call.tensor("weight"), call.optional_tensor("bias"));
+}
+
+Value ProductOfAll(Call& call) {
+  const Tensors matrices = call.tensors(call.has("tensors") ? "tensors" : "matrices");
+  RaiseUnless(!matrices.empty(), "expected one or more matrices");
+  Tensor product = matrices.front();
+  for (size_t i = 1; i < matrices.size(); ++i) product = MatrixProduct(product, matrices[i]);
+  return product;
+}
+
+// A tensor as a matrix whose rows are its `free` axes and whose columns are the `summed` ones.
+struct Matricized {
+  Matricized(const Tensor& x, const Ints& summed) {
+    for (const int64_t axis : AxisRange(0, x.rank())) {
+      if (std::ranges::find(summed, axis) != summed.end()) continue;
+      free_axes.push_back(axis);
+      free_sizes.push_back(x.size(axis));
+    }
+    for (const int64_t axis : summed) depth *= x.size(axis);
+  }
+
+  Ints free_axes;
+  Dims free_sizes;
+  Dim depth = 1;
+};
+
+template <typename List>
+List Joined(List first, const List& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// Sums the products over pairs of axes, of which one may have size 1. The other axes of `a`, then of `b`, remain.
+Tensor Contract(Tensor a, const Ints& axes_a, Tensor b, const Ints& axes_b) {
+  RaiseUnless(axes_a.size() == axes_b.size(), "both dimension lists should have the same length");
+  Dims shape_a = a.shape();
+  Dims shape_b = b.shape();
+  for (size_t i = 0; i < axes_a.size(); ++i) {
+    shape_a[axes_a[i]] = shape_b[axes_b[i]] = Broadcast(shape_a[axes_a[i]], shape_b[axes_b[i]]);
+  }
+  a = Expand(a, shape_a);
+  b = Expand(b, shape_b);
+  const Matricized left(a, axes_a);
+  const Matricized right(b, axes_b);
+  a = Reshape(Permute(a, Joined(left.free_axes, axes_a)), Joined(left.free_sizes, {left.depth}));
+  b = Reshape(Permute(b, Joined(axes_b, right.free_axes)), {right.depth, ir::Product(right.free_sizes)});
+  return Reshape(MatrixProduct(a, b), Joined(left.free_sizes, right.free_sizes));
+}
+
+// A symbolic from a product of its first two arguments, which may be complex.
+Symbolic OfTwo(std::function<Tensor(Call&, const Tensor&, const Tensor&)> product) {
+  return [product = std::move(product)](Call& call) -> Value {
+    return Multilinear({TensorAt(call, 0), TensorAt(call, 1)},
+                       [&](const Tensors& real) { return product(call, real[0], real[1]); });
+  };
+}
+
+Tensor TensorDot(Call& call, const Tensor& a, const Tensor& b) {
+  return Contract(a, call.axes("dims_self", a), b, call.axes("dims_other", b));
+}
+
+Tensor Inner(Call& /*call*/, const Tensor& a, const Tensor& b) {
+  if (a.rank() == 0 || b.rank() == 0) return a * b;
+  return Contract(a, {a.rank() - 1}, b, {b.rank() - 1});
+}
+
+Tensor Outer(Call& /*call*/, const Tensor& a, const Tensor& b) {
+  RaiseUnless(a.rank() == 1 && b.rank() == 1, "outer: expected 1-D arguments");
+  return Unsqueeze(a, 1) * b;
+}
+
+Tensor Kronecker(Call& /*call*/, const Tensor& a, const Tensor& b) {
+  const int64_t rank = std::max(a.rank(), b.rank());
+  const Tensor blocks = ToRank(a, rank);
+  const Tensor block = ToRank(b, rank);
+  Ints even;
+  Ints odd;
+  Dims shape;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    even.push_back(2 * axis);
+    odd.push_back((2 * axis) + 1);
+    shape.push_back(blocks.size(axis) * block.size(axis));
+  }
+  return Reshape(Unsqueeze(blocks, odd) * Unsqueeze(block, even), shape);
+}
+
+int64_t FirstAxisOfThree(const Tensor& x) {
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (x.size(axis) == 3) return axis;
+    if (Possibly(Equal(x.size(axis), 3))) {
+      RefuseWithHint("which axis is the first of size 3 is known only at run time", "pass `dim` to torch.cross");
+    }
+  }
+  Raise("no dimension of size 3 in input");
+}
+
+Tensor Cross(Call& call, const Tensor& a, const Tensor& b) {
+  RaiseUnless(a.rank() == b.rank(), "cross: inputs must have the same number of dimensions");
+  const int64_t axis = call.has("dim") ? call.axis("dim", a) : FirstAxisOfThree(a);
+  const auto next = [&](const Tensor& x) { return Gather(x, axis, IntsTensor(call, {1, 2, 0})); };
+  const auto previous = [&](const Tensor& x) { return Gather(x, axis, IntsTensor(call, {2, 0, 1})); };
+  return (next(a) * previous(b)) - (previous(a) * next(b));
+}
+
+Value VectorDot(Call& call) {
+  return Multilinear({Conjugate(call.tensor("x")), call.tensor("y")}, [&](const Tensors& real) {
+    const Tensor products = ToRank(real[0] * real[1], 1);
+    return Sum(products, {call.axis("dim", products)});
+  });
+}
+
+Tensor Times(const Tensor& x, const Scalar& factor) { return factor.Is(1) ? x : x * factor; }
+
+// beta * self, or nothing. With a beta of 0, PyTorch does not read `self`, not even its NaNs.
+std::optional<Tensor> Addend(Call& call, DType dtype) {
+  const Tensor self = Cast(call.tensor("self"), dtype);
+  const Scalar beta = call.scalar("beta");
+  if (beta.Is(0)) return std::nullopt;
+  if (beta.known()) return Times(self, beta);
+  return Where(Eq(ScalarLike(self, beta), 0), 0, self * beta);
+}
+
+Tensor Accumulate(Call& call, const Tensor& product) {
+  const Tensor scaled = Times(product, call.scalar("alpha"));
+  const std::optional<Tensor> addend = Addend(call, product.dtype());
+  return addend ? *addend + scaled : scaled;
+}
+
+Value AddProduct(Call& call) {
+  const Tensor a = Factor(call, 1);
+  const Tensor b = Factor(call, 2);
+  if (a.rank() == 2 && b.rank() == 2 && IsFloating(a.dtype()) && call.scalar("alpha").Is(1)) {
+    return Emit("Gemm", {a, b, Addend(call, a.dtype())});
+  }
+  return Accumulate(call, MatrixProduct(a, b));
+}
+
+Value AddSumOfProducts(Call& call) {
+  return Accumulate(call, Contract(call.tensor("batch1"), {0, 2}, call.tensor("batch2"), {0, 1}));
+}
+
+Value AddOuter(Call& call) { return Accumulate(call, Outer(call, call.tensor("vec1"), call.tensor("vec2"))); }
+
+Value Bilinear(Call& call) {
+  const Tensor first = call.tensor("input1");
+  const Tensor rows = Contract(first, {first.rank() - 1}, call.tensor("weight"), {1});
+  const Tensor result = Squeeze(MatrixProduct(rows, Unsqueeze(call.tensor("input2"), -1)), -1);
+  return call.has("bias") ? result + call.tensor("bias") : result;
+}
+
+}  // namespace
+
+void RegisterMatrixProducts(Registry& registry) {
+  registry
+      .Add({"aten::matmul", "aten::linalg_matmul", "aten::mm", "aten::mm.dtype", "aten::bmm", "aten::bmm.dtype",
+            "aten::mv", "aten::dot"},
+           Product)
+      .TakingComplex();
+  registry.Add("aten::vdot", ConjugateDot).TakingComplex();
+  registry.Add("aten::_int_mm", IntProduct);
+  registry.Add("aten::linear", LinearLayer).TakingComplex();
+  registry.Add({"aten::linalg_multi_dot", "aten::chain_matmul"}, ProductOfAll).TakingComplex();
+  registry.Add("aten::tensordot", OfTwo(TensorDot)).TakingComplex();
+  registry.Add("aten::inner", OfTwo(Inner)).Promoting(Promote::kCommon).TakingComplex();
+  registry.Add({"aten::outer", "aten::ger"}, OfTwo(Outer))
+      .Promoting(Promote::kCommon, {"self", "vec2"})
+      .TakingComplex();
+  registry.Add("aten::kron", OfTwo(Kronecker)).Promoting(Promote::kCommon).TakingComplex();
+  registry.Add({"aten::cross", "aten::linalg_cross"}, OfTwo(Cross)).TakingComplex();
+  registry.Add("aten::linalg_vecdot", VectorDot).TakingComplex();
+  registry.Add({"aten::addmm", "aten::addmm.dtype", "aten::addmv", "aten::baddbmm", "aten::baddbmm.dtype"}, AddProduct);
+  registry.Add("aten::addbmm", AddSumOfProducts);
+  registry.Add("aten::addr", AddOuter).Promoting(Promote::kCommon, {"self", "vec1", "vec2"});
+  registry.Add("aten::bilinear", Bilinear);
+}
+
+}  // namespace tsonnx::symbolics

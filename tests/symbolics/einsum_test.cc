@@ -1,0 +1,42 @@
+#include "tests/harness/matches_torch.h"
+
+namespace tsonnx::testing {
+namespace {
+
+TEST(Einsum, ContractsInOneNode) {
+  const std::vector<std::string> inputs = {"x:float32[b,n,k]", "y:float32[b,m,k]"};
+  EXPECT_TRUE(MatchesTorch("torch.einsum('b i k, b j k -> b j i', [x, y])", inputs));
+  EXPECT_EQ(ExportOf("torch.einsum('bik,bjk->bij', [x, y])", inputs).ops, std::vector<std::string>{"Einsum"});
+}
+
+TEST(Einsum, SortsAnImplicitResult) {
+  EXPECT_TRUE(MatchesTorch("torch.einsum('aB', [x]), torch.einsum('ii', [x]), torch.einsum('ca,ab,...b', [x, x, y])",
+                           {"x:float32[n,n]", "y:float32[2,3,n]"}));
+}
+
+TEST(Einsum, BroadcastsEllipsesAndSizeOne) {
+  EXPECT_TRUE(MatchesTorch("torch.einsum('...i,...i->...', [x, y]), torch.einsum('i...j,kj->ki', [x, y])",
+                           {"x:float32[n,1,k]", "y:float32[3,1]"}));
+}
+
+TEST(Einsum, Promotes) {
+  EXPECT_TRUE(
+      MatchesTorch("torch.einsum('p , r -> r p', [i, x]), torch.einsum('i->', [i]), torch.einsum('i,i', [i, i])",
+                   {"i:int32[n] in -9..9", "x:float32[k]"}));
+}
+
+TEST(Einsum, TakesComplexOperands) {
+  EXPECT_TRUE(MatchesTorch("torch.einsum('bix,iox->box', [x, w])", {"x:complex64[n,2,3]", "w:complex64[2,4,3]"}));
+}
+
+TEST(Einsum, RefusesSubscriptsThatDoNotFit) {
+  EXPECT_TRUE(IsRefused("torch.einsum('ijk->i', [x])", {"x:float32[2,2]"}, "do not match"));
+}
+
+TEST(Trilinear, SumsAProductOfThree) {
+  EXPECT_TRUE(MatchesTorch("torch._trilinear(x, w, y, [1, 3], [0], [1, 2], [2, 3])",
+                           {"x:float32[n,3]", "w:float32[5,3,4]", "y:float32[n,4]"}));
+}
+
+}  // namespace
+}  // namespace tsonnx::testing

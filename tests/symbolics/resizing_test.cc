@@ -1,0 +1,83 @@
+#include "tests/harness/matches_torch.h"
+
+namespace tsonnx::testing {
+namespace {
+
+using Ops = std::vector<std::string>;
+
+const Settings kImages{.sizes = {{2, 4, 7}, {1, 10, 3}, {1, 1, 1}, {0, 5, 5}, {1, 4, 60}}};
+
+TEST(Upsample, IsOneNodeForWholeFactors) {
+  for (const std::string program :
+       {"torch.upsample_nearest2d(x, None, [2., 3.])",
+        "torch.upsample_nearest2d(x, [2 * x.size(2), 2 * x.size(3)], None)",
+        "torch.upsample_bilinear2d(x, None, False, [2., 1.5])", "torch.upsample_bicubic2d(x, None, True, [2., 2.])"}) {
+    EXPECT_TRUE(MatchesTorch(program, {"x:float32[n,2,h,w]"}, kImages));
+    EXPECT_EQ(ExportOf(program, {"x:float32[n,2,h,w]"}).ops, Ops{"Resize"});
+  }
+}
+
+TEST(Upsample, NearestRoundsAsPyTorchDoes) {
+  EXPECT_TRUE(MatchesTorch(
+      "torch.upsample_nearest1d(x, [y.size(0)], None), torch._upsample_nearest_exact1d(x, [y.size(0)], None), "
+      "torch.upsample_nearest1d(x, None, [41.]), torch.upsample_nearest1d(x.double(), [y.size(0)], None)",
+      {"x:float32[1,1,t]", "y:float32[k]"}, {.sizes = {{2, 82}, {26, 22}, {14, 46}, {2, 141}, {6, 74}}}));
+}
+
+TEST(Upsample, NearestFollowsTheKernelForSmallImages) {
+  EXPECT_TRUE(
+      MatchesTorch("torch.upsample_nearest2d(x, None, [2.2, 2.2]), torch.upsample_nearest2d(x, None, [1.2, 2.2])",
+                   {"x:float32[n,2,h,w]"}, kImages));
+}
+
+TEST(Upsample, MapsAFractionalScaleAsGiven) {
+  EXPECT_TRUE(MatchesTorch(
+      "torch.upsample_bilinear2d(x, None, False, [1.2, 0.6]), torch.upsample_bicubic2d(x, None, False, [1.2, 1.7]), "
+      "torch.upsample_bilinear2d(x, None, True, [1.7, 0.6]), torch.upsample_linear1d(x[:, 0], None, False, [f])",
+      {"x:float32[n,2,h,w]", "f:float in 1..3"}, {.atol = 1e-4, .sizes = kImages.sizes}));
+}
+
+TEST(Upsample, TakesRunTimeSizes) {
+  for (const std::string dtype : {"float32", "float64"}) {
+    EXPECT_TRUE(
+        MatchesTorch("torch.upsample_bilinear2d(x, [k, 1], False), torch.upsample_bicubic2d(x, [1, k], True), "
+                     "torch.upsample_trilinear3d(x[:, None], [3, k, 2], False)",
+                     {"x:" + dtype + "[n,2,h,w]", "k:int in 1..9"}, kImages));
+  }
+}
+
+TEST(Upsample, Antialiases) {
+  EXPECT_TRUE(MatchesTorch(
+      "torch._upsample_bilinear2d_aa(x, [3, 5], False), torch._upsample_bicubic2d_aa(x, [3, 5], True), "
+      "torch._upsample_bicubic2d_aa(x, None, False, [1.2, 0.6]), torch._upsample_lanczos2d_aa(x, [3, 5], False)",
+      {"x:float32[n,2,h,w]"}, {.atol = 1e-4, .sizes = kImages.sizes}));
+}
+
+TEST(Upsample, RefusesFixedPointInterpolation) {
+  EXPECT_TRUE(IsRefused("torch.upsample_bilinear2d(x, [3, 3], False)", {"x:uint8[1,1,4,4]"}, "convert to float32"));
+}
+
+TEST(Interpolate, RecomputesItsScaleByDefault) {
+  EXPECT_TRUE(
+      MatchesTorch("ops.aten.__interpolate(x, None, [1.7, 2.], 'bilinear', False), ops.aten.__interpolate(x, None, "
+                   "1.7, 'bicubic', False, False), ops.aten.__interpolate(x, [3, 5])",
+                   {"x:float32[n,2,h,w]"}, {.atol = 1e-4, .sizes = kImages.sizes}));
+}
+
+TEST(GridSample, PadsInEveryMode) {
+  EXPECT_TRUE(
+      MatchesTorch("[torch.grid_sampler(x, g, mode, (mode + k) % 3, k == 1) for mode, k in zip([0, 1, 2, 0, 1, 2], [0, "
+                   "0, 0, 1, 1, 1])]",
+                   {"x:float32[n,2,h,w]", "g:float32[n,3,4,2] in -2..2"}, {.atol = 1e-4, .sizes = kImages.sizes}));
+  EXPECT_TRUE(
+      MatchesTorch("torch.grid_sampler(x, g, 0, 2, False)", {"x:float32[n,2,3,4,5]", "g:float32[n,2,3,2,3] in -2..2"}));
+}
+
+TEST(AffineGrid, FollowsRunTimeSizes) {
+  EXPECT_TRUE(MatchesTorch(
+      "torch.affine_grid_generator(a, x.shape, True), torch.affine_grid_generator(b, x.shape + [2], False)",
+      {"x:float32[n,2,h,w]", "a:float32[n,2,3]", "b:float32[n,3,4]"}, {.sizes = {{2, 4, 7}, {1, 1, 3}}}));
+}
+
+}  // namespace
+}  // namespace tsonnx::testing
