@@ -16,7 +16,13 @@ namespace tsonnx::lowering {
 // The dispatcher itself sees to device, layout, pin_memory, non_blocking, requires_grad and memory_format.
 class Call {
  public:
-  Call(Context& context, const Schema& schema, Values arguments);
+  // What the walk knows of the place of the call.
+  struct Site {
+    std::optional<int64_t> unpacked_count;
+    Values references;  // the arguments before they were resolved
+  };
+
+  Call(Context& context, const Schema& schema, Values arguments, Site site);
 
   Context& context() const { return *context_; }
   operator Context&() const { return *context_; }
@@ -67,6 +73,13 @@ class Call {
   bool flag(std::string_view name, bool fallback) { return has(name) ? flag(name) : fallback; }
   std::string string(std::string_view name, const std::string& fallback) { return has(name) ? string(name) : fallback; }
 
+  // How many items the program unpacks a resulting list into, if it always does: the list then has that length.
+  std::optional<int64_t> unpacked_count() const { return site_.unpacked_count; }
+
+  // Writes to a tensor argument beside the result, as batch_norm does to its running statistics. The value is a Tensor,
+  // or Poison from a symbolic that neither uses the argument's elements nor computes the new ones.
+  void Overwrite(std::string_view name, const Value& value);
+
   // For the dispatcher, which promotes operands and replays views.
   std::optional<size_t> Position(std::string_view name) const;
   Values& arguments() { return arguments_; }
@@ -84,6 +97,7 @@ class Call {
   const Schema* schema_;
   Values arguments_;
   std::vector<Use> uses_;
+  Site site_;
 };
 
 }  // namespace tsonnx::lowering

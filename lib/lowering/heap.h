@@ -35,10 +35,12 @@ class Heap {
   Value& Edit(CellId cell);
 
   // Whether the program may have seen what an inherited cell held before the call.
-  bool InheritanceWasRead(CellId cell) const { return cells_[cell].inheritance_read; }
+  bool InheritanceWasRead(CellId cell) const { return cells_[cell].inherited_reads > 0; }
+  void DiscountRead(CellId cell);  // the latest one used nothing but the shape
 
   Mark NewMark();
   bool Predates(CellId cell, const Mark& mark) const { return cell < mark.cells || cells_[cell].born_before_call; }
+  std::vector<CellId> WrittenSince(const Mark& mark) const;  // those that predate it, in order of id
   // Restores the cells that predate the mark, and returns what those that were written held until now.
   Changes Undo(const Mark& mark);
   void Apply(const Changes& changes);
@@ -52,7 +54,7 @@ class Heap {
   struct Cell {
     State state;
     bool born_before_call = false;
-    bool inheritance_read = false;
+    int64_t inherited_reads = 0;
     int64_t saved_in_epoch = -1;
     std::vector<CellId> sources;
     std::vector<CellId> copies;

@@ -164,6 +164,10 @@ Tensors If(const Tensor& condition, const std::function<Tensors()>& then, const 
 // Runs `body(index, carried)` `trips` times. The body may be called more than once while its shapes settle.
 Tensors Loop(Context& context, const Dim& trips, const Tensors& initial,
              const std::function<Tensors(const Dim& index, const Tensors& carried)>& body);
+// The same, but the body returns more tensors than it carries. The further results hold those of all trips, stacked on
+// a new first axis; their shapes must not change from trip to trip.
+Tensors Scan(Context& context, const Dim& trips, const Tensors& initial,
+             const std::function<Tensors(const Dim& index, const Tensors& carried)>& body);
 // Runs `body(carried)` as long as `condition(carried)` holds.
 Tensors While(const Tensors& initial, const std::function<Tensor(const Tensors& carried)>& condition,
               const std::function<Tensors(const Tensors& carried)>& body);

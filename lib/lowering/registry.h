@@ -106,6 +106,9 @@ class Registry {
   // An operator, in all its overloads, that ONNX cannot express: why, and what to do instead.
   void Decline(std::initializer_list<std::string_view> names, const std::string& reason, const std::string& hint);
 
+  // The entry for a key, so that it can be extended; null if there is none.
+  Registration* Edit(std::string_view key);
+
   const Registration* Find(const Schema& schema) const;
   const ir::Diagnostic* FindDeclined(std::string_view name) const;
   const std::deque<Registration>& registrations() const { return registrations_; }
@@ -114,7 +117,7 @@ class Registry {
 
  private:
   std::deque<Registration> registrations_;
-  absl::flat_hash_map<std::string, const Registration*> by_key_;
+  absl::flat_hash_map<std::string, Registration*> by_key_;
   absl::flat_hash_map<std::string, ir::Diagnostic> declined_;
 };
 

@@ -13,7 +13,6 @@ struct Schema {
   struct Argument {
     std::string name;
     std::optional<Value> default_value;
-    bool is_scalar = false;  // Scalar or Scalar?, so a candidate for promotion
     bool is_written = false;
     bool is_out = false;
   };

@@ -48,6 +48,12 @@ struct Sequence {
   bool of_numbers;  // int64, float64 or bool
 };
 
+// A list of run-time length whose items are tuples, lists or dicts of one form. It is held by column: that same form,
+// with a Sequence in place of each tensor and number. See tables.h.
+struct Table {
+  std::shared_ptr<const Value> columns;
+};
+
 // Keys are static. Entries are in insertion order.
 struct Dict {
   Values keys;
@@ -88,7 +94,7 @@ using ObjectPtr = std::shared_ptr<Object>;
 class Value {
  public:
   using Payload = std::variant<None, Uninitialized, Poison, Tensor, Scalar, std::string, Device, Tuple, List, Sequence,
-                               Dict, Optional, Record, Ref, ViewPtr, ObjectPtr>;
+                               Table, Dict, Optional, Record, Ref, ViewPtr, ObjectPtr>;
 
   Value();
   Value(None none);
@@ -101,6 +107,7 @@ class Value {
   Value(Tuple tuple);
   Value(List list);
   Value(Sequence sequence);
+  Value(Table table);
   Value(Dict dict);
   Value(Optional optional);
   Value(Record record);

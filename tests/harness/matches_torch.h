@@ -20,6 +20,8 @@
 //   "k:int in 1..3", "f:float", "b:bool"  a Python number
 //   "m:optional float32[n]"           an Optional input, tried with and without a value
 //   "xs:list float32[n,2]"            a list of run-time length
+//
+// With TSONNX_SHOW_GRAPHS set in the environment, every exported graph is printed.
 
 namespace tsonnx::testing {
 
@@ -32,6 +34,7 @@ struct Settings {
   // are skipped, but two must remain.
   std::vector<std::vector<int64_t>> sizes;
   bool compare_values = true;  // off for random and uninitialised results: only shapes and dtypes are compared
+  bool optimize = true;
   bool stft_as_convolution = false;
 };
 

@@ -1,0 +1,50 @@
+#include "lib/lowering/context.h"
+
+#include "lib/lowering/environment.h"
+
+namespace tsonnx::lowering {
+
+ir::Diagnostic Context::Blame(ir::Diagnostic diagnostic) const {
+  if (!diagnostic.origin) diagnostic.origin = builder_.origin();
+  return diagnostic;
+}
+
+void Context::Report(const ir::Refusal& refusal) {
+  if (dynamic_cast<const AlreadyReported*>(&refusal) != nullptr) return;
+  diagnostics_.errors.push_back(Blame(refusal.diagnostic()));
+}
+
+Context::Checkpoint Context::Mark() {
+  return {.heap = heap_.NewMark(),
+          .serial = builder_.model().last_serial(),
+          .graph = &builder_.graph(),
+          .nodes = builder_.graph().nodes.size(),
+          .sizes = sizes_.size(),
+          .conditions = conditions_.size(),
+          .errors = diagnostics_.errors.size(),
+          .warnings = diagnostics_.warnings.size(),
+          .assumptions = diagnostics_.assumptions.size()};
+}
+
+Heap::Changes Context::Leave(const Checkpoint& checkpoint) {
+  sizes_.Truncate(checkpoint.sizes);
+  conditions_.Truncate(checkpoint.conditions);
+  return heap_.Undo(checkpoint.heap);
+}
+
+void Context::Rollback(const Checkpoint& checkpoint) {
+  Leave(checkpoint);
+  checkpoint.graph->nodes.resize(checkpoint.nodes);
+  diagnostics_.errors.resize(checkpoint.errors);
+  diagnostics_.warnings.resize(checkpoint.warnings);
+  diagnostics_.assumptions.resize(checkpoint.assumptions);
+}
+
+DType DefaultDType(Context& context) { return context.settings().default_dtype; }
+bool IsPythonTrace(Context& context) { return context.settings().python_trace; }
+
+void Warn(Context& context, std::string reason, std::string hint) {
+  context.diagnostics().warnings.push_back(context.Blame({.reason = std::move(reason), .hint = std::move(hint)}));
+}
+
+}  // namespace tsonnx::lowering

@@ -1,0 +1,238 @@
+#include "lib/lowering/dispatch.h"
+
+#include <algorithm>
+
+#include "lib/lowering/context.h"
+#include "lib/lowering/environment.h"
+#include "lib/lowering/invoke.h"
+#include "lib/lowering/ops.h"
+#include "lib/lowering/promotion.h"
+#include "lib/lowering/references.h"
+#include "lib/lowering/tables.h"
+#include "lib/lowering/views.h"
+
+namespace tsonnx::lowering {
+namespace {
+
+// c10::MemoryFormat.
+constexpr int64_t kContiguousFormat = 0;
+constexpr int64_t kPreserveFormat = 1;
+
+bool IsTensor(const Value& value) { return value.is<Ref>() && value.as<Ref>().kind == Ref::Kind::kTensor; }
+
+// One functional call: references in, references out.
+class Application {
+ public:
+  Application(Context& context, const Registration& registration, const Schema& schema, Values arguments,
+              std::optional<int64_t> unpacked_count = std::nullopt)
+      : context_(context),
+        registration_(registration),
+        arguments_(std::move(arguments)),
+        call_(Prepare(schema, unpacked_count)) {}
+
+  Value Compute() const { return Invoke(registration_, call_); }
+
+  bool makes_view() const {
+    return (registration_.view || call_.schema().returns_alias) && !arguments_.empty() && IsTensor(arguments_.front());
+  }
+
+  Value Run() {
+    Value result = Compute();
+    if (makes_view() && result.is<Tensor>()) return ViewOrCopy(result.as<Tensor>(), 0);
+    if (makes_view() && result.children() != nullptr) {
+      Values& pieces = *result.children();
+      for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = ViewOrCopy(pieces[i].as<Tensor>(), i);
+      return Allocate(context_, std::move(result));
+    }
+    result = Allocate(context_, Fresh(std::move(result)));
+    if (registration_.may_alias || registration_.view || call_.schema().returns_alias) {
+      MayShareMemory(context_, result, Tuple{arguments_});
+    }
+    return result;
+  }
+
+ private:
+  Call Prepare(const Schema& schema, std::optional<int64_t> unpacked_count) {
+    if (schema.name == "aten::as_strided") AddressStorage();
+    Values resolved;
+    for (size_t i = 0; i < arguments_.size(); ++i) resolved.push_back(ResolveArgument(schema, i));
+    return {context_, schema, std::move(resolved), {unpacked_count, arguments_}};
+  }
+
+  // as_strided(self, size, stride, storage_offset) sees past the view that it is given.
+  void AddressStorage() {
+    const Value self = std::exchange(arguments_.front(), StorageOf(context_, arguments_.front()));
+    if (arguments_.at(3).is<None>()) arguments_[3] = LayoutOf(context_, self)->offset;
+  }
+
+  Value ResolveArgument(const Schema& schema, size_t position) {
+    const Value& argument = arguments_[position];
+    if (!IsTensor(argument)) return Resolve(context_, argument);
+    const View& view = *ViewOf(context_, argument);
+    const Tensor tensor = ReadView(context_, view, registration_.reads_self || position > 0);
+    const auto& operands = registration_.operands;
+    const bool is_operand = position < schema.arguments.size() &&
+                            std::ranges::find(operands, schema.arguments[position].name) != operands.end();
+    return view.is_number && is_operand ? Value(Scalar::Of(tensor)) : tensor;
+  }
+
+  bool AllContiguous(const Value& value) const {
+    if (IsTensor(value)) return ViewOf(context_, value)->contiguous;
+    if (value.is<Ref>() && value.as<Ref>().kind != Ref::Kind::kList) return true;
+    const Values* items = Contents(context_, value).children();
+    return items == nullptr || std::ranges::all_of(*items, [&](const Value& item) { return AllContiguous(item); });
+  }
+
+  bool ResultIsContiguous() const {
+    if (const auto position = call_.Position("memory_format")) {
+      const Value& format = arguments_[*position];
+      if (!format.is<None>() && !Identical(format, kPreserveFormat)) return Identical(format, kContiguousFormat);
+    }
+    return registration_.contiguous_result ? *registration_.contiguous_result : AllContiguous(Tuple{arguments_});
+  }
+
+  bool ResultIsNumber() const {
+    return registration_.keeps_numbers && IsPythonTrace(context_) &&
+           std::ranges::all_of(arguments_,
+                               [&](const Value& v) { return !IsTensor(v) || ViewOf(context_, v)->is_number; });
+  }
+
+  // Gives each tensor storage of its own.
+  Value Fresh(Value result) {
+    if (const auto* tensor = result.get_if<Tensor>()) {
+      if (!contiguous_) contiguous_ = ResultIsContiguous();
+      const bool has_one_order = tensor->has_rank() && tensor->rank() <= 1 && !makes_view();
+      return NewTensor(context_, *tensor, *contiguous_ || has_one_order, ResultIsNumber());
+    }
+    if (Values* items = result.children(); items != nullptr && !result.is<Record>()) {
+      for (Value& item : *items) item = Fresh(std::move(item));
+    }
+    return result;
+  }
+
+  // `contiguous`, `to` and `dropout` give back the very object that they were given, where `view` makes a new one.
+  bool MayReturnSelf() const {
+    const Schema& schema = call_.schema();
+    if (schema.name.starts_with("aten::reshape") || schema.name == "aten::ravel") return false;
+    return !schema.returns_alias || (registration_.view && registration_.view->aliases);
+  }
+
+  Value ViewOrCopy(const Tensor& result, size_t piece) {
+    const Value& self = arguments_.front();
+    const View& parent = *ViewOf(context_, self);
+    const ViewRules* rules = registration_.view ? &*registration_.view : nullptr;
+    const std::optional<Layout> parent_layout = LayoutOf(context_, self);
+
+    const ir::Truth aliases =
+        rules != nullptr && rules->aliases ? rules->aliases(call_, parent_layout) : ir::Truth::kYes;
+    if (!ir::Provably(aliases)) {
+      const Value copy = Fresh(result);
+      if (ir::Possibly(aliases)) MayShareMemory(context_, copy, self);
+      return copy;
+    }
+    if (MayReturnSelf() && !parent.is_number && Identical(result, call_.arguments().front())) return self;
+
+    View view{.storage = parent.storage};
+    if (parent_layout && rules != nullptr && rules->layout && result.has_rank()) {
+      view.layout = rules->layout(call_, *parent_layout, result, piece);
+      view.contiguous = ir::Provably(IsContiguous(result.shape(), view.layout));
+    }
+    const ir::Value* base = ReadView(context_, {.storage = parent.storage}).value();
+    view.step = std::make_shared<const Step>(parent.step, &registration_, call_, piece, base, result);
+    return NewView(context_, std::move(view));
+  }
+
+  Context& context_;
+  const Registration& registration_;
+  Values arguments_;
+  Call call_;
+  std::optional<bool> contiguous_;
+};
+
+// Makes a tensor object stand for another tensor, as unsqueeze_ and resize_ do.
+void Rebind(Context& context, const Value& target, const Value& source) {
+  if (Identical(target, source)) return;
+  PoisonDoubtfulAliases(context, ViewOf(context, target)->storage);  // one of them may be this very object
+  context.heap().Write(target.as<Ref>().cell, ViewOf(context, source));
+}
+
+void Assign(Context& context, const Value& target, const Tensor& result, bool may_resize) {
+  const ViewPtr view = ViewOf(context, target);
+  const Tensor old = ReadView(context, *view, /*counts_as_read=*/false);
+  RaiseUnless(CanCast(result.dtype(), old.dtype()) || !old.is_plain(), "a ", result.dtype(),
+              " result cannot be written to a ", old.dtype(), " tensor");
+  const Tensor converted = Cast(result, old.dtype());
+  if (may_resize && !view->step && !(old.has_rank() && converted.has_rank() && old.shape() == converted.shape())) {
+    const Ref resized = NewTensor(context, converted, /*contiguous=*/true);
+    Rebind(context, target, resized);
+    MayShareMemory(context, resized, NewView(context, *view));
+    PoisonDoubtfulAliases(context, ViewOf(context, resized)->storage);
+    return;
+  }
+  WriteView(context, *view, old.has_rank() ? AssumeShape(converted, old.shape()) : converted);
+}
+
+// The arguments of an in-place or out= form, as its functional twin takes them.
+Values FunctionalArguments(Context& context, const Schema& schema, const Schema& functional, const Values& arguments,
+                           Values& outs) {
+  Values given;
+  for (size_t i = 0; i < arguments.size(); ++i) (schema.arguments.at(i).is_out ? outs : given).push_back(arguments[i]);
+  for (size_t i = 0; i < functional.arguments.size(); ++i) {
+    if (i >= given.size()) given.push_back(functional.arguments[i].default_value.value_or(None{}));
+    if (functional.arguments[i].name == "dtype" && given[i].is<None>() && outs.size() == 1) {
+      given[i] = ir::TorchCode(Resolve(context, outs.front()).as<Tensor>().dtype());
+    }
+  }
+  return given;
+}
+
+Value Mutate(Context& context, const Registration& registration, const Schema& schema, const Schema& functional,
+             const Values& arguments) {
+  Values outs;
+  Application application(context, registration, functional,
+                          FunctionalArguments(context, schema, functional, arguments, outs));
+  if (outs.empty() && application.makes_view()) {
+    Rebind(context, arguments.front(), application.Run());
+    return arguments.front();
+  }
+  const Value result = application.Compute();
+  if (outs.empty()) {
+    Assign(context, arguments.front(), result.as<Tensor>(), schema.name.starts_with("aten::resize"));
+    return arguments.front();
+  }
+  if (outs.size() == 1) {
+    Assign(context, outs.front(), result.as<Tensor>(), /*may_resize=*/true);
+    return outs.front();
+  }
+  for (size_t i = 0; i < outs.size(); ++i) {
+    Assign(context, outs[i], result.as<Tuple>().items.at(i).as<Tensor>(), /*may_resize=*/true);
+  }
+  return Tuple{outs};
+}
+
+}  // namespace
+
+const Registration* FindSymbolic(const Registry& registry, const Schema& schema) {
+  const Registration* own = registry.Find(schema);
+  return own == nullptr && schema.functional != nullptr ? registry.Find(*schema.functional) : own;
+}
+
+Value Dispatch(Context& context, const Registration& registration, const Schema& schema, const Values& arguments,
+               std::optional<int64_t> unpacked_count) {
+  if (registration.on_heap) {
+    const auto run = [&](Values given) {
+      return Allocate(context, Invoke(registration, Call(context, schema, std::move(given), {unpacked_count})));
+    };
+    Call call(context, schema, arguments, {unpacked_count});
+    std::optional<Value> result = CallOnTable(call, run);
+    return result ? *std::move(result) : run(arguments);
+  }
+  const bool is_own = schema.functional == nullptr || std::ranges::count(registration.keys, schema.key()) > 0;
+  if (!is_own) return Mutate(context, registration, schema, *schema.functional, arguments);
+  if (!schema.arguments.empty() && schema.arguments.front().is_written) {
+    return Mutate(context, registration, schema, schema, arguments);
+  }
+  return Application(context, registration, schema, arguments, unpacked_count).Run();
+}
+
+}  // namespace tsonnx::lowering

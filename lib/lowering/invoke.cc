@@ -1,0 +1,176 @@
+#include "lib/lowering/invoke.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/lowering/context.h"
+#include "lib/lowering/environment.h"
+#include "lib/lowering/ops.h"
+#include "lib/lowering/promotion.h"
+
+namespace tsonnx::lowering {
+namespace {
+
+using Positions = std::vector<size_t>;
+
+Positions PositionsOf(const Call& call, const std::vector<std::string>& names) {
+  Positions positions;
+  for (const std::string& name : names) {
+    if (const auto position = call.Position(name)) positions.push_back(*position);
+  }
+  return positions;
+}
+
+void MapTensors(Value& value, const std::function<Tensor(const Tensor&)>& map) {
+  if (value.is<Tensor>()) {
+    value = map(value.as<Tensor>());
+  } else if (Values* items = value.children(); items != nullptr && !value.is<Record>()) {
+    for (Value& item : *items) MapTensors(item, map);
+  }
+}
+
+// The first tensor or number inside that has such a dtype.
+const Value* FindDType(const Value& value, bool (*matches)(DType)) {
+  if (const auto* tensor = value.get_if<Tensor>()) return matches(tensor->dtype()) ? &value : nullptr;
+  if (const auto* number = value.get_if<Scalar>()) return matches(number->dtype()) ? &value : nullptr;
+  if (!value.is<List>()) return nullptr;
+  for (const Value& item : value.as<List>().items) {
+    if (const Value* found = FindDType(item, matches)) return found;
+  }
+  return nullptr;
+}
+
+bool AnyArgument(const Call& call, bool (*matches)(DType)) {
+  return std::ranges::any_of(call.arguments(),
+                             [&](const Value& value) { return FindDType(value, matches) != nullptr; });
+}
+
+// PyTorch keeps a number in float32 while it computes on half tensors. That shows when the half cannot hold it.
+bool OverflowsHalf(const Value& operand, DType half) {
+  if (!operand.is<Scalar>()) return false;
+  const std::optional<double> number = operand.as<Scalar>().known();
+  if (!number) return true;
+  constexpr double kLeastNormal = 0x1p-14;
+  const double magnitude = std::abs(*number);
+  return half == DType::kFloat16 && std::isfinite(magnitude) && magnitude != 0 &&
+         (magnitude < kLeastNormal || magnitude > ir::Highest(half));
+}
+
+// Converts the operands. Returns the half dtype to narrow the results to, if it had to widen them.
+std::optional<DType> PromoteOperands(const Registration& registration, Call& call) {
+  const Positions positions = PositionsOf(call, registration.operands);
+  Values operands;
+  for (const size_t position : positions) operands.push_back(call.arguments()[position]);
+
+  const bool on_numbers =
+      registration.keeps_numbers && IsPythonTrace(call) && std::ranges::all_of(operands, &Value::is<Scalar>);
+  DType dtype = ResultType(call, operands);
+  if (registration.promotion == Promote::kToFloat && !ir::IsFloating(dtype) && !ir::IsComplex(dtype)) {
+    dtype = DefaultDType(call);
+  }
+  if (on_numbers && ir::IsFloating(dtype)) dtype = DType::kFloat64;
+
+  std::optional<DType> narrow;
+  if (ir::IsHalf(dtype) && std::ranges::any_of(operands, [&](const Value& v) { return OverflowsHalf(v, dtype); })) {
+    narrow = std::exchange(dtype, DType::kFloat32);
+  }
+  for (const size_t position : positions) {
+    MapTensors(call.arguments()[position], [&](const Tensor& tensor) { return Cast(tensor, dtype); });
+    call.SetOperandType(position,
+                        ir::StoredAs(dtype) == dtype || registration.takes_complex ? dtype : ir::StoredAs(dtype));
+  }
+  return narrow;
+}
+
+Value Run(const Registration& registration, Call& call) {
+  if (const auto& observer = call.context().settings().on_symbolic) observer(registration);
+  Value result = registration.symbolic(call);
+  call.RefuseUnreadArguments();
+  return result;
+}
+
+Positions MovedPositions(const Registration& registration, const Call& call) {
+  return registration.moved.empty() && registration.view ? Positions{0} : PositionsOf(call, registration.moved);
+}
+
+Value JoinParts(Value real, const Value& imag) {
+  if (real.is<Tensor>()) return MakeComplex(real.as<Tensor>(), imag.as<Tensor>());
+  ir::Require(real.children() != nullptr, "complex tensors are not supported in ", real.kind_name());
+  for (size_t i = 0; i < real.children()->size(); ++i) {
+    real.children()->at(i) = JoinParts(real.children()->at(i), imag.children()->at(i));
+  }
+  return real;
+}
+
+Value RunOnComplexParts(const Registration& registration, const Call& call) {
+  const auto run = [&](Tensor (*part)(const Tensor&)) {
+    Call copy = call;
+    for (const size_t position : MovedPositions(registration, call)) {
+      Value& moved = copy.arguments()[position];
+      if (const auto* number = moved.get_if<Scalar>()) {
+        moved = Scalar::Of(part(number->ToTensor(call.context(), number->dtype())));
+      }
+      MapTensors(moved, part);
+    }
+    ir::Require(!AnyArgument(copy, ir::IsComplex), "complex numbers are not supported by this operator");
+    return Run(registration, copy);
+  };
+  Value real = run(RealPart);
+  return JoinParts(std::move(real), run(ImagPart));
+}
+
+Value RunOnQuantizedIntegers(const Registration& registration, Call& call) {
+  std::optional<Tensor> first;
+  const auto strip = [&](const Tensor& tensor) {
+    if (!first) first = tensor;
+    const Quantization* quantization = tensor.quantization();
+    ir::Require(quantization != nullptr && !quantization->axis && first->quantization() != nullptr &&
+                    Identical(Tensor::Quantized(*first, *quantization), *first),
+                "quantized tensors are only supported here with one common scale and zero point");
+    return tensor.stored();
+  };
+  for (const size_t position : MovedPositions(registration, call)) {
+    ir::Require(!call.arguments()[position].is<Scalar>(), "a number cannot be written into a quantized tensor");
+    MapTensors(call.arguments()[position], strip);
+  }
+  if (AnyArgument(call, ir::IsQuantized)) {
+    ir::RefuseWithHint("quantized tensors are not supported by this operator", "dequantize the tensor first");
+  }
+  Value result = Run(registration, call);
+  ir::Require(!result.is<Sequence>(), "quantized tensors are not supported in ", result.kind_name());
+  MapTensors(result, [&](const Tensor& integers) { return Tensor::Quantized(integers, *first->quantization()); });
+  return result;
+}
+
+}  // namespace
+
+Value Invoke(const Registration& registration, Call call) {
+  if (registration.on_heap) return Run(registration, call);
+  if (AnyArgument(call, ir::IsQuantized)) {
+    return registration.takes_quantized ? Run(registration, call) : RunOnQuantizedIntegers(registration, call);
+  }
+  const std::optional<DType> narrow =
+      registration.promotion == Promote::kNone ? std::nullopt : PromoteOperands(registration, call);
+  const bool by_parts = !registration.takes_complex && AnyArgument(call, ir::IsComplex);
+  Value result = by_parts ? RunOnComplexParts(registration, call) : Run(registration, call);
+  if (narrow) MapTensors(result, [&](const Tensor& x) { return x.dtype() == DType::kFloat32 ? Cast(x, *narrow) : x; });
+  return result;
+}
+
+std::optional<Tensor> MoveParts(const Tensors& tensors,
+                                const std::function<std::optional<Tensor>(const Tensors&)>& move) {
+  const auto run = [&](const auto& part) {
+    Tensors parts;
+    for (const Tensor& tensor : tensors) parts.push_back(part(tensor));
+    return move(parts);
+  };
+  const Tensor& first = tensors.front();
+  if (ir::IsComplex(first.dtype())) {
+    const std::optional<Tensor> real = run(RealPart);
+    return real ? std::optional(MakeComplex(*real, run(ImagPart).value())) : std::nullopt;
+  }
+  ir::Require(first.is_plain(), "a write through a view of a quantized tensor is not supported");
+  return move(tensors);
+}
+
+}  // namespace tsonnx::lowering

@@ -1,0 +1,170 @@
+#include "lib/torchscript/attributes.h"
+
+#include <ATen/ATen.h>
+
+#include "lib/eval/aten_bridge.h"
+#include "lib/lowering/ops.h"
+#include "lib/lowering/references.h"
+#include "lib/torchscript/packed_weights.h"
+#include "lib/torchscript/schemas.h"
+
+namespace tsonnx::torchscript {
+namespace {
+
+using lowering::Tensor;
+using lowering::Value;
+using HostObject = c10::intrusive_ptr<c10::ivalue::Object>;
+
+std::string Child(const std::string& path, std::string_view name) {
+  return path.empty() ? std::string(name) : absl::StrCat(path, ".", name);
+}
+
+Tensor AsQuantized(const Tensor& integers, const at::Tensor& tensor) {
+  lowering::Context& context = integers.context();
+  if (tensor.qscheme() == c10::kPerTensorAffine) {
+    return Tensor::Quantized(integers, {lowering::Scalar(tensor.q_scale()).ToTensor(context, ir::DType::kFloat32),
+                                        ScalarLike(integers, tensor.q_zero_point())});
+  }
+  ir::Require(tensor.qscheme() == c10::kPerChannelAffine, "a tensor has a quantization scheme that ONNX lacks");
+  const auto constant = [&](const at::Tensor& values, ir::DType dtype) {
+    return Constant(context, ir::TensorData::FromDoubles(dtype, {values.numel()}, eval::FromAten(values).ToDoubles()));
+  };
+  return Tensor::Quantized(
+      integers, {constant(tensor.q_per_channel_scales(), ir::DType::kFloat32),
+                 constant(tensor.q_per_channel_zero_points(), integers.dtype()), tensor.q_per_channel_axis()});
+}
+
+}  // namespace
+
+Attributes::TensorKey Attributes::KeyOf(const at::Tensor& tensor) {
+  const bool is_plain =
+      tensor.layout() == c10::kStrided && !tensor.is_nested() && !tensor.is_conj() && !tensor.is_neg();
+  if (!is_plain) return {tensor.unsafeGetTensorImpl(), 0, {}, {}, tensor.scalar_type()};
+  return {tensor.storage().unsafeGetStorageImpl(), tensor.storage_offset(), tensor.sizes().vec(),
+          tensor.strides().vec(), tensor.scalar_type()};
+}
+
+// Ahead of the walk, which may first meet a weight under another name, such as a recurrent layer's flat list.
+void Attributes::NameWeights(const c10::ivalue::Object& module, const std::string& path) {
+  const c10::ClassTypePtr type = module.type();
+  for (size_t i = 0; i < type->numAttributes(); ++i) {
+    const c10::IValue& value = module.getSlot(i);
+    if (!value.isTensor() || !value.toTensor().defined() || !(type->is_parameter(i) || type->is_buffer(i))) continue;
+    weights_.try_emplace(KeyOf(value.toTensor()), Child(path, type->getAttributeName(i)), std::ssize(weights_));
+  }
+  for (size_t i = 0; i < type->numAttributes(); ++i) {
+    if (module.getSlot(i).isModule())
+      NameWeights(module.getSlot(i).toObjectRef(), Child(path, type->getAttributeName(i)));
+  }
+}
+
+Value Attributes::Root(const torch::jit::Module& module) {
+  NameWeights(*module._ivalue(), "");
+  return Import(module._ivalue(), "");
+}
+
+Value Attributes::Constant(const c10::IValue& value) {
+  if (std::optional<Value> plain = ToStaticValue(value)) return Allocate(context_, *std::move(plain));
+  return Import(value, "");
+}
+
+Value Attributes::NewObject(const c10::ClassTypePtr& type) {
+  auto object = std::make_shared<lowering::Object>(lowering::Object{.type = type->repr_str(), .host = type});
+  for (size_t i = 0; i < type->numAttributes(); ++i) {
+    object->slots[type->getAttributeName(i)] = context_.heap().Allocate(lowering::Uninitialized{});
+  }
+  return lowering::Ref{lowering::Ref::Kind::kObject, context_.heap().Allocate(std::move(object))};
+}
+
+c10::ClassTypePtr Attributes::ClassOf(const lowering::Object& object) {
+  return object.inherited ? std::any_cast<const HostObject&>(object.host)->type()
+                          : std::any_cast<c10::ClassTypePtr>(object.host);
+}
+
+lowering::CellId Attributes::Slot(lowering::Object& object, const std::string& name) {
+  if (const auto found = object.slots.find(name); found != object.slots.end()) return found->second;
+  const std::string path = Child(object.path, name);
+  ir::Require(object.inherited && ClassOf(object)->hasAttribute(name), "there is no attribute `", path, "`");
+  const auto& host = std::any_cast<const HostObject&>(object.host);
+  const auto override = overrides_.find(path);
+  Value value = override != overrides_.end()                      ? override->second
+                : name == "training" && host->type()->is_module() ? Value(false)
+                                                                  : Import(host->getAttr(name), path);
+  return object.slots[name] = state_.KeepSlot(std::move(value), path);
+}
+
+Value Attributes::Import(const c10::IValue& value, const std::string& name) {
+  if (value.isTensor()) return value.toTensor().defined() ? ImportTensor(value.toTensor(), name) : lowering::None{};
+  if (value.isList() || value.isGenericDict() || value.isObject()) {
+    if (const auto found = mutables_.find(value.internalToPointer()); found != mutables_.end()) return found->second;
+    Value imported = ImportMutable(value, name);
+    return mutables_[value.internalToPointer()] = std::move(imported);
+  }
+  if (value.isTuple()) {
+    lowering::Tuple tuple;
+    for (const c10::IValue& item : value.toTupleRef().elements()) {
+      tuple.items.push_back(Import(item, Child(name, absl::StrCat(tuple.items.size()))));
+    }
+    return tuple;
+  }
+  if (value.isEnum()) {
+    const auto member = value.toEnumHolder();
+    return lowering::Record{
+        member->qualifiedClassName(), {"name", "value"}, {member->name(), Import(member->value(), name)}};
+  }
+  std::optional<Value> plain = ToStaticValue(value);
+  ir::Require(plain.has_value(), "a constant or attribute of type ", value.tagKind(), " is not supported");
+  return *std::move(plain);
+}
+
+Value Attributes::ImportMutable(const c10::IValue& value, const std::string& name) {
+  if (value.isList()) {
+    lowering::List list;
+    for (const c10::IValue& item : value.toListRef()) {
+      list.items.push_back(Import(item, name.empty() ? name : Child(name, absl::StrCat(list.items.size()))));
+    }
+    return state_.KeepContainer(std::move(list), name);
+  }
+  if (value.isGenericDict()) {
+    lowering::Dict dict;
+    for (const auto& entry : value.toGenericDict()) {
+      const std::string key = entry.key().isString() ? entry.key().toStringRef() : absl::StrCat(dict.keys.size());
+      dict.keys.push_back(Import(entry.key(), name));
+      dict.values.push_back(Import(entry.value(), name.empty() ? name : Child(name, key)));
+    }
+    return state_.KeepContainer(std::move(dict), name);
+  }
+  const HostObject host = value.toObject();
+  if (value.isCustomClass()) {
+    std::optional<Value> unpacked = UnpackWeights(context_, value, name);
+    ir::Require(unpacked.has_value(), "an object of the C++ class ", host->type()->repr_str(), " cannot be exported");
+    return *std::move(unpacked);
+  }
+  auto object = std::make_shared<lowering::Object>(
+      lowering::Object{.type = host->type()->repr_str(), .path = name, .inherited = true, .host = host});
+  return lowering::Ref{lowering::Ref::Kind::kObject, state_.KeepSlot(std::move(object), name)};
+}
+
+Value Attributes::ImportTensor(const at::Tensor& tensor, const std::string& name) {
+  const TensorKey key = KeyOf(tensor);
+  if (const auto found = tensors_.find(key); found != tensors_.end()) return found->second;
+  ir::Require(tensor.layout() == c10::kStrided && !tensor.is_nested() && !tensor.is_meta(),
+              name.empty() ? "a constant" : name, " is a sparse, nested, meta or MKL-DNN tensor");
+
+  const auto weight = weights_.find(key);
+  const std::string& label = weight != weights_.end() ? weight->second.name : name;
+  ir::TensorData data = eval::FromAten(tensor);
+  Tensor value = weight != weights_.end() ? state_.Weight(std::move(data), label, weight->second.order)
+                 : label.empty()          ? lowering::Constant(context_, std::move(data))
+                                          : Tensor(context_, context_.builder().Weight(std::move(data), label));
+  if (tensor.is_complex()) value = Tensor::Complex(value);
+  if (tensor.is_quantized()) value = AsQuantized(value, tensor);
+
+  const Value reference =
+      state_.Keep(value, tensor.is_contiguous(), tensor.unsafeGetTensorImpl()->is_wrapped_number(), label);
+  const auto [first, is_first] = storages_.try_emplace(std::get<0>(key), reference);
+  if (!is_first) MayShareMemory(context_, reference, first->second);
+  return tensors_[key] = reference;
+}
+
+}  // namespace tsonnx::torchscript

@@ -1,0 +1,134 @@
+#include "lib/torchscript/schemas.h"
+
+#include <torch/csrc/jit/runtime/operator.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_split.h"
+#include "lib/lowering/dispatch.h"
+#include "lib/torchscript/operators.h"
+#include "lib/torchscript/walker.h"
+
+namespace tsonnx::torchscript {
+namespace {
+
+bool IsWritten(const c10::Argument& argument) {
+  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+bool IsOut(const c10::Argument& argument) { return IsWritten(argument) && argument.kwarg_only(); }
+
+c10::TypeKind KindWithoutOptional(const c10::Argument& argument) {
+  const auto optional = argument.type()->cast<c10::OptionalType>();
+  return (optional ? optional->getElementType() : argument.type())->kind();
+}
+
+// "aten::add_" and "aten::__iand__" without their mark of working in place.
+std::string FunctionalName(std::string name, bool in_place) {
+  if (!in_place) return name;
+  if (const size_t dunder = name.find("::__i"); dunder != std::string::npos) return name.erase(dunder + 4, 1);
+  if (name.ends_with('_')) name.pop_back();
+  return name;
+}
+
+// Overload names do not correspond (pow_.Scalar, pow.Tensor_Scalar), so the twin is found by its argument types.
+const c10::FunctionSchema* FindFunctionalTwin(const c10::FunctionSchema& schema) {
+  const auto& arguments = schema.arguments();
+  if (std::ranges::none_of(arguments, IsWritten)) return nullptr;
+  const auto inputs = static_cast<size_t>(std::ranges::count_if(arguments, std::not_fn(IsOut)));
+  const auto name = c10::Symbol::fromQualString(FunctionalName(schema.name(), inputs == arguments.size()));
+
+  const c10::FunctionSchema* best = nullptr;
+  for (const auto& candidate : torch::jit::getAllOperatorsFor(name)) {
+    const auto& own = candidate->schema().arguments();
+    if (own.size() < inputs || std::ranges::any_of(own, IsWritten)) continue;
+    bool fits = true;
+    for (size_t i = 0; i < own.size() && fits; ++i) {
+      fits = i < inputs ? arguments[i].type()->isSubtypeOf(*own[i].type()) &&
+                              KindWithoutOptional(arguments[i]) == KindWithoutOptional(own[i])
+                        : own[i].default_value().has_value();
+    }
+    if (fits && (best == nullptr || own.size() < best->arguments().size())) best = &candidate->schema();
+  }
+  return best;
+}
+
+// prim::tolist has no schema, as its result's type varies.
+const lowering::Schema& ToListSchema() {
+  static const lowering::Schema kSchema{
+      .name = "prim::tolist", .arguments = {{.name = "self"}, {.name = "dim"}, {.name = "element"}}, .returns = 1};
+  return kSchema;
+}
+
+}  // namespace
+
+std::optional<lowering::Value> ToStaticValue(const c10::IValue& value) {
+  if (value.isNone()) return lowering::None{};
+  if (value.isBool()) return value.toBool();
+  if (value.isInt()) return value.toInt();
+  if (value.isDouble()) return value.toDouble();
+  if (value.isComplexDouble()) return lowering::Scalar(std::complex<double>(value.toComplexDouble()));
+  if (value.isString()) return value.toStringRef();
+  if (value.isDevice()) return lowering::Device{c10::DeviceTypeName(value.toDevice().type(), /*lower_case=*/true)};
+  if (!value.isList()) return std::nullopt;
+  lowering::List list;
+  for (const c10::IValue& item : value.toListRef()) {
+    std::optional<lowering::Value> converted = ToStaticValue(item);
+    if (!converted) return std::nullopt;
+    list.items.push_back(*std::move(converted));
+  }
+  return list;
+}
+
+const lowering::Schema* SchemaTable::Find(const torch::jit::Node& node) {
+  if (node.kind() == c10::prim::tolist) return &ToListSchema();
+  const c10::FunctionSchema* schema = node.maybeSchema();
+  return schema != nullptr ? &Translate(*schema) : nullptr;
+}
+
+const lowering::Schema& SchemaTable::Translate(const c10::FunctionSchema& schema) {
+  const auto [entry, is_new] = translated_.try_emplace(&schema);
+  lowering::Schema& result = entry->second;
+  if (!is_new) return result;
+
+  result = {.name = schema.name(), .overload = schema.overload_name(), .returns = schema.returns().size()};
+  for (const c10::Argument& argument : schema.arguments()) {
+    result.takes_tensor |= KindWithoutOptional(argument) == c10::TypeKind::TensorType;
+    result.arguments.push_back(
+        {.name = argument.name(),
+         .default_value = argument.default_value() ? ToStaticValue(*argument.default_value()) : std::nullopt,
+         .is_written = IsWritten(argument),
+         .is_out = IsOut(argument)});
+  }
+  if (!schema.arguments().empty() && !schema.returns().empty()) {
+    const c10::Argument& first = schema.arguments().front();
+    result.returns_alias =
+        first.alias_info() != nullptr && !IsWritten(first) && schema.returns().front().alias_info() != nullptr;
+  }
+  if (const c10::FunctionSchema* twin = FindFunctionalTwin(schema)) result.functional = &Translate(*twin);
+  return result;
+}
+
+bool IsSupported(const torch::jit::Node& node, const lowering::Registry& registry) {
+  if (Walker::HandlesItself(node)) return true;
+  SchemaTable table;
+  const lowering::Schema* schema = table.Find(node);
+  return schema != nullptr && lowering::FindSymbolic(registry, *schema) != nullptr;
+}
+
+std::vector<std::string> KeysWithoutSchema(const lowering::Registry& registry) {
+  std::vector<std::string> missing;
+  for (const lowering::Registration& registration : registry.registrations()) {
+    for (const std::string& key : registration.keys) {
+      const std::pair<std::string, std::string> parts = absl::StrSplit(key, absl::MaxSplits('.', 1));
+      const bool any_overload = key.ends_with(lowering::Registry::kAnyOverload);
+      const auto overloads = torch::jit::getAllOperatorsFor(c10::Symbol::fromQualString(parts.first));
+      const bool exists = key == ToListSchema().name || std::ranges::any_of(overloads, [&](const auto& candidate) {
+                            return any_overload || candidate->schema().overload_name() == parts.second;
+                          });
+      if (!exists) missing.push_back(key);
+    }
+  }
+  return missing;
+}
+
+}  // namespace tsonnx::torchscript

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <torch/csrc/jit/ir/ir.h>
+
+#include <memory>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "lib/lowering/registry.h"
+#include "lib/torchscript/attributes.h"
+#include "lib/torchscript/origins.h"
+#include "lib/torchscript/schemas.h"
+
+namespace tsonnx::torchscript {
+
+// Ends the walk at once, where a Refusal only poisons one result.
+class WalkTooLong : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
+
+// Evaluates TorchScript as far as values are known, and emits nodes for the rest. Follows calls; never changes a graph.
+class Walker {
+ public:
+  Walker(lowering::Context& context, const lowering::Registry& registry, Attributes& attributes)
+      : context_(context), registry_(registry), attributes_(attributes) {}
+
+  // Errors go to the context, and leave poison in the results. Throws Raised if every path raises.
+  lowering::Values Run(const torch::jit::Graph& graph, const lowering::Values& arguments);
+
+  // Whether a node is part of the language's structure, and so needs no symbolic.
+  static bool HandlesItself(const torch::jit::Node& node);
+
+ private:
+  using Node = torch::jit::Node;
+  using Value = lowering::Value;
+  using Values = lowering::Values;
+
+  struct Frame {
+    std::string module_path;
+    std::shared_ptr<const CallSite> caller;
+    absl::flat_hash_map<const torch::jit::Value*, Value> values;
+  };
+  using Handler = Values (Walker::*)(const Node&, Values&, Frame&);
+
+  static Handler FindHandler(c10::Symbol kind);
+
+  // walker.cc: blocks, operators, control flow and calls.
+  Values RunBlock(const torch::jit::Block& block, const Values& arguments, Frame& frame);
+  Values RunNode(const Node& node, Frame& frame);
+  Values Poison(const Node& node, const Values& inputs);
+  Values Operator(const Node& node, Values& inputs, Frame& frame);
+  lowering::Scalar Condition(const Value& value, lowering::DType dtype);
+  Values Invoke(const torch::jit::Graph& graph, const Values& arguments, const Node& site, const Frame& frame,
+                std::string module_path);
+  Values InvokeMethod(const std::string& name, const Values& arguments, const Node& site, const Frame& frame);
+  Values If(const Node& node, Values& inputs, Frame& frame);
+  Values Loop(const Node& node, Values& inputs, Frame& frame);
+  Values CallFunction(const Node& node, Values& inputs, Frame& frame);
+  Values CallMethod(const Node& node, Values& inputs, Frame& frame);
+  Values CallSubgraph(const Node& node, Values& inputs, Frame& frame);
+  Values Enter(const Node& node, Values& inputs, Frame& frame);
+  Values Exit(const Node& node, Values& inputs, Frame& frame);
+
+  // structure.cc: constants, objects, containers and types.
+  lowering::Object& ObjectOf(const Value& reference);
+  bool IsInstance(const Value& value, const c10::TypePtr& type);
+  Values Constant(const Node& node, Values& inputs, Frame& frame);
+  Values CreateObject(const Node& node, Values& inputs, Frame& frame);
+  Values GetAttr(const Node& node, Values& inputs, Frame& frame);
+  Values SetAttr(const Node& node, Values& inputs, Frame& frame);
+  Values Construct(const Node& node, Values& inputs, Frame& frame);
+  Values Unpack(const Node& node, Values& inputs, Frame& frame);
+  Values Project(const Node& node, Values& inputs, Frame& frame);
+  Values Refine(const Node& node, Values& inputs, Frame& frame);
+  Values TestType(const Node& node, Values& inputs, Frame& frame);
+  Values NumToTensor(const Node& node, Values& inputs, Frame& frame);
+  Values Signal(const Node& node, Values& inputs, Frame& frame);
+
+  lowering::Context& context_;
+  const lowering::Registry& registry_;
+  Attributes& attributes_;
+  SchemaTable schemas_;
+  int64_t steps_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace tsonnx::torchscript
