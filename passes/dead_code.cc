@@ -98,7 +98,8 @@ void PruneEdges(ir::Node& node, const Liveness& is_live) {
 }
 
 void Prune(ir::Graph& graph, const Liveness& is_live) {
-  std::erase_if(graph.nodes, [&](const ir::Node* node) { return std::ranges::none_of(node->outputs, std::cref(is_live)); });
+  std::erase_if(graph.nodes,
+                [&](const ir::Node* node) { return std::ranges::none_of(node->outputs, std::cref(is_live)); });
   for (ir::Node* node : graph.nodes) {
     if (node->op == "If" || node->op == "Loop") PruneEdges(*node, is_live);
     for (ir::Graph* subgraph : node->subgraphs()) Prune(*subgraph, is_live);

@@ -1,22 +1,95 @@
 #include "passes/pipeline.h"
 
+#include <array>
+#include <cstdint>
+#include <variant>
+
+#include "passes/activation_fusion.h"
+#include "passes/batch_norm.h"
+#include "passes/broadcasts.h"
+#include "passes/common_subexpressions.h"
+#include "passes/constant_branches.h"
+#include "passes/constant_folding.h"
+#include "passes/conv_padding.h"
 #include "passes/dead_code.h"
+#include "passes/deferred_weights.h"
 #include "passes/gather_fixup.h"
+#include "passes/gemm.h"
+#include "passes/identities.h"
 #include "passes/legalize.h"
+#include "passes/no_ops.h"
+#include "passes/norm_fusion.h"
 #include "passes/optionals.h"
-#include "passes/rewrite.h"
+#include "passes/reshapes.h"
+#include "passes/slices.h"
+#include "passes/transposes.h"
 
 namespace tsonnx::passes {
+namespace {
+
+enum class When : uint8_t { kAlways, kOptimizing, kFoldingWeights };
+
+struct Pass {
+  using Plain = void (*)(ir::Model&);
+  using Configured = void (*)(ir::Model&, const Options&);
+
+  std::string_view name;
+  When when;
+  std::variant<Plain, Configured> function;
+};
+
+using enum When;
+
+constexpr auto kPasses = std::to_array<Pass>({
+    {"gather_fixup", kAlways, FixUpGathers},
+    {"optionals", kAlways, MaterializeOptionals},
+    {"identities", kAlways, AbsorbIdentities},
+
+    // First whatever lets a weight stay as it is, or shows that it has only one use.
+    {"transposes", kOptimizing, MergeTransposes},
+    {"gemm", kOptimizing, FuseGemm},
+    {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
+    {"constant_folding", kOptimizing, FoldConstants},
+    {"constant_branches", kOptimizing, InlineConstantBranches},
+
+    {"broadcasts", kOptimizing, RemoveExplicitBroadcasts},
+    {"no_ops", kOptimizing, RemoveNoOps},
+    {"reshapes", kOptimizing, SimplifyReshapes},
+    {"transposes", kOptimizing, MergeTransposes},
+    {"slices", kOptimizing, MergeSlices},
+    {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
+
+    {"conv_padding", kOptimizing, FoldPaddingIntoConv},
+    {"activation_fusion", kOptimizing, FuseActivations},
+    {"norm_fusion", kOptimizing, FuseNorms},
+    {"batch_norm", kFoldingWeights, FoldBatchNorm},
+    {"constant_folding", kOptimizing, FoldConstants},
+
+    // From here on the nodes are those of the target opset.
+    {"legalize", kAlways, Legalize},
+    {"last_identities", kAlways, RemoveIdentities},
+    {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
+    {"deferred_weights", kFoldingWeights, DeferWeights},
+});
+
+bool IsWanted(When when, const Options& options) {
+  return when == kAlways || (options.optimize && (when == kOptimizing || options.fold_weights));
+}
+
+}  // namespace
 
 void RunPipeline(ir::Model& model, const Options& options) {
-  FixUpGathers(model);
-  EliminateDeadCode(model);
-  MaterializeOptionals(model);
-  Rewrite(model, [](ir::Node& node, ir::Builder&) { return node.op == "Identity" ? Replacement(node.inputs) : std::nullopt; });
-  EliminateDeadCode(model);
-  Legalize(model, options);
-  model.opset = options.opset;
-  EliminateDeadCode(model);
+  for (const auto& [name, when, function] : kPasses) {
+    if (!IsWanted(when, options)) continue;
+    if (const auto* plain = std::get_if<Pass::Plain>(&function)) {
+      (*plain)(model);
+    } else {
+      std::get<Pass::Configured>(function)(model, options);
+    }
+    // Passes count uses, and leave behind what they have made needless.
+    EliminateDeadCode(model);
+    if (options.after_pass) options.after_pass(name, model);
+  }
 }
 
 }  // namespace tsonnx::passes

@@ -125,6 +125,16 @@ Tensor Clip(const Operands& in) {
 
 Tensor Cast(const Operands& in) { return in[0].to(ToAten(ir::FromOnnxCode(in.node().Int("to", 0)))); }
 
+Tensor QuantizeLinear(const Operands& in) {
+  DeclineUnless(in.node().Int("block_size", 0) == 0 && in[0].scalar_type() == at::kFloat && All(in[0].isfinite()));
+  Ints along_axis(in.rank(), 1);
+  if (in[1].numel() > 1) along_axis.at(in.axis(1)) = -1;
+  const ir::DType dtype = in.node().output()->type.dtype;
+  Tensor levels = (in[0] / in[1].reshape(along_axis)).round().to(at::kDouble);
+  if (in.has(2)) levels = levels + in[2].reshape(along_axis);
+  return levels.clamp(ir::Lowest(dtype), ir::Highest(dtype)).to(ToAten(dtype));
+}
+
 // Shapes
 
 Tensor Reshape(const Operands& in) {
@@ -350,6 +360,7 @@ const absl::flat_hash_map<std::string_view, Kernel>& Kernels() {
       {"Or", Chain(at::logical_or)},
       {"Pad", Pad},
       {"Pow", Pow},
+      {"QuantizeLinear", QuantizeLinear},
       {"Range", Range},
       {"Reciprocal", Floating(at::reciprocal)},
       {"ReduceL2", Reduction([](const Tensor& x, int64_t axis) { return at::norm(x, 2, {axis}, true); })},

@@ -144,7 +144,9 @@ class Translation {
     }
     const ir::OutputDeclaration& declared = model_.outputs[position];
     if (name.empty() && NameOf(value, scope) != declared.name) AddCopy(value, declared.name, scope);
-    DescribeInterface(declared.type, declared.axis_names, Declare(declared.name, *main_.add_output()));
+    ir::Type type = declared.type;
+    if (!type.shape) type.shape = value.type.shape;  // a pass may have settled the rank
+    DescribeInterface(type, declared.axis_names, Declare(declared.name, *main_.add_output()));
   }
 
   // ONNX wants each output to come from a node of its own graph, under a name of its own.

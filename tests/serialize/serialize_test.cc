@@ -1,0 +1,146 @@
+#include "lib/serialize/serialize.h"
+
+#include <memory>
+#include <sstream>
+
+#include "tests/harness/graph_fixture.h"
+#include "tests/harness/onnx_file.h"
+
+namespace tsonnx::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Pair;
+using ::testing::ThrowsMessage;
+
+class Serialize : public GraphTest {
+ protected:
+  OnnxFile Checked() {
+    serialize::CheckStrictly(model_, {.declare_all_types = true});
+    return Parse(BytesOf(model_));
+  }
+
+  void EnterModule(const std::string& path) {
+    const auto locate = [] { return ir::SourceLine{.file = "model.py", .line = 7, .text = "-x"}; };
+    builder_.set_origin(std::make_shared<ir::Origin>("aten::neg", path, locate));
+  }
+
+  std::string ModuleAtFault() {
+    try {
+      serialize::CheckStrictly(model_);
+    } catch (const ir::Refusal& refusal) {
+      return refusal.diagnostic().origin ? refusal.diagnostic().origin->module_path : refusal.what();
+    }
+    return "none";
+  }
+};
+
+TEST_F(Serialize, WritesSmallAndLargeWeightsWhole) {
+  const Values weights = {Weight("small", {3}), Weight("empty", {0, 2}), Weight("large", {900, 700})};
+  Return(weights);
+  EXPECT_THAT(Checked().initializers, ElementsAre("small", "empty", "large"));
+  const std::vector<ir::TensorData> outputs = RunInOnnxRuntime(model_);
+  for (size_t i = 0; i < weights.size(); ++i) EXPECT_TRUE(outputs[i] == weights[i]->constant);
+}
+
+TEST_F(Serialize, NamesEachOutputEvenIfItIsAnInputOrADuplicate) {
+  ir::Value* x = Input({2});
+  ir::Value* negated = Emit("Neg", {x});
+  Return({x, negated, negated, x});
+  model_.outputs.back().name = "x0";
+  const OnnxFile file = Checked();
+  EXPECT_THAT(file.outputs, ElementsAre("float[2] y0", "float[2] y1", "float[2] y2", "float[2] x0"));
+  EXPECT_THAT(file.node_names, ElementsAre("Neg", "Identity", "Identity_1"));
+}
+
+TEST_F(Serialize, LetsOtherNamesGiveWayToTheInterfaceAndTheWeights) {
+  Return({Emit("Add", {Emit("Add", {Emit("Neg", {Input({2})}), Weight("Neg", {2})}), Weight("x0", {2})})});
+  EXPECT_THAT(Checked().initializers, ElementsAre("Neg", "x0_1"));
+}
+
+TEST_F(Serialize, RefusesAnOutputWithTheNameOfAnInput) {
+  Return({Emit("Neg", {Input({2})})});
+  model_.outputs[0].name = "x0";
+  EXPECT_THAT([&] { BytesOf(model_); }, ThrowsMessage<ir::Refusal>(HasSubstr("named 'x0'")));
+}
+
+TEST_F(Serialize, NamesNodesByModuleAndGivesSourcesOnlyOnRequest) {
+  EnterModule("encoder.0");
+  Return({Emit("Neg", {Emit("Neg", {Input({2})})})});
+  EXPECT_THAT(Checked().node_names, ElementsAre("encoder.0/Neg", "encoder.0/Neg_1"));
+  EXPECT_THAT(Checked().doc_strings, ElementsAre("", ""));
+  std::ostringstream stream;
+  serialize::Write(model_, stream, {.source_lines = true});
+  EXPECT_EQ(Parse(stream.str()).doc_strings.front(), "model.py:7: -x");
+}
+
+TEST_F(Serialize, DeclaresSizesByTheUsersNames) {
+  Return({Emit("Neg", {Input({n_, 2 * m_, Axis("") + n_, 3})})});
+  model_.outputs[0].axis_names = {{0, "rows"}};
+  EXPECT_THAT(Checked().inputs, ElementsAre(::testing::ContainsRegex(R"(float\[n,"?2\*m"?,\?,3\] x0)")));
+  EXPECT_THAT(Checked().outputs, ElementsAre(HasSubstr("[rows,")));
+}
+
+TEST_F(Serialize, DeclaresTheLikelyRankOfAnOutput) {
+  Return(builder_.EmitTyped("Squeeze", {Input({n_, m_})}, {}, {ir::Type{.likely_rank = 2}}));
+  EXPECT_THAT(Checked().outputs, ElementsAre("float[?,?] y0"));
+}
+
+TEST_F(Serialize, CopiesOuterValuesOutOfSubgraphsAtEveryOpset) {
+  ir::Value* weight = Weight("w", {2});
+  ir::Value* sequence = Emit("SequenceConstruct", {weight});
+  const auto side = [&] { return Values{sequence, weight}; };
+  const Values results = If(side, side, builder_.Number(1, ir::DType::kBool));
+  Return({Emit("ConcatFromSequence", {results[0]}, {{"axis", 0}}), results[1]});
+  for (const auto& [opset, ir_version] : {std::pair(11, 6), std::pair(14, 7), std::pair(20, 9), std::pair(23, 11)}) {
+    model_.opset = opset;
+    EXPECT_EQ(Checked().ir_version, ir_version);
+    EXPECT_TRUE(RunInOnnxRuntime(model_) == std::vector(2, weight->constant.value()));
+  }
+}
+
+TEST_F(Serialize, WritesDefaultsMetadataAndCustomDomains) {
+  ir::Value* x = Input({500});
+  Return(builder_.EmitTyped("b::Op", builder_.EmitTyped("a::Op", {x}, {}, {x->type}), {}, {x->type}));
+  model_.input_defaults = {{x, Weight("", {500})->constant.value()}};
+  model_.custom_opsets = {{"b", 3}, {"unused", 2}};
+  model_.metadata = {{"key", "value"}};
+  const OnnxFile file = Checked();
+  EXPECT_THAT(file.initializers, ElementsAre("x0"));
+  EXPECT_THAT(file.opsets, ElementsAre(Pair("", 23), Pair("a", 1), Pair("b", 3)));
+  EXPECT_EQ(file.metadata, model_.metadata);
+}
+
+TEST_F(Serialize, BlamesTheInnermostNodeThatInferenceRejects) {
+  ir::Value* x = Input({2});
+  const auto mismatched = [&] {
+    EnterModule("inner");
+    const Values sum = builder_.EmitTyped("Add", {x, Weight("large", {999})}, {}, {x->type});
+    EnterModule("outer");
+    return sum;
+  };
+  Return(If(mismatched, [&] { return Values{x}; }));
+  EXPECT_EQ(ModuleAtFault(), "inner");
+}
+
+TEST_F(Serialize, BlamesTheNodeThatTheCheckerRejects) {
+  ir::Value* x = Input({2});
+  EnterModule("head");
+  Return(builder_.EmitTyped("Neg", {x}, {{"no_such_attribute", 1}}, {x->type}));
+  EXPECT_EQ(ModuleAtFault(), "head");
+}
+
+TEST_F(Serialize, RefusesAStreamThatFails) {
+  Return({Input({2})});
+  std::ostream broken(nullptr);
+  EXPECT_THAT([&] { serialize::Write(model_, broken); }, ThrowsMessage<ir::Refusal>(HasSubstr("stream failed")));
+}
+
+TEST_F(Serialize, ShowsALargeWeightAsAnInputInText) {
+  Return({Emit("Neg", {Weight("w", {1000})})});
+  EXPECT_THAT(serialize::ToText(model_), ::testing::AllOf(HasSubstr("(float[1000] w)"), HasSubstr("Neg (w)")));
+}
+
+}  // namespace
+}  // namespace tsonnx::testing
