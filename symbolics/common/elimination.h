@@ -1,0 +1,29 @@
+#pragma once
+
+#include "symbolics/common/prelude.h"
+
+// Gaussian elimination with partial pivoting, as in LAPACK. A singular matrix gives infinities and NaN.
+
+namespace tsonnx::symbolics::linalg {
+
+struct Triangle {
+  bool upper = false;
+  bool unit_diagonal = false;
+};
+// The x of a @ x = b. Only the triangle is read, and batches broadcast.
+Tensor SolveTriangular(const Tensor& a, const Tensor& b, Triangle triangle);
+
+struct Lu {
+  Tensor packed;  // U, and below the diagonal L
+  Tensor pivots;  // int64[..., min(m, n)]: the row, from 0, that each row was swapped with in turn
+};
+Lu FactorLu(const Tensor& a);
+
+// Which row of the matrix each row of its factors belongs to: int64[..., m, 1].
+Tensor RowOrder(const Lu& lu);
+
+// The x of a @ x = b, or of a.mT @ x = b.
+Tensor SolveLu(const Lu& lu, const Tensor& b, bool transposed = false);
+Tensor Inverse(const Lu& lu);
+
+}  // namespace tsonnx::symbolics::linalg

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "symbolics/common/prelude.h"
+
+// Singular values by one-sided Jacobi rotations. All results are float64.
+
+namespace tsonnx::symbolics::linalg {
+
+// In falling order: [..., min(m, n)].
+Tensor SingularValues(const Tensor& a);
+
+// a = left.mT @ diag(values) @ right, in no particular order and with arbitrary signs.
+struct SingularTriplets {
+  Tensor left;    // [..., min(m, n), m]
+  Tensor values;  // [..., min(m, n)]
+  Tensor right;   // [..., min(m, n), n]
+};
+// The vectors of a zero value are arbitrary.
+SingularTriplets Decompose(const Tensor& a);
+
+}  // namespace tsonnx::symbolics::linalg

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "symbolics/common/prelude.h"
+
+// Batches of real matrices, in the last two axes. The algorithms here take one row or column for each trip of a Loop,
+// and mask the rest of the matrix, so that no shape changes along the way.
+
+namespace tsonnx::symbolics::linalg {
+
+// An operator's argument, which must be float32 or float64.
+Tensor MatrixAt(Call& call, size_t position);
+Tensor AsSquare(const Tensor& a);
+inline Tensor SquareAt(Call& call, size_t position) { return AsSquare(MatrixAt(call, position)); }
+
+Dims BatchOf(const Tensor& a);
+Dims Followed(Dims batch, const Dims& sizes);
+inline Dim ShorterSide(const Tensor& a) { return Min(a.size(-2), a.size(-1)); }
+
+inline Tensor Transposed(const Tensor& a) { return Transpose(a, -2, -1); }
+inline Tensor TransposedIf(bool condition, const Tensor& a) { return condition ? Transposed(a) : a; }
+
+// These broadcast against `a`.
+Tensor RowNumbers(const Tensor& a);
+Tensor ColumnNumbers(const Tensor& a);
+Tensor Row(const Tensor& a, const Dim& index);
+Tensor Column(const Tensor& a, const Dim& index);
+
+Tensor Identity(Context& context, const Dim& rows, const Dim& columns, DType dtype);
+Tensor Diagonal(const Tensor& a);
+Tensor LowerTriangle(const Tensor& a);
+Tensor UpperTriangle(const Tensor& a);
+
+// Whether a solver takes `b` as vectors rather than matrices, which its sizes may decide only at run time.
+Tensor AreVectors(const Tensor& a, const Tensor& b);
+Tensor VectorsAsColumns(const Tensor& are_vectors, const Tensor& a, const Tensor& b);
+Tensor ColumnsAsVectors(const Tensor& are_vectors, const Tensor& x);
+
+// `first` in front of each lane along the last axis, so that none is empty.
+Tensor Prefixed(const Scalar& first, const Tensor& x);
+// The largest in each such lane of numbers that are not negative, and 0 if there are none.
+Tensor LargestOrZero(const Tensor& x, bool keepdim = false);
+// What to divide each matrix by so that its squares neither overflow nor vanish: [..., 1, 1].
+Tensor SafeScale(const Tensor& a);
+
+// A Loop whose carried tensors keep their shapes.
+Tensors Steps(const Dim& trips, const Tensors& initial, const std::function<Tensors(const Dim&, const Tensors&)>& step);
+
+}  // namespace tsonnx::symbolics::linalg

@@ -1,0 +1,209 @@
+// LU and Cholesky factors, and what follows from them: solutions, inverses and determinants.
+
+#include <algorithm>
+
+#include "symbolics/common/elimination.h"
+#include "symbolics/common/matrices.h"
+#include "symbolics/common/movement.h"
+#include "symbolics/common/prelude.h"
+#include "symbolics/common/real_math.h"
+#include "symbolics/common/reduce.h"
+
+namespace tsonnx::symbolics {
+namespace {
+
+using namespace linalg;
+
+Tensor ProductOfLanes(const Tensor& x) { return Reduce("ReduceProd", Prefixed(1, x), {-1}); }
+
+// LAPACK's `info`: the place, from 1, of the first failure, or 0.
+Tensor Info(const Tensor& failed) {
+  return Cast(ArgExtremum(Extreme::kMax, Prefixed(0, Cast(failed, kInt32)), failed.rank() - 1), kInt32);
+}
+Tensor Info(const Lu& lu) { return Info(Eq(Diagonal(lu.packed), 0)); }
+
+Tensor PivotsFromOne(const Lu& lu) { return Cast(lu.pivots + 1, kInt32); }
+
+Lu ReadLu(Call& call, const Tensor& packed, std::string_view pivots) {
+  return {packed, Cast(call.tensor(pivots), kInt64) - 1};
+}
+
+// The result alone, or for an `_ex` form with its `info`.
+Value WithInfo(Call& call, const Tensor& result, const std::function<Tensor()>& info) {
+  call.ignore({"check_errors"});
+  return call.schema().returns == 1 ? Value(result) : Tuple{{result, info()}};
+}
+
+Value LuFactor(Call& call) {
+  call.ignore({"check_errors"});
+  const Lu lu = FactorLu(MatrixAt(call, 0));
+  Tuple results{{lu.packed, PivotsFromOne(lu)}};
+  if (call.schema().returns == 3) results.items.emplace_back(Info(lu));
+  return results;
+}
+
+Tuple Unpack(const Lu& lu, bool pivots, bool data) {
+  const Tensor& a = lu.packed;
+  const Tensor empty = Full(a.context(), {0}, 0, a.dtype());
+  Tuple results{{empty, empty, empty}};
+  if (pivots) results.items[0] = Cast(Eq(RowNumbers(a), Transposed(RowOrder(lu))), a.dtype());
+  if (data) {
+    const Tensor left = Narrow(a, -1, 0, ShorterSide(a));
+    results.items[1] = Where(Eq(RowNumbers(left), ColumnNumbers(left)), 1, LowerTriangle(left));
+    results.items[2] = UpperTriangle(Narrow(a, -2, 0, ShorterSide(a)));
+  }
+  return results;
+}
+
+Value LuUnpack(Call& call) {
+  return Unpack(ReadLu(call, MatrixAt(call, 0), "LU_pivots"), call.flag("unpack_pivots"), call.flag("unpack_data"));
+}
+
+// x @ a = b is a.mT @ x.mT = b.mT.
+Tensor SolveOnEitherSide(const Lu& lu, const Tensor& b, bool left, bool adjoint = false) {
+  return TransposedIf(!left, SolveLu(lu, TransposedIf(!left, b), adjoint == left));
+}
+
+Value LuSolve(Call& call) {
+  const Lu lu = ReadLu(call, SquareAt(call, 0), "pivots");
+  return SolveOnEitherSide(lu, MatrixAt(call, 2), call.flag("left"), call.flag("adjoint"));
+}
+
+Value OldLuSolve(Call& call) {
+  const Lu lu = ReadLu(call, SquareAt(call, 1), "LU_pivots");
+  return SolveLu(lu, MatrixAt(call, 0));
+}
+
+Value Solve(Call& call) {
+  const Tensor a = SquareAt(call, 0);
+  const Lu lu = FactorLu(a);
+  const Tensor b = call.tensor("B");
+  const Tensor vectors = AreVectors(a, b);
+  const Tensor x = SolveOnEitherSide(lu, VectorsAsColumns(vectors, a, b), call.flag("left"));
+  return WithInfo(call, ColumnsAsVectors(vectors, x), [&] { return Info(lu); });
+}
+
+Value SolveWithTriangle(Call& call) {
+  const bool right = !call.flag("left");
+  const Tensor a = TransposedIf(right, SquareAt(call, 0));
+  const Triangle triangle{.upper = call.flag("upper") != right, .unit_diagonal = call.flag("unitriangular")};
+  return TransposedIf(right, SolveTriangular(a, TransposedIf(right, MatrixAt(call, 1)), triangle));
+}
+
+Value OldSolveWithTriangle(Call& call) {
+  const bool transpose = call.flag("transpose");
+  const Tensor a = SquareAt(call, 1);
+  const Triangle triangle{.upper = call.flag("upper") != transpose, .unit_diagonal = call.flag("unitriangular")};
+  const Tensor given = TransposedIf(transpose, a);
+  const Tensor x = SolveTriangular(given, MatrixAt(call, 0), triangle);
+  return Tuple{{x, BroadcastTo(a, Followed(BatchOf(x), {a.size(-1), a.size(-1)}))}};
+}
+
+Value Invert(Call& call) {
+  const Lu lu = FactorLu(SquareAt(call, 0));
+  return WithInfo(call, Inverse(lu), [&] { return Info(lu); });
+}
+
+Value TensorInverse(Call& call) {
+  const Tensor self = call.tensor("self");
+  const int64_t split = call.integer("ind");
+  RaiseUnless(split > 0 && split <= self.rank(), "`ind` is out of range");
+  Dims shape = self.shape();
+  const Dim side = Product(std::span(shape).first(split));
+  std::ranges::rotate(shape, shape.begin() + split);
+  return Reshape(Inverse(FactorLu(Reshape(self, {side, side}))), shape);
+}
+
+Value TensorSolve(Call& call) {
+  Tensor self = call.tensor("self");
+  const Tensor other = call.tensor("other");
+  const Ints last = call.axes("dims", self);
+  Ints order = AxesFirst(last, self.rank());
+  std::ranges::rotate(order, order.begin() + std::ssize(last));
+  self = Permute(self, order);
+  RaiseUnless(other.rank() <= self.rank(), "`other` has too many dimensions");
+  const Dim side = other.numel();
+  const Lu lu = FactorLu(Reshape(self, {side, side}));
+  return Reshape(SolveLu(lu, Reshape(other, {side, 1})), Spliced(self.shape(), 0, other.rank(), {}));
+}
+
+// Numbers whose product is the determinant: the diagonal of U, negated at each swap.
+Tensor DeterminantFactors(const Tensor& a) {
+  const Lu lu = FactorLu(a);
+  const Tensor diagonal = Diagonal(lu.packed);
+  return Where(Eq(lu.pivots, ColumnNumbers(a)), diagonal, -diagonal);
+}
+
+Value Determinant(Call& call) {
+  const Tensor a = SquareAt(call, 0);
+  const bool has_kernel = a.dtype() == kFloat32 && Provably(Less(0, a.size(-1)));
+  return has_kernel ? Emit("Det", {a}) : ProductOfLanes(DeterminantFactors(a));
+}
+
+Value LogDeterminant(Call& call) {
+  const Tensor factors = DeterminantFactors(SquareAt(call, 0));
+  const Tensor sign = ProductOfLanes(Signum(factors));
+  const Tensor magnitude = Sum(Log(Abs(factors)), {-1});
+  return call.schema().returns == 1 ? Value(Where(sign < 0, kNaN, magnitude)) : Tuple{{sign, magnitude}};
+}
+
+Value Cholesky(Call& call) {
+  const bool upper = call.flag("upper");
+  const Tensor a = TransposedIf(upper, SquareAt(call, 0));
+  const Tensor columns = ColumnNumbers(a);
+  const Tensor packed = Steps(a.size(-1), {a}, [&](const Dim& k, const Tensors& carried) {
+    const Tensor& rest = carried[0];
+    const Tensor column = Column(rest, k);
+    const Tensor factor = column / Sqrt(Row(column, k));
+    return Tensors{Where(Eq(columns, k), factor, Where(columns > k, rest - factor * Transposed(factor), rest))};
+  })[0];
+  return WithInfo(call, TransposedIf(upper, LowerTriangle(packed)), [&] { return Info(!(Diagonal(packed) > 0)); });
+}
+
+Tensor SolveCholesky(const Tensor& factor, const Tensor& b, bool upper) {
+  const Tensor halfway = SolveTriangular(TransposedIf(upper, factor), b, {.upper = false});
+  return SolveTriangular(TransposedIf(!upper, factor), halfway, {.upper = true});
+}
+
+Value CholeskySolve(Call& call) {
+  const Tensor factor = SquareAt(call, 1);
+  return SolveCholesky(factor, MatrixAt(call, 0), call.flag("upper"));
+}
+
+Value CholeskyInverse(Call& call) {
+  const Tensor factor = SquareAt(call, 0);
+  return SolveCholesky(factor, Identity(call, factor.size(-1), factor.size(-1), factor.dtype()), call.flag("upper"));
+}
+
+}  // namespace
+
+void RegisterLinearSystems(Registry& registry) {
+  // LAPACK leaves its matrices in column-major order.
+  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
+    registry.Add(keys, std::move(symbolic)).WithContiguousResult(false);
+  };
+  add({"aten::linalg_lu_factor", "aten::linalg_lu_factor_ex", "aten::_lu_with_info"}, LuFactor);
+  add({"aten::linalg_lu"}, [](Call& call) { return Unpack(FactorLu(MatrixAt(call, 0)), true, true); });
+  add({"aten::lu_unpack"}, LuUnpack);
+  add({"aten::linalg_lu_solve"}, LuSolve);
+  add({"aten::lu_solve"}, OldLuSolve);
+  add({"aten::linalg_solve", "aten::linalg_solve_ex"}, Solve);
+  add({"aten::linalg_solve_triangular"}, SolveWithTriangle);
+  add({"aten::triangular_solve"}, OldSolveWithTriangle);
+  add({"aten::linalg_inv", "aten::linalg_inv_ex", "aten::inverse"}, Invert);
+  add({"aten::linalg_tensorinv"}, TensorInverse);
+  add({"aten::linalg_tensorsolve"}, TensorSolve);
+  add({"aten::linalg_cholesky", "aten::linalg_cholesky_ex", "aten::cholesky"}, Cholesky);
+  add({"aten::cholesky_solve"}, CholeskySolve);
+  add({"aten::cholesky_inverse"}, CholeskyInverse);
+  registry.Add({"aten::linalg_det", "aten::det"}, Determinant);
+  registry.Add({"aten::linalg_slogdet", "aten::slogdet", "aten::logdet"}, LogDeterminant);
+
+  registry.Decline({"aten::_linalg_det", "aten::_linalg_slogdet", "aten::_linalg_solve_ex"},
+                   "the factors that it also returns depend on how the matrix lies in memory",
+                   "call the public function in torch.linalg");
+  registry.Decline({"aten::linalg_ldl_factor", "aten::linalg_ldl_factor_ex", "aten::linalg_ldl_solve"},
+                   "ONNX has no symmetric indefinite factorisation", "use linalg.lu_factor or linalg.cholesky");
+}
+
+}  // namespace tsonnx::symbolics

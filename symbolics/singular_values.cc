@@ -1,0 +1,132 @@
+// What a spectrum determines uniquely: singular values and real eigenvalues, rank, pseudo-inverse and least squares.
+
+#include <limits>
+#include <string>
+
+#include "symbolics/common/jacobi.h"
+#include "symbolics/common/lanes.h"
+#include "symbolics/common/linear.h"
+#include "symbolics/common/matrices.h"
+#include "symbolics/common/prelude.h"
+#include "symbolics/common/python_numbers.h"
+
+namespace tsonnx::symbolics {
+namespace {
+
+using namespace linalg;
+
+Tensor SymmetricFromLower(const Tensor& matrix) {
+  const Tensor a = AsSquare(matrix);
+  const Tensor is_lower = ColumnNumbers(a) <= RowNumbers(a);
+  return Where(is_lower, a, Transposed(a));
+}
+
+Tensor ReadMaybeHermitian(Call& call) {
+  return call.flag("hermitian", false) ? SymmetricFromLower(MatrixAt(call, 0)) : MatrixAt(call, 0);
+}
+
+Value SingularValuesOf(Call& call) {
+  const Tensor a = MatrixAt(call, 0);
+  return Cast(SingularValues(a), a.dtype());
+}
+
+// A shift by a bound on their size makes all eigenvalues positive, and so equal to the singular values.
+Value SymmetricEigenvalues(Call& call) {
+  const std::string& triangle = call.string("UPLO");
+  const Tensor self = MatrixAt(call, 0);
+  const Tensor a = Cast(SymmetricFromLower(TransposedIf(triangle == "U" || triangle == "u", self)), kFloat64);
+  const Tensor shift = LargestOrZero(Sum(Abs(a), {-1}), /*keepdim=*/true);
+  const Tensor identity = Identity(call, a.size(-1), a.size(-1), kFloat64);
+  return Cast(Flip(SingularValues(a + identity * Unsqueeze(shift, -1)), {-1}) - shift, self.dtype());
+}
+
+Tensor DefaultTolerance(const Tensor& a) {
+  const double epsilon =
+      a.dtype() == kFloat32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  return Cast(IntTensor(a.context(), Max(a.size(-2), a.size(-1))), kFloat64) * epsilon;
+}
+
+// Which singular values of `a` count, by whichever of `atol`, `rtol`, `tol` and `rcond` the call has.
+Tensor AboveTolerance(Call& call, const Tensor& a, const Tensor& values) {
+  const auto read = [&](std::string_view name) { return Unsqueeze(Cast(call.tensor(name), kFloat64), -1); };
+  if (call.has("tol")) return values > read("tol");
+  const Tensor largest = LargestOrZero(values, /*keepdim=*/true);
+  if (call.has("rcond")) return values > largest * read("rcond");
+  const Tensor relative = call.has("rtol") ? read("rtol") : DefaultTolerance(a);
+  if (!call.has("atol")) return values > largest * relative;
+  const Tensor absolute = read("atol");
+  return values > Maximum(absolute, largest * (call.has("rtol") ? relative : Where(absolute > 0, 0, relative)));
+}
+
+Tensor CountOf(const Tensor& kept) { return Sum(Cast(kept, kInt64), {-1}); }
+
+Value Rank(Call& call) {
+  const Tensor a = ReadMaybeHermitian(call);
+  return CountOf(AboveTolerance(call, a, SingularValues(a)));
+}
+
+Tensor PseudoInverse(const SingularTriplets& a, const Tensor& kept) {
+  const Tensor inverted = Unsqueeze(Where(kept, 1 / a.values, 0), -1);
+  return MatrixProduct(Transposed(a.right * inverted), a.left);
+}
+
+Value PseudoInverseOf(Call& call) {
+  const Tensor a = ReadMaybeHermitian(call);
+  const SingularTriplets triplets = Decompose(a);
+  return Cast(PseudoInverse(triplets, AboveTolerance(call, a, triplets.values)), a.dtype());
+}
+
+// Each of LAPACK's drivers leaves some results empty.
+Value LeastSquares(Call& call) {
+  const std::string driver = call.string("driver", "gelsy");
+  const Tensor a = MatrixAt(call, 0);
+  const Tensor vectors = AreVectors(a, call.tensor("b"));
+  const Tensor b = Cast(VectorsAsColumns(vectors, a, call.tensor("b")), kFloat64);
+  const SingularTriplets triplets = Decompose(a);
+  if (call.has("rcond")) Require(call.real("rcond") >= 0, "a negative `rcond` is not supported");
+  const Tensor kept = driver == "gels" ? triplets.values > 0 : AboveTolerance(call, a, triplets.values);
+  const Tensor x = MatrixProduct(PseudoInverse(triplets, kept), b);
+
+  const Tensor empty = Full(call, {0}, 0, a.dtype());
+  const auto residuals = [&] {
+    const Tensor error = MatrixProduct(Cast(a, kFloat64), x) - b;
+    return Tensors{Cast(Sum(error * error, {-2}), a.dtype())};
+  };
+  const Scalar is_tall = python::IsLess(call, a.size(-1), a.size(-2));
+  const Scalar has_residuals = driver == "gelsy"  ? false
+                               : driver == "gels" ? is_tall
+                                                  : python::And(is_tall, Scalar::Of(All(Flatten(kept), {0})));
+  const Tensor values = TopK(triplets.values, a.rank() - 2, ShorterSide(a), /*descending=*/true).values;
+  return Tuple{{ColumnsAsVectors(vectors, Cast(x, a.dtype())),
+                If(has_residuals.ToTensor(call, kBool), residuals, [&] { return Tensors{empty}; })[0],
+                driver == "gels" ? Cast(empty, kInt64) : CountOf(kept),
+                driver == "gelsd" || driver == "gelss" ? Cast(values, a.dtype()) : empty}};
+}
+
+}  // namespace
+
+void RegisterSingularValues(Registry& registry) {
+  registry.Add("aten::linalg_svdvals", SingularValuesOf);
+  registry.Add("aten::linalg_eigvalsh", SymmetricEigenvalues);
+  registry.Add({"aten::linalg_matrix_rank", "aten::linalg_matrix_rank.tol_tensor",
+                "aten::linalg_matrix_rank.atol_rtol_float", "aten::linalg_matrix_rank.atol_rtol_tensor"},
+               Rank);
+  registry
+      .Add({"aten::linalg_pinv", "aten::linalg_pinv.rcond_tensor", "aten::linalg_pinv.atol_rtol_float",
+            "aten::linalg_pinv.atol_rtol_tensor", "aten::pinverse"},
+           PseudoInverseOf)
+      .WithContiguousResult();
+  registry.Add("aten::linalg_lstsq", LeastSquares).WithContiguousResult(false);
+
+  registry.Decline({"aten::linalg_svd", "aten::_linalg_svd", "aten::svd"},
+                   "the signs of singular vectors are LAPACK's choice, which an ONNX graph cannot repeat",
+                   "use linalg.svdvals, linalg.pinv or linalg.lstsq, or compute the vectors outside the model");
+  registry.Decline({"aten::linalg_eigh", "aten::_linalg_eigh"},
+                   "the signs of eigenvectors are LAPACK's choice, which an ONNX graph cannot repeat",
+                   "use linalg.eigvalsh, or compute the vectors outside the model");
+  registry.Decline({"aten::linalg_eig", "aten::linalg_eigvals", "aten::_linalg_eigvals"},
+                   "ONNX has no eigendecomposition",
+                   "compute it outside the model, or use linalg.eigvalsh if the matrix is symmetric");
+}
+
+}  // namespace tsonnx::symbolics
