@@ -1,0 +1,39 @@
+#include "passes/legalize.h"
+
+#include <array>
+
+#include "passes/legalize/rules.h"
+#include "passes/rewrite.h"
+
+namespace tsonnx::passes {
+namespace {
+
+using namespace legalize;
+
+// The first rule that applies wins. Widening is the last resort, for what no decomposition takes.
+constexpr std::array kRules = {DecomposeNewOperator, EmulateNewFeature, DecomposeForIntegers, DecomposeForFloat64,
+                               WidenDType};
+
+}  // namespace
+
+void Legalize(ir::Model& model, const Options& options) {
+  const Rule narrow = [&](ir::Node& node, ir::Builder& builder) -> Replacement {
+    for (const auto rule : kRules) {
+      if (Replacement replacement = rule({node, builder, options.opset})) return replacement;
+    }
+    return std::nullopt;
+  };
+  while (Rewrite(model, narrow, options.evaluator)) {
+  }
+  Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
+    const Site site{node, builder, options.opset};
+    RequireAvailable(site);
+    Respell(site);
+    DropLateAttributes(site);
+    return std::nullopt;
+  });
+  for (const ir::Value* input : model.main.inputs) RequireAvailable(input->type, options.opset);
+  model.opset = options.opset;
+}
+
+}  // namespace tsonnx::passes

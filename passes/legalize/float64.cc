@@ -1,0 +1,88 @@
+// Functions that ONNX Runtime has for float32 alone, built from those it has for float64 and about as accurate.
+
+#include <cmath>
+#include <numbers>
+
+#include "passes/legalize/operator_table.h"
+#include "passes/legalize/rules.h"
+
+namespace tsonnx::passes::legalize {
+namespace {
+
+// Beyond this, adding 1 to a square changes nothing.
+constexpr double kHuge = 0x1p60;
+
+Expr Abs(Expr x) { return Op("Abs", {x}); }
+Expr Log(Expr x) { return Op("Log", {x}); }
+Expr Sin(Expr x) { return Op("Sin", {x}); }
+Expr Sqrt(Expr x) { return Op("Sqrt", {x}); }
+Expr IsZero(Expr x) { return Op("Equal", {x, x.Like(0)}); }
+Expr WithSignOf(Expr x, Expr magnitude) { return Op("Sign", {x}) * magnitude; }
+
+// The quotient makes up for what rounding 1 + x loses.
+Expr Log1p(Expr x) {
+  const Expr kept = (1 + x) - 1;
+  const Expr correction = Where(x > kHuge, x.Like(1), x / kept);
+  return Where(IsZero(kept), x, Log(1 + x) * correction);
+}
+
+// Unlike a shift by a quarter turn, doubling is exact.
+Expr Cos(Expr x) {
+  const Expr half = Sin(x / 2);
+  const Expr rough = 1 - 2 * half * half;
+  return Where(Abs(rough) < 0.5, Sin(2 * x) / (2 * Sin(x)), rough);
+}
+
+Expr Tan(Expr x) { return Sin(x) / Cos(x); }
+
+// The float32 result is off by an angle so small that it equals its tangent.
+Expr Atan(Expr x) {
+  const Expr bounded = Op("Clip", {x, x.Like(-kHuge), x.Like(kHuge)});
+  const Expr guess = Cast(Op("Atan", {Cast(bounded, DType::kFloat32)}), DType::kFloat64);
+  const Expr tangent = Tan(guess);
+  return guess + (bounded - tangent) / (1 + bounded * tangent);
+}
+
+Expr Asin(Expr x) { return Atan(x / Sqrt((1 - x) * (1 + x))); }
+Expr Acos(Expr x) { return 2 * Atan(Sqrt((1 - x) / (1 + x))); }
+
+Expr Cosh(Expr x) {
+  const Expr root = Op("Exp", {Abs(x) / 2});
+  return root / 2 * root + 0.5 / root / root;
+}
+
+Expr Sinh(Expr x) { return Op("Tanh", {x}) * Cosh(x); }
+
+Expr Asinh(Expr x) {
+  const Expr size = Abs(x);
+  const Expr moderate = Log1p(size + x * x / (1 + Sqrt(1 + x * x)));
+  return WithSignOf(x, Where(size > kHuge, Log(size) + std::numbers::ln2, moderate));
+}
+
+Expr Acosh(Expr x) { return Where(x > kHuge, Log(x) + std::numbers::ln2, Log1p(x - 1 + Sqrt(x - 1) * Sqrt(x + 1))); }
+Expr Atanh(Expr x) { return WithSignOf(x, Log1p(2 * Abs(x) / (1 - Abs(x))) / 2); }
+Expr Softsign(Expr x) { return x / (1 + Abs(x)); }
+Expr Softplus(Expr x) { return Op("Relu", {x}) + Log1p(Op("Exp", {Op("Neg", {Abs(x)})})); }
+Expr NonZero(Expr x) { return Op("NonZero", {Op("Not", {IsZero(x)})}); }
+
+Replacement Clip(const Site& site) {
+  return SupportAt("Clip", site.opset)->Runs(DType::kFloat64) ? std::nullopt : ClipAsMaxAndMin(site);
+}
+
+}  // namespace
+
+Replacement DecomposeForFloat64(const Site& site) {
+  static const RulesByOperator kRules = {
+      {"Cos", Unary<Cos>},           {"Tan", Unary<Tan>},
+      {"Asin", Unary<Asin>},         {"Acos", Unary<Acos>},
+      {"Atan", Unary<Atan>},         {"Sinh", Unary<Sinh>},
+      {"Cosh", Unary<Cosh>},         {"Asinh", Unary<Asinh>},
+      {"Acosh", Unary<Acosh>},       {"Atanh", Unary<Atanh>},
+      {"Softsign", Unary<Softsign>}, {"Softplus", Unary<Softplus>},
+      {"NonZero", Unary<NonZero>},   {"Clip", Clip},
+  };
+  if (!site.has(0) || site.input(0).dtype() != DType::kFloat64) return std::nullopt;
+  return ApplyByOperator(kRules, site);
+}
+
+}  // namespace tsonnx::passes::legalize

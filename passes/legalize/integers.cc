@@ -1,0 +1,119 @@
+// Integer operators that ONNX lacks, or that ONNX Runtime lacks or gets wrong.
+
+#include <algorithm>
+
+#include "passes/legalize/operator_table.h"
+#include "passes/legalize/rules.h"
+
+namespace tsonnx::passes::legalize {
+namespace {
+
+using enum DType;
+
+bool FitsInt32(const ir::Value* value) {
+  if (value == nullptr) return true;
+  const auto fits = [](int64_t number) { return number >= INT32_MIN && number <= INT32_MAX; };
+  if (value->constant) return std::ranges::all_of(value->constant->ToInts(), fits);
+  const ir::Node* producer = value->producer;
+  if (producer == nullptr || producer->op != "Cast") return false;
+  const DType source = producer->inputs.front()->type.dtype;
+  return !ir::IsFloating(source) && ir::Highest(source) <= INT32_MAX;
+}
+
+// ONNX Runtime's vectorised int64 comparison misorders values that differ in bit 31 but not above it. Less, Greater,
+// ArgMax and ArgMin do not use it, and neither does a lone element.
+bool MayMisorder(const Site& site) {
+  const bool reduces = site.node.op.starts_with("Reduce");
+  const ir::Type& type = (reduces ? site.node.inputs : site.node.outputs).front()->type;
+  if (type.dtype != kInt64 || (type.shape && ir::Product(*type.shape) == 1)) return false;
+  return !std::ranges::all_of(site.node.inputs, FitsInt32);
+}
+
+bool NeedsComparisons(const Site& site) {
+  const DType dtype = site.input(0).dtype();
+  return MayMisorder(site) || (dtype == kInt64 && !SupportAt(site.node.op, site.opset)->Runs(dtype));
+}
+
+Replacement Extreme(const Site& site) {
+  if (!NeedsComparisons(site)) return std::nullopt;
+  Expr best = site.input(0);
+  for (size_t i = 1; i < site.node.inputs.size(); ++i) {
+    const Expr next = site.input(i);
+    best = Where(site.node.op == "Max" ? next > best : next < best, next, best);
+  }
+  return With(best);
+}
+
+Replacement Clip(const Site& site) { return NeedsComparisons(site) ? ClipAsMaxAndMin(site) : std::nullopt; }
+
+Replacement Relu(const Site& site) {
+  const Expr x = site.input(0);
+  if (SupportAt("Relu", site.opset)->Runs(x.dtype())) return std::nullopt;
+  return With(Op("Max", {x, x.Like(0)}));
+}
+
+Replacement Sign(const Site& site) {
+  if (!MayMisorder(site)) return std::nullopt;
+  const Expr x = site.input(0);
+  return With(Cast(x > 0, kInt64) - Cast(x < 0, kInt64));
+}
+
+Replacement ReduceExtreme(const Site& site) {
+  Expr x = site.input(0);
+  if (!MayMisorder(site) || !x.shape() || (site.has(1) && !site.input(1).value->constant)) return std::nullopt;
+  const int64_t rank = std::ssize(*x.shape());
+  Ints axes = site.has(1) ? site.input(1).value->constant->ToInts() : Ints{};
+  if (axes.empty() && site.node.Int("noop_with_empty_axes", 0) != 0) return With(x);
+  if (axes.empty()) axes = AxisRange(0, rank);
+
+  const bool largest = site.node.op == "ReduceMax";
+  const Expr neutral{x.builder, site.builder.Int(largest ? INT64_MIN : INT64_MAX)};
+  for (const int64_t given : axes) {
+    const int64_t axis = ir::NormalizeAxis(given, rank);
+    if (Possibly(Equal(x.shape()->at(axis), 0))) x = Op("Pad", {x, x.IntList({0, 1}), neutral, x.IntList({axis})});
+    x = Op("GatherElements", {x, Op(largest ? "ArgMax" : "ArgMin", {x}, {{"axis", axis}})}, {{"axis", axis}});
+  }
+  return With(site.node.Int("keepdims", 1) != 0 ? x : Op("Squeeze", {x, x.IntList(axes)}));
+}
+
+Replacement Gemm(const Site& site) {
+  const auto matrix = [&](size_t index, std::string_view flag) {
+    return site.node.Int(flag, 0) != 0 ? Op("Transpose", {site.input(index)}) : site.input(index);
+  };
+  const auto scaled = [&](Expr x, std::string_view factor) {
+    const float scale = site.node.Get(factor, 1.0F);
+    return scale == 1 ? x : x * scale;
+  };
+  const Expr product = scaled(Op("MatMul", {matrix(0, "transA"), matrix(1, "transB")}), "alpha");
+  return With(site.has(2) ? product + scaled(site.input(2), "beta") : product);
+}
+
+Replacement AlreadyWhole(const Site& site) { return With(site.input(0)); }
+
+}  // namespace
+
+Replacement ClipAsMaxAndMin(const Site& site) {
+  Expr x = site.input(0);
+  if (site.has(1)) x = Op("Max", {x, site.input(1)});
+  return With(site.has(2) ? Op("Min", {x, site.input(2)}) : x);
+}
+
+Replacement DecomposeForIntegers(const Site& site) {
+  static const RulesByOperator kRules = {
+      {"Max", Extreme},
+      {"Min", Extreme},
+      {"Clip", Clip},
+      {"Relu", Relu},
+      {"Sign", Sign},
+      {"ReduceMax", ReduceExtreme},
+      {"ReduceMin", ReduceExtreme},
+      {"Gemm", Gemm},
+      {"Ceil", AlreadyWhole},
+      {"Floor", AlreadyWhole},
+      {"Round", AlreadyWhole},
+  };
+  if (!site.has(0) || !ir::IsInteger(site.input(0).dtype())) return std::nullopt;
+  return ApplyByOperator(kRules, site);
+}
+
+}  // namespace tsonnx::passes::legalize

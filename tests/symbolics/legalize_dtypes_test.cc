@@ -1,0 +1,40 @@
+#include "tests/harness/matches_torch.h"
+
+namespace tsonnx::testing {
+namespace {
+
+TEST(LegalizeDTypes, SmallIntegersWrapThroughWiderOnes) {
+  for (const char* dtype : {"uint8", "int8", "int16"}) {
+    EXPECT_TRUE(MatchesTorch("x * x + x, -x, x.clamp(3, 90), torch.where(x > 50, x, x - 1), x.triu(), x.argmax(1)",
+                             {std::string("x:") + dtype + "[n,4] in 0..127"}, {.opset = 13}));
+  }
+}
+
+TEST(LegalizeDTypes, BoolGoesThroughIntegers) {
+  EXPECT_TRUE(MatchesTorch("torch.where(a, a, b), torch.constant_pad_nd(a, [1, 2]), a.tril()",
+                           {"a:bool[n,3]", "b:bool[n,3]"}, {.opset = 11}));
+}
+
+TEST(LegalizeDTypes, BFloat16GoesThroughFloat32) {
+  EXPECT_TRUE(
+      MatchesTorch("(x @ x.t()).tanh(), x.expand(2, -1, -1), torch.ones_like(x)", {"x:bfloat16[n,3]"}, {.opset = 17}));
+  EXPECT_TRUE(IsRefused("x + x", {"x:bfloat16[n]"}, "needs opset 13", {.opset = 12}));
+}
+
+TEST(LegalizeDTypes, OrdersInt64AroundBit31) {
+  EXPECT_TRUE(MatchesTorch("x.clamp(0, 9), x.sign(), x.relu(), torch.maximum(x, x.flip(1)), x.amax(1), x.amin([0, 1])",
+                           {"x:int64[n,8] in -8589934592..8589934592"}));
+}
+
+TEST(LegalizeDTypes, Float64FunctionsKeepTheirPrecision) {
+  const std::string program =
+      "x.cos(), x.tan(), x.asin(), x.acos(), x.atan(), x.sinh(), x.cosh(), x.asinh(), x.acosh(), x.atanh(), "
+      "x.nonzero()";
+  const Settings precise{.rtol = 1e-13, .atol = 0};
+  EXPECT_TRUE(MatchesTorch(program, {"x:float64[n,20] in -3..3"}, precise));
+  EXPECT_TRUE(MatchesTorch(
+      program, {"x:float64[n,11] = 0, 1, -1, 1e-200, -1e-9, 1.5707963, 710, -1e200, inf, -inf, nan"}, precise));
+}
+
+}  // namespace
+}  // namespace tsonnx::testing
