@@ -1,0 +1,13 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+# An object library, since an executable's own sources get flags that rule out libtorch's precompiled header.
+add_library(tsonnx_commands OBJECT main.cc export_and_verify.cc inspect.cc ops.cc)
+target_link_libraries(tsonnx_commands PRIVATE tsonnx_api CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_precompile_headers(tsonnx_commands REUSE_FROM tsonnx_torch)
+set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS TSONNX_VERSION="${PROJECT_VERSION}"
+                            SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O0>)
+
+add_executable(tsonnx_cli $<TARGET_OBJECTS:tsonnx_commands>)
+target_link_libraries(tsonnx_cli PRIVATE tsonnx_whole)
+set_target_properties(tsonnx_cli PROPERTIES OUTPUT_NAME tsonnx RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

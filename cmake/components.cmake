@@ -24,7 +24,7 @@ tsonnx_component(tsonnx_core DIRECTORIES lib/ir lib/lowering passes LINK ${TSONN
                  PRECOMPILE ${TSONNX_COMMON_HEADERS})
 tsonnx_component(tsonnx_symbolics DIRECTORIES symbolics LINK ${TSONNX_ABSL}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} ${PROJECT_SOURCE_DIR}/symbolics/common/prelude.h)
-tsonnx_component(tsonnx_torch DIRECTORIES lib/torchscript lib/eval lib/verify LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
+tsonnx_component(tsonnx_torch DIRECTORIES lib/torchscript lib/eval LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <ATen/ATen.h> <torch/csrc/jit/api/module.h>)
 tsonnx_component(tsonnx_serialize DIRECTORIES lib/serialize LINK ${TSONNX_ABSL} ONNX::onnx protobuf::libprotobuf
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <onnx/onnx_pb.h>)
@@ -52,5 +52,6 @@ target_include_directories(tsonnx_symbolics PRIVATE ${PROJECT_BINARY_DIR}/genera
 
 add_library(tsonnx_internals INTERFACE)
 foreach(component tsonnx_core tsonnx_symbolics tsonnx_torch tsonnx_serialize)
-  target_link_libraries(tsonnx_internals INTERFACE ${component} $<TARGET_OBJECTS:${component}>)
+  # CMake lists a precompiled header among the objects.
+  target_link_libraries(tsonnx_internals INTERFACE ${component} "$<FILTER:$<TARGET_OBJECTS:${component}>,EXCLUDE,[.]gch$>")
 endforeach()

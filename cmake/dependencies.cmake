@@ -1,7 +1,10 @@
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX CONFIG REQUIRED)
+set(log_level ${CMAKE_MESSAGE_LOG_LEVEL})
+set(CMAKE_MESSAGE_LOG_LEVEL ERROR) # libtorch warns about a profiler library that nothing here uses
 find_package(Torch CONFIG REQUIRED)
+set(CMAKE_MESSAGE_LOG_LEVEL ${log_level})
 
 # Only the header: the library itself is loaded at run time, by those who verify.
 find_path(TSONNX_ORT_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)

@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc ../verify/*.cc)
+add_library(tsonnx_api OBJECT ${sources})
+target_link_libraries(tsonnx_api PUBLIC tsonnx_torch tsonnx_serialize)
+target_precompile_headers(tsonnx_api REUSE_FROM tsonnx_torch)
+
+# The command line and the Python module carry their own copy, so neither needs a symbol that the library hides.
+add_library(tsonnx_whole INTERFACE)
+target_link_libraries(tsonnx_whole INTERFACE tsonnx_api $<TARGET_OBJECTS:tsonnx_api> tsonnx_internals)
+
+add_library(tsonnx SHARED $<TARGET_OBJECTS:tsonnx_api>)
+add_library(tsonnx::tsonnx ALIAS tsonnx)
+target_link_libraries(tsonnx PRIVATE tsonnx_internals PUBLIC torch absl::status absl::statusor)
+target_include_directories(tsonnx PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(tsonnx PUBLIC cxx_std_20)
+target_link_options(tsonnx PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(tsonnx PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

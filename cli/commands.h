@@ -1,0 +1,54 @@
+#pragma once
+
+#include <tsonnx/diagnostic.h>
+#include <tsonnx/verify.h>
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tsonnx::cli {
+
+using Json = nlohmann::ordered_json;
+
+// Everything on the command line. Each command reads its own.
+struct Flags {
+  std::string archive;
+  std::string onnx;
+  std::string method = "forward";
+  std::vector<std::string> inputs;
+  std::vector<std::string> output_names;
+  std::vector<std::string> libraries;
+  int opset = 20;
+  bool external_data = false;
+  bool export_params = true;
+  bool keep_initializers_as_inputs = false;
+  bool fold_weights = true;
+  bool optimize = true;
+  bool stft_as_convolution = false;
+  bool strict = true;
+  bool source_lines = false;
+  std::optional<std::string> dump;
+  bool verify = false;
+  VerifyOptions tolerances;
+};
+
+// What a command has to say, for people and for --json. Errors that it throws are added to those here.
+struct Outcome {
+  void Line(std::string_view line);  // escapes what a terminal should not see
+
+  std::string text;
+  Json facts = Json::object();
+  std::vector<Diagnostic> errors;
+  std::vector<Diagnostic> warnings;
+};
+
+Json ToJson(const std::vector<Diagnostic>& diagnostics);
+
+void RunExport(const Flags& flags, Outcome& outcome);
+void RunVerify(const Flags& flags, Outcome& outcome);
+void RunInspect(const Flags& flags, Outcome& outcome);
+void RunOps(const Flags& flags, Outcome& outcome);
+
+}  // namespace tsonnx::cli

@@ -1,0 +1,110 @@
+#include <tsonnx/export.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "cli/commands.h"
+#include "lib/api/failure.h"
+#include "lib/api/job.h"
+#include "lib/verify/verify.h"
+
+namespace tsonnx::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kBytesWorthProgress = 256'000'000;
+
+volatile std::sig_atomic_t interrupted = 0;
+
+ExportOptions OptionsFrom(const Flags& flags) {
+  ExportOptions options{.method = flags.method,
+                        .output_names = flags.output_names,
+                        .opset = flags.opset,
+                        .export_params = flags.export_params,
+                        .keep_initializers_as_inputs = flags.keep_initializers_as_inputs,
+                        .fold_weights = flags.fold_weights,
+                        .optimize = flags.optimize,
+                        .stft_as_convolution = flags.stft_as_convolution,
+                        .strict = flags.strict,
+                        .source_lines = flags.source_lines};
+  for (const std::string& spec : flags.inputs) options.inputs.push_back(Input::Spec(spec));
+  if (flags.dump) {
+    options.dump = [folder = fs::path(*flags.dump), count = 0](std::string_view stage, std::string_view text) mutable {
+      fs::create_directories(folder);
+      const fs::path path = folder / absl::StrFormat("%02d-%s.txt", count++, stage);
+      ir::Require((std::ofstream(path) << text << std::flush).good(), "cannot write '", path.string(), "'");
+    };
+  }
+  return options;
+}
+
+// A signal abandons the save between two chunks, so that it can clean up after itself.
+void Save(const Model& model, const fs::path& path, bool external_data) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, [](int) { interrupted = 1; });
+  bool shown = false;
+  const auto progress = [&](uint64_t written, uint64_t total) {
+    if (total >= kBytesWorthProgress && isatty(STDERR_FILENO) != 0) {
+      std::cerr << absl::StrFormat("\rwriting %.1f GB: %d%%", total / 1e9, written * 100 / total);
+      shown = true;
+    }
+    return interrupted == 0;
+  };
+  const absl::Status status = model.Save(path, {.external_data = external_data, .progress = progress});
+  if (shown) std::cerr << "\r\x1b[K";
+  api::Check(status);
+}
+
+void Tell(const Report& report, Outcome& outcome) {
+  Json errors = Json::object();
+  outcome.Line(absl::StrCat("ONNX Runtime ", report.agrees() ? "agrees" : "disagrees", " with libtorch at ",
+                            absl::StrJoin(report.trials, "; ")));
+  if (!report.skipped.empty()) outcome.Line(absl::StrCat("  PyTorch rejects ", absl::StrJoin(report.skipped, "; ")));
+  for (const Report::Output& output : report.outputs) {
+    outcome.Line(absl::StrFormat("  %s: largest error %.3g", output.name, output.max_error));
+    errors[output.name] = output.max_error;
+  }
+  outcome.facts["verify"] = {{"trials", report.trials}, {"skipped", report.skipped}, {"max_errors", errors}};
+  outcome.errors = report.mismatches;
+}
+
+void TellInterface(const ir::Model& model, Outcome& outcome) {
+  const auto tell = [&](const std::string& side, const std::string& name, const ir::Type& type) {
+    outcome.Line(absl::StrFormat("  %-6s %s: %s", side, name, type.ToString()));
+    outcome.facts[side + "s"].push_back({{"name", name}, {"type", type.ToString()}});
+  };
+  for (const ir::Value* input : model.main.inputs) tell("input", input->name, input->type);
+  for (const ir::OutputDeclaration& output : model.outputs) tell("output", output.name, output.type);
+}
+
+}  // namespace
+
+void RunExport(const Flags& flags, Outcome& outcome) {
+  const Model model = api::Check(Export(flags.archive, OptionsFrom(flags)));
+  outcome.warnings = model.warnings();
+  if (flags.verify) Tell(api::Check(Verify(model, flags.tolerances)), outcome);
+  if (!outcome.errors.empty()) return;
+
+  const fs::path path = flags.onnx.empty() ? fs::path(flags.archive).replace_extension(".onnx") : fs::path(flags.onnx);
+  Save(model, path, flags.external_data);
+  size_t nodes = 0;
+  ir::ForEachNode(model.impl().graph->main, [&](const ir::Node&) { ++nodes; });
+  outcome.Line(absl::StrCat("wrote ", path.string(), ": ", nodes, " nodes, opset ", flags.opset));
+  outcome.facts.update({{"file", path.string()},
+                        {"nodes", nodes},
+                        {"opset", flags.opset},
+                        {"assumptions", ToJson(model.assumptions())}});
+  TellInterface(*model.impl().graph, outcome);
+}
+
+void RunVerify(const Flags& flags, Outcome& outcome) {
+  VerifyOptions options = flags.tolerances;
+  options.file = flags.onnx;
+  Tell(verify::VerifyFile(api::JobForArchive(flags.archive, OptionsFrom(flags)), options), outcome);
+}
+
+}  // namespace tsonnx::cli

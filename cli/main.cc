@@ -1,0 +1,148 @@
+#include <c10/util/Exception.h>
+#include <dlfcn.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "lib/api/failure.h"
+
+namespace tsonnx::cli {
+namespace {
+
+constexpr int kExitRefused = 1;
+constexpr int kExitUsage = 2;
+
+// libtorch's own warnings are about running the model, and quote C++ sources.
+struct Silence : c10::WarningHandler {
+  void process(const c10::Warning& /*warning*/) override {}
+};
+
+void AddArchive(CLI::App& command, Flags& flags) {
+  command.add_option("archive", flags.archive, "A TorchScript archive, from torch.jit.save")->required();
+  command.add_option("--method", flags.method, "The method to use")->capture_default_str();
+  command.add_option("--load-library", flags.libraries, "A shared library that defines operators; may repeat")
+      ->allow_extra_args(false);
+}
+
+void AddInputs(CLI::App& command, Flags& flags) {
+  // Read as one word each: CLI11 would take a shape in brackets for a list of values.
+  command
+      .add_option_function<std::string>(
+          "-i,--input", [&flags](const std::string& spec) { flags.inputs.push_back(spec); },
+          "One for each argument, in order: 'image:float32[batch=1,3,224,224]'. A named axis is dynamic")
+      ->trigger_on_parse();
+  command.add_option("--rtol", flags.tolerances.rtol, "Relative tolerance when verifying")
+      ->capture_default_str()
+      ->check(CLI::NonNegativeNumber);
+  command.add_option("--atol", flags.tolerances.atol, "Absolute tolerance when verifying")
+      ->capture_default_str()
+      ->check(CLI::NonNegativeNumber);
+}
+
+void AddExportOptions(CLI::App& command, Flags& flags) {
+  command.add_option("-o,--output", flags.onnx, "The ONNX file; by default the archive's name with .onnx");
+  command.add_option("--output-name", flags.output_names, "Names the next output; may repeat")->allow_extra_args(false);
+  command.add_option("--opset", flags.opset, "From 11 to 23")->capture_default_str();
+  command.add_flag("--verify", flags.verify, "Compare ONNX Runtime with libtorch before writing");
+  command.add_flag("--external-data", flags.external_data, "Put the weights in a second file, as happens over 2 GB");
+  command.add_flag("--keep-initializers-as-inputs", flags.keep_initializers_as_inputs, "Let inputs override weights");
+  command.add_flag("--stft-as-convolution", flags.stft_as_convolution, "For runtimes without STFT");
+  command.add_flag("--source-lines", flags.source_lines, "Record each node's source path and line in the file");
+  const auto turns_off = [&](const std::string& name, bool& flag, const std::string& help) {
+    command.add_flag_callback(name, [&flag] { flag = false; }, help);
+  };
+  turns_off("--no-params", flags.export_params, "Make the weights inputs, and leave them out");
+  turns_off("--no-fold-weights", flags.fold_weights, "Keep every weight as it is, under its own name");
+  turns_off("--no-optimize", flags.optimize, "Make only the rewrites that a valid file needs");
+  turns_off("--no-strict", flags.strict, "Only warn if ONNX's strict check fails");
+  command.add_option("--dump", flags.dump, "Write the graph after each stage into this folder, as text");
+}
+
+void LoadLibraries(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    const std::string file = std::filesystem::exists(path) ? std::filesystem::absolute(path).string() : path;
+    if (dlopen(file.c_str(), RTLD_LAZY) == nullptr) ir::Refuse("cannot load the library '", path, "': ", dlerror());
+  }
+}
+
+void Print(Outcome& outcome, bool as_json) {
+  if (as_json) {
+    outcome.facts["ok"] = outcome.errors.empty();
+    outcome.facts["errors"] = ToJson(outcome.errors);
+    outcome.facts["warnings"] = ToJson(outcome.warnings);
+    std::cout << outcome.facts.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) << '\n';
+    return;
+  }
+  for (const Diagnostic& warning : outcome.warnings) std::cerr << Format(warning, "warning") << '\n';
+  std::cout << outcome.text << std::flush;
+  for (const Diagnostic& error : outcome.errors) std::cerr << Format(error, "error") << '\n';
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Exports TorchScript to ONNX.", "tsonnx");
+  app.set_version_flag("--version", "tsonnx " TSONNX_VERSION);
+  app.require_subcommand(1);
+
+  Flags flags;
+  bool as_json = false;
+  void (*run)(const Flags&, Outcome&) = nullptr;
+  const auto add = [&](const std::string& name, auto* function, const std::string& help) -> CLI::App& {
+    CLI::App& command = *app.add_subcommand(name, help)->callback([&run, function] { run = function; });
+    command.add_flag("--json", as_json, "Print one JSON object in place of all text");
+    return command;
+  };
+  CLI::App& exporting = add("export", RunExport, "Write an archive as an ONNX file");
+  AddArchive(exporting, flags);
+  AddInputs(exporting, flags);
+  AddExportOptions(exporting, flags);
+  CLI::App& verifying = add("verify", RunVerify, "Run an ONNX file in ONNX Runtime beside libtorch, at several sizes");
+  AddArchive(verifying, flags);
+  verifying.add_option("onnx", flags.onnx, "The ONNX file")->required();
+  AddInputs(verifying, flags);
+  AddArchive(add("inspect", RunInspect, "Show an archive's signature, parameters and operators"), flags);
+  add("ops", RunOps, "Print the table of supported operators");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    std::cerr << Format({.reason = error.what(), .hint = "see tsonnx --help"}, "error") << '\n';
+    return kExitUsage;
+  }
+
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error like a full disk
+  Silence silence;
+  const c10::WarningUtils::WarningHandlerGuard silenced(&silence);
+  Outcome outcome;
+  const absl::Status status = api::Catching([&] {
+    LoadLibraries(flags.libraries);
+    run(flags, outcome);
+  });
+  std::ranges::copy(Diagnostics(status), std::back_inserter(outcome.errors));
+  Print(outcome, as_json);
+  return outcome.errors.empty() ? 0 : kExitRefused;
+}
+
+}  // namespace
+
+void Outcome::Line(std::string_view line) { absl::StrAppend(&text, api::Printable(line), "\n"); }
+
+Json ToJson(const std::vector<Diagnostic>& diagnostics) {
+  Json list = Json::array();
+  for (const Diagnostic& d : diagnostics) {
+    list.push_back({{"reason", d.reason},
+                    {"hint", d.hint},
+                    {"op", d.op},
+                    {"module_path", d.module_path},
+                    {"file", d.file},
+                    {"line", d.line},
+                    {"source", d.source}});
+  }
+  return list;
+}
+
+}  // namespace tsonnx::cli
+
+int main(int argc, char** argv) { return tsonnx::cli::Main(argc, argv); }

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <torch/csrc/jit/api/module.h>
+#include <tsonnx/custom.h>
+#include <tsonnx/diagnostic.h>
+#include <tsonnx/model.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// No function here throws, changes its arguments or keeps state: exports may run on several threads at once.
+
+namespace torch::nn {
+class Module;
+}
+
+namespace tsonnx {
+
+// One argument of the exported function.
+class TSONNX_API Input {
+ public:
+  // By example. Tensors and numbers become inputs of the file, also from inside tuples, lists and dicts.
+  Input(at::Tensor example) : value_(std::move(example)) {}
+  Input(c10::IValue example) : value_(std::move(example)) {}
+
+  // As on the command line: "image:float32[batch=1,3,224,224]". Export reports any mistake in it.
+  static Input Spec(std::string text) { return {Kind::kSpec, std::move(text)}; }
+
+  // A value that is baked into the file.
+  static Input Constant(c10::IValue value) { return {Kind::kConstant, std::move(value)}; }
+
+  bool is_spec() const { return kind_ == Kind::kSpec; }
+  bool is_constant() const { return kind_ == Kind::kConstant; }
+  const c10::IValue& value() const { return value_; }  // the example, the constant, or the text of the spec
+
+ private:
+  enum class Kind : uint8_t { kExample, kSpec, kConstant };
+  Input(Kind kind, c10::IValue value) : kind_(kind), value_(std::move(value)) {}
+
+  Kind kind_ = Kind::kExample;
+  c10::IValue value_;
+};
+
+// Later releases add fields at the end, so set these by name.
+struct ExportOptions {
+  std::vector<Input> inputs;  // in argument order; if empty, those that a traced module has stored
+  std::string method = "forward";
+
+  // These name the flattened values, from the first on.
+  std::vector<std::string> input_names;
+  std::vector<std::string> output_names;
+  // The names of dynamic axes, by input or output name and axis. Axes with one name are equal.
+  std::map<std::string, std::map<int64_t, std::string>> dynamic_axes;
+
+  int opset = 20;
+  std::map<std::string, int> custom_opsets;  // a domain that is not listed has version 1
+
+  bool export_params = true;                 // off: the weights are inputs, and not in the file
+  bool keep_initializers_as_inputs = false;  // on: they are in the file, and inputs may override them
+  bool fold_weights = true;                  // off: every weight stays as it is, under its own name
+  bool optimize = true;                      // off: only the rewrites that a valid file needs
+  bool stft_as_convolution = false;          // for runtimes without STFT
+  bool strict = true;                        // off: failing ONNX's strict check is only a warning
+  bool source_lines = false;                 // on: nodes record their source path and line
+  bool allow_baked = false;                  // on: a tensor whose value is read during a trace is only a warning
+
+  std::map<std::string, custom::Symbolic> symbolics;  // by operator: "my::op" in all overloads, or "aten::add.Tensor"
+  std::vector<custom::Pass> passes;
+
+  // Gets the graph after each stage, in ONNX's text form.
+  std::function<void(std::string_view stage, std::string_view text)> dump;
+};
+
+TSONNX_API absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptions& options = {});
+TSONNX_API absl::StatusOr<Model> Export(const std::shared_ptr<torch::jit::Graph>& graph, const ExportOptions& options);
+
+// Loading an archive can run its TorchScript code.
+TSONNX_API absl::StatusOr<Model> Export(const std::filesystem::path& archive, const ExportOptions& options = {});
+
+// Runs C++ code once, on options.inputs, which must be example tensors, and exports what it did. In C++ a size is a
+// plain integer that a trace cannot follow, so a model with dynamic axes is also verified at other sizes.
+using Callable = std::function<std::vector<at::Tensor>(const std::vector<at::Tensor>&)>;
+TSONNX_API absl::StatusOr<Model> Trace(const Callable& callable, const ExportOptions& options);
+
+// The same for code that calls `module`, which runs in eval mode and lends its names to the weights.
+TSONNX_API absl::StatusOr<Model> Trace(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
+                                       const ExportOptions& options);
+
+}  // namespace tsonnx

@@ -1,0 +1,106 @@
+#include "lib/api/archive.h"
+
+#include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/jit/serialization/import.h>
+#include <torch/csrc/jit/serialization/import_read.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "lib/api/failure.h"
+
+namespace tsonnx::api {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kHowToMakeOne =
+    "build the model in Python, then torch.jit.script(model).save('model.pt') or torch.jit.trace(model, "
+    "example).save('model.pt'); or call tsonnx.export(model, example, 'model.onnx') there";
+constexpr const char* kCheckpoint = "torch.save wrote it, so it holds weights or pickled Python, not TorchScript";
+
+[[noreturn]] void Reject(const fs::path& path, std::string_view cause, std::string hint = "") {
+  ir::RefuseWithHint(absl::StrCat("cannot load '", path.string(), "': ", cause), std::move(hint));
+}
+
+std::string ReadAt(std::ifstream& file, uintmax_t offset, uintmax_t size) {
+  std::string bytes(size, '\0');
+  file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes));
+  return bytes;
+}
+
+void RequireZip(const fs::path& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) Reject(path, "it is a folder", "give the TorchScript archive, a .pt file");
+  const uintmax_t size = fs::file_size(path, error);
+  if (error) Reject(path, error.message());
+  if (size == 0) Reject(path, "it is empty");
+  std::ifstream file(path, std::ios::binary);
+  if (!file) Reject(path, std::generic_category().message(errno));
+
+  const std::string head = ReadAt(file, 0, std::min<uintmax_t>(size, 64));
+  if (head.starts_with("PK")) {
+    const uintmax_t tail = std::min<uintmax_t>(size, 1U << 17U);  // the end record is followed by a comment at most
+    if (absl::StrContains(ReadAt(file, size - tail, tail), "PK\x05\x06")) return;
+    Reject(path, "it is truncated", "copy or download it again");
+  }
+  if (head.starts_with("version https://git-lfs")) Reject(path, "it is a Git LFS pointer", "run `git lfs pull`");
+  if (head.starts_with("\x80")) Reject(path, kCheckpoint, kHowToMakeOne);
+  if (head.starts_with("\x08")) Reject(path, "it is an ONNX file, not a TorchScript archive");
+  if (head.find("{\"") == 8) Reject(path, "it is a safetensors file, which holds only weights", kHowToMakeOne);
+  Reject(path, "it is not a TorchScript archive", kHowToMakeOne);
+}
+
+void RequireTorchScript(const fs::path& path) {
+  std::vector<std::string> records;
+  try {
+    records = caffe2::serialize::PyTorchStreamReader(path.string()).getAllRecords();
+  } catch (const c10::Error& error) {
+    if (absl::StrContains(error.msg(), "maximum supported version")) Reject(path, "a newer PyTorch wrote it");
+  }
+  const auto has = [&](std::string_view name) { return std::ranges::find(records, name) != records.end(); };
+  if (has("constants.pkl") || has("model.json")) return;
+  if (has("archive_format") || has("serialized_exported_program.json")) {
+    Reject(path, "torch.export wrote it (a .pt2), so it holds no TorchScript", kHowToMakeOne);
+  }
+  Reject(path, has("data.pkl") ? kCheckpoint : "it is a zip file, but not a TorchScript archive", kHowToMakeOne);
+}
+
+}  // namespace
+
+torch::jit::Module LoadArchive(const fs::path& path) {
+  RequireZip(path);
+  RequireTorchScript(path);
+  try {
+    return torch::jit::load(path.string(), at::Device(at::kCPU));
+  } catch (const std::exception& exception) {
+    const std::string summary = Summarize(exception);
+    if (std::string_view op = summary; absl::ConsumePrefix(&op, "Unknown builtin op: ")) {
+      Reject(path, absl::StrCat("it uses ", absl::StripSuffix(op, "."), ", which libtorch does not define"),
+             "load the library that does, with --load-library (for torchvision: its _C.so)");
+    }
+    Reject(path, absl::StrCat("it is damaged or unsupported (", summary, ")"));
+  }
+}
+
+StoredExamples LoadStoredExamples(const fs::path& path) {
+  StoredExamples stored;
+  caffe2::serialize::PyTorchStreamReader reader(path.string());
+  if (!reader.hasRecord("traced_inputs.pkl")) return stored;
+  const auto no_classes = [](const c10::QualifiedName& name) -> c10::StrongTypePtr {
+    ir::Refuse("they hold a ", name.qualifiedName());
+  };
+  try {
+    const c10::IValue methods =
+        torch::jit::readArchiveAndTensors("traced_inputs", "", "", no_classes, std::nullopt, at::kCPU, reader);
+    for (const auto& entry : methods.toGenericDict()) stored.insert(entry.key().toStringRef(), entry.value().toList());
+  } catch (const std::exception& exception) {
+    Reject(path, absl::StrCat("its example inputs cannot be read (", Summarize(exception), ")"), "give --input");
+  }
+  return stored;
+}
+
+}  // namespace tsonnx::api

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <torch/csrc/jit/api/module.h>
+
+#include <filesystem>
+#include <string>
+
+namespace tsonnx::api {
+
+// Onto the CPU. Refuses anything but a TorchScript archive, saying what it is instead, before any of it is unpickled.
+torch::jit::Module LoadArchive(const std::filesystem::path& path);
+
+// The inputs that each method was traced with; none if the module was scripted.
+using StoredExamples = c10::Dict<std::string, c10::impl::GenericList>;
+StoredExamples LoadStoredExamples(const std::filesystem::path& path);
+
+}  // namespace tsonnx::api

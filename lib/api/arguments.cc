@@ -1,0 +1,150 @@
+#include "lib/api/arguments.h"
+
+#include "lib/api/input_spec.h"
+#include "lib/eval/aten_bridge.h"
+
+namespace tsonnx::api {
+namespace {
+
+using ir::DType;
+using lowering::Argument;
+using Kind = Argument::Kind;
+
+lowering::Value Plain(const c10::IValue& value) {
+  if (value.isNone()) return lowering::None{};
+  if (value.isBool()) return value.toBool();
+  if (value.isInt()) return value.toInt();
+  if (value.isDouble()) return value.toDouble();
+  if (value.isComplexDouble()) return lowering::Scalar(std::complex<double>(value.toComplexDouble()));
+  if (value.isString()) return value.toStringRef();
+  if (value.isDevice()) return lowering::Device{};
+  ir::Refuse("a value of type ", value.type()->repr_str(), " cannot be an input");
+}
+
+Argument FromTensor(const at::Tensor& tensor, bool constant) {
+  ir::Require(tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested(),
+              "only a dense tensor can be an input");
+  Argument argument{.kind = constant ? Kind::kWeight : Kind::kTensor,
+                    .dtype = FromScalarType(tensor.scalar_type()),
+                    .contiguous = tensor.is_contiguous()};
+  for (const int64_t size : tensor.sizes()) argument.axes.push_back({.size = size});
+  if (constant) argument.weight = eval::FromAten(tensor);
+  return argument;
+}
+
+Argument FromValue(const c10::IValue& value, bool constant) {
+  if (value.isTensor()) return FromTensor(value.toTensor(), constant);
+  if (value.isTuple() || value.isList() || value.isGenericDict()) {
+    Argument container{.kind = value.isTuple() ? Kind::kTuple : Kind::kList};
+    for (const c10::IValue& item : Items(value)) container.items.push_back(FromValue(item, constant));
+    if (value.isGenericDict()) {
+      container.kind = Kind::kDict;
+      for (const auto& entry : value.toGenericDict()) container.keys.push_back(Plain(entry.key()));
+    }
+    return container;
+  }
+  Argument argument{.constant = Plain(value)};
+  if (value.isBool() || value.isInt() || value.isDouble()) {
+    argument.kind = constant ? Kind::kConstant : Kind::kNumber;
+    argument.dtype = argument.constant.as<lowering::Scalar>().dtype();
+  }
+  return argument;
+}
+
+bool IsNumber(const Argument& argument) {
+  return argument.kind == Kind::kNumber || argument.constant.is<lowering::Scalar>();
+}
+
+// Python lets an int stand for a float, and TorchScript a 0-d tensor for a number.
+bool ConformNumber(Argument& argument, DType dtype) {
+  if (argument.kind == Kind::kTensor && argument.axes.empty() && !argument.optional) {
+    argument.kind = Kind::kNumber;
+  } else if (!IsNumber(argument) || (argument.dtype == DType::kFloat64 && dtype != DType::kFloat64)) {
+    return false;
+  }
+  argument.dtype = dtype;
+  if (const auto* number = argument.constant.get_if<lowering::Scalar>();
+      number != nullptr && number->dtype() != dtype) {
+    const double value = number->known().value_or(0);
+    argument.constant = dtype == DType::kFloat64 ? lowering::Value(value) : static_cast<int64_t>(value);
+    if (dtype == DType::kBool) argument.constant = value != 0;
+  }
+  return true;
+}
+
+bool Conform(Argument& argument, const c10::TypePtr& declared);
+
+bool ConformItems(Argument& argument, const c10::TypePtr& type) {
+  for (size_t i = 0; i < argument.items.size(); ++i) {
+    if (!Conform(argument.items[i], ItemType(type, i))) return false;
+  }
+  return true;
+}
+
+bool Conform(Argument& argument, const c10::TypePtr& declared) {
+  const c10::TypePtr type = WithoutOptional(declared);
+  const bool is_none = argument.kind == Kind::kConstant && argument.constant.is<lowering::None>();
+  if ((is_none || argument.optional) && !c10::NoneType::get()->isSubtypeOf(*declared)) return false;
+  if (is_none) return true;
+  const bool is_row = argument.kind == Kind::kTuple || argument.kind == Kind::kList;
+  switch (type->kind()) {
+    case c10::TypeKind::TensorType:
+      return argument.kind == Kind::kTensor || argument.kind == Kind::kWeight;
+    case c10::TypeKind::IntType:
+      return ConformNumber(argument, DType::kInt64);
+    case c10::TypeKind::FloatType:
+      return ConformNumber(argument, DType::kFloat64);
+    case c10::TypeKind::BoolType:
+      return ConformNumber(argument, DType::kBool);
+    case c10::TypeKind::StringType:
+      return argument.constant.is<std::string>();
+    case c10::TypeKind::TupleType:
+      argument.kind = Kind::kTuple;
+      return is_row && argument.items.size() == type->containedTypeSize() && ConformItems(argument, type);
+    case c10::TypeKind::ListType:
+      if (argument.kind == Kind::kSequence) return type->containedType(0)->kind() == c10::TypeKind::TensorType;
+      argument.kind = Kind::kList;
+      return is_row && ConformItems(argument, type);
+    case c10::TypeKind::DictType:
+      return argument.kind == Kind::kDict && ConformItems(argument, type);
+    default:
+      return true;
+  }
+}
+
+}  // namespace
+
+DType FromScalarType(at::ScalarType type) { return ir::FromTorchCode(static_cast<int64_t>(type)); }
+
+at::ScalarType ToScalarType(DType dtype) { return static_cast<at::ScalarType>(ir::TorchCode(dtype)); }
+
+Argument Declare(const Input& input, const c10::TypePtr& type, const std::string& parameter) {
+  Argument argument =
+      input.is_spec() ? ParseInputSpec(input.value().toStringRef()) : FromValue(input.value(), input.is_constant());
+  ir::Require(Conform(argument, type), "the input for '", parameter, "' does not fit its type, ",
+              type->annotation_str());
+  return argument;
+}
+
+c10::TypePtr WithoutOptional(const c10::TypePtr& type) {
+  const auto optional = type->cast<c10::OptionalType>();
+  return optional != nullptr ? optional->getElementType() : type;
+}
+
+c10::TypePtr ItemType(const c10::TypePtr& container, size_t index) {
+  const c10::TypePtr type = WithoutOptional(container);
+  if (type->kind() == c10::TypeKind::TupleType) return type->containedType(index);
+  if (type->kind() == c10::TypeKind::ListType) return type->containedType(0);
+  if (type->kind() == c10::TypeKind::DictType) return type->containedType(1);
+  return c10::AnyType::get();
+}
+
+std::vector<c10::IValue> Items(const c10::IValue& container) {
+  if (container.isTuple()) return container.toTupleRef().elements().vec();
+  if (container.isList()) return container.toListRef().vec();
+  std::vector<c10::IValue> values;
+  for (const auto& entry : container.toGenericDict()) values.push_back(entry.value());
+  return values;
+}
+
+}  // namespace tsonnx::api

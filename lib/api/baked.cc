@@ -1,0 +1,76 @@
+#include "lib/api/baked.h"
+
+#include <cstdint>
+
+#include "absl/container/flat_hash_set.h"
+#include "lib/lowering/context.h"
+
+namespace tsonnx::api {
+namespace {
+
+enum class Dependence : uint8_t { kNone, kSizes, kData };
+
+Dependence DependenceOf(const ir::Value& value) {
+  Dependence found = Dependence::kNone;
+  std::vector<const ir::Value*> pending = {&value};
+  absl::flat_hash_set<const ir::Value*> seen;
+  while (!pending.empty()) {
+    const ir::Value* current = pending.back();
+    pending.pop_back();
+    if (current == nullptr || current->constant || !seen.insert(current).second) continue;
+    const ir::Node* node = current->producer;
+    if (node == nullptr || ir::IsRandom(*node) || !node->subgraphs().empty()) return Dependence::kData;
+    if (node->op == "Shape" || node->op == "Size") {
+      found = Dependence::kSizes;
+    } else {
+      pending.insert(pending.end(), node->inputs.begin(), node->inputs.end());
+    }
+  }
+  return found;
+}
+
+ir::Diagnostic Describe(const std::string& how, Dependence dependence) {
+  const std::string subject = dependence == Dependence::kData ? "a tensor's contents" : "a dynamic size";
+  if (how == "bool") {
+    return {.reason = absl::StrCat("the code branches on ", subject, ", and the trace keeps only the example's branch"),
+            .hint = "compile this part with torch.jit.script, or choose with torch.where"};
+  }
+  return {
+      .reason = absl::StrCat("the code reads ", subject, " with ", how, "(), which fixes it at the example's value"),
+      .hint = dependence == Dependence::kData
+                  ? "keep it a tensor, or compile this part with torch.jit.script"
+                  : "use x.size(i) as it is, compile this part with torch.jit.script, or make the axis static"};
+}
+
+lowering::Value Judge(lowering::Call& call, bool allow) {
+  const std::string& how = call.string("how");
+  const bool in_library = call.flag("in_library");
+  const Dependence dependence = DependenceOf(*call.tensor("value").value());
+  if (dependence == Dependence::kNone) return {};
+
+  ir::Diagnostic diagnostic = call.context().Blame(Describe(how, dependence));
+  ir::Origin origin = *diagnostic.origin;
+  origin.op.clear();
+  diagnostic.origin = std::make_shared<const ir::Origin>(std::move(origin));
+
+  lowering::Diagnostics& diagnostics = call.context().diagnostics();
+  if (how == "bool" && dependence == Dependence::kSizes) {
+    (in_library ? diagnostics.assumptions : diagnostics.warnings).push_back(std::move(diagnostic));
+  } else if (in_library || allow) {
+    diagnostics.warnings.push_back(std::move(diagnostic));
+  } else {
+    diagnostic.hint += "; if it is the same for all your inputs, set allow_baked";
+    diagnostics.errors.push_back(std::move(diagnostic));
+  }
+  return {};
+}
+
+}  // namespace
+
+void RegisterBakedValues(lowering::Registry& registry, bool allow) {
+  registry.Add(kBakedOp, [allow](lowering::Call& call) { return Judge(call, allow); })
+      .TakingComplex()
+      .TakingQuantized();
+}
+
+}  // namespace tsonnx::api

@@ -1,0 +1,125 @@
+#include <onnx/defs/schema.h>
+#include <torch/csrc/jit/ir/ir.h>
+#include <tsonnx/export.h>
+
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "lib/api/arguments.h"
+#include "lib/api/baked.h"
+#include "lib/api/extensions.h"
+#include "lib/api/failure.h"
+#include "lib/api/job.h"
+#include "lib/api/names.h"
+#include "lib/eval/evaluate.h"
+#include "lib/serialize/serialize.h"
+#include "passes/pipeline.h"
+#include "symbolics/common/families.h"
+
+namespace tsonnx {
+namespace api {
+namespace {
+
+constexpr int kOldestOpset = 11;
+
+void CheckOpset(int opset, std::vector<ir::Diagnostic>& warnings) {
+  const int newest_known = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+  ir::Require(opset >= kOldestOpset && opset <= newest_known, "opset ", opset, " is not supported: choose one from ",
+              kOldestOpset, " to ", ir::kModernOpset);
+  if (opset > ir::kModernOpset) {
+    warnings.push_back({.reason = absl::StrCat("opset ", opset, " is newer than ", ir::kModernOpset,
+                                               ", the newest that tsonnx is tested with")});
+  }
+}
+
+lowering::Weights WeightsOf(const ExportOptions& options) {
+  if (!options.export_params) return lowering::Weights::kInputs;
+  return options.keep_initializers_as_inputs ? lowering::Weights::kInputsWithDefaults : lowering::Weights::kConstants;
+}
+
+torchscript::Lowered Lower(Job& job) {
+  const ExportOptions& options = job.options;
+  torchscript::Lowered lowered = torchscript::Lower(
+      job.program, RegistryFor(job),
+      {.outputs = {.names = NameOutputs(job.program.arguments, job.default_output_names, options.output_names)},
+       .weights = WeightsOf(options),
+       .default_dtype = FromScalarType(c10::get_default_dtype_as_scalartype())});
+  if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors));
+  NameOutputAxes(*lowered.model, NameAxes(job.program.arguments, options.dynamic_axes), options.output_names.size());
+  return lowered;
+}
+
+void Rewrite(ir::Model& model, const ExportOptions& options) {
+  const auto dump = [&](std::string_view stage, const ir::Model& current) {
+    if (options.dump) options.dump(stage, serialize::ToText(current));
+  };
+  dump("lowering", model);
+  for (const custom::Pass& pass : options.passes) {
+    RunCustomPass(model, pass);
+    dump("custom", model);
+  }
+  passes::RunPipeline(model, {.opset = options.opset,
+                              .optimize = options.optimize,
+                              .fold_weights = options.fold_weights,
+                              .stft_as_convolution = options.stft_as_convolution,
+                              .evaluator = eval::Evaluate,
+                              .after_pass = dump});
+}
+
+// The reasons alone: source paths go into a file only on request.
+void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumptions) {
+  std::set<std::string_view> reasons;
+  for (const Diagnostic& assumption : assumptions) reasons.insert(assumption.reason);
+  if (!reasons.empty()) model.metadata["tsonnx.assumptions"] = absl::StrJoin(reasons, "\n");
+}
+
+}  // namespace
+
+lowering::Registry RegistryFor(const Job& job) {
+  lowering::Registry registry = symbolics::BuiltinRegistry();
+  if (job.program.python_trace) RegisterBakedValues(registry, job.options.allow_baked);
+  RegisterCustomSymbolics(registry, job.options.symbolics);
+  return registry;
+}
+
+Model Run(Job job) {
+  const ExportOptions& options = job.options;
+  std::vector<ir::Diagnostic> warnings;
+  CheckOpset(options.opset, warnings);
+  DeclareInputs(job);
+  torchscript::Lowered lowered = Lower(job);
+  warnings.insert(warnings.end(), lowered.warnings.begin(), lowered.warnings.end());
+  std::vector<Diagnostic> assumptions = Publish(lowered.assumptions);
+
+  ir::Model& model = *lowered.model;
+  model.custom_opsets = options.custom_opsets;
+  RecordAssumptions(model, assumptions);
+  Rewrite(model, options);
+  try {
+    serialize::CheckStrictly(model);
+  } catch (const ir::Refusal& refusal) {
+    if (options.strict) throw;
+    warnings.push_back(refusal.diagnostic());
+  }
+  return Model(std::make_shared<Model::Impl>(std::move(job), std::move(lowered.model), Publish(warnings),
+                                             std::move(assumptions)));
+}
+
+}  // namespace api
+
+absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptions& options) {
+  return api::Catching([&] { return api::Run(api::JobForModule(module, options)); });
+}
+
+absl::StatusOr<Model> Export(const std::shared_ptr<torch::jit::Graph>& graph, const ExportOptions& options) {
+  return api::Catching([&] {
+    ir::Require(graph != nullptr, "the graph is null");
+    return api::Run({.program = {.graph = graph}, .options = options});
+  });
+}
+
+absl::StatusOr<Model> Export(const std::filesystem::path& archive, const ExportOptions& options) {
+  return api::Catching([&] { return api::Run(api::JobForArchive(archive, options)); });
+}
+
+}  // namespace tsonnx

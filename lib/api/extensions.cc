@@ -1,0 +1,220 @@
+#include "lib/api/extensions.h"
+
+#include <torch/csrc/jit/runtime/operator.h>
+
+#include "absl/functional/overload.h"
+#include "absl/strings/match.h"
+#include "lib/api/arguments.h"
+#include "lib/api/failure.h"
+#include "lib/eval/aten_bridge.h"
+#include "lib/eval/evaluate.h"
+#include "lib/ir/inference.h"
+#include "lib/lowering/context.h"
+#include "lib/lowering/ops.h"
+#include "passes/rewrite.h"
+
+namespace tsonnx {
+
+struct custom::Value::Impl {
+  ir::Value* value;
+  bool type_is_a_guess = false;
+};
+
+struct custom::Builder::Impl {
+  Value Wrap(ir::Value* value, bool type_is_a_guess = false) {
+    return Value(&values.emplace_back(value, type_is_a_guess));
+  }
+
+  ir::Builder& builder;
+  std::deque<Value::Impl> values;
+};
+
+namespace {
+
+ir::Value* Unwrap(custom::Value value) { return value.impl()->value; }
+
+ir::TensorData Snapshot(const at::Tensor& tensor) { return eval::FromAten(tensor.detach().clone()); }
+
+ir::Attribute ToAttribute(const std::string& name, const custom::Attribute& attribute) {
+  return std::visit(absl::Overload{[&](const std::vector<double>& reals) {
+                                     return ir::Attribute(name, std::vector<float>(reals.begin(), reals.end()));
+                                   },
+                                   [&](const at::Tensor& tensor) { return ir::Attribute(name, Snapshot(tensor)); },
+                                   [&](const auto& other) { return ir::Attribute(name, other); }},
+                    attribute);
+}
+
+custom::Attributes FromAttributes(const ir::Attributes& attributes) {
+  custom::Attributes result;
+  for (const ir::Attribute& attribute : attributes) {
+    const auto set = [&](custom::Attribute value) { result[attribute.name] = std::move(value); };
+    std::visit(
+        absl::Overload{[&](float real) { set(double{real}); },
+                       [&](const std::vector<float>& reals) { set(std::vector<double>(reals.begin(), reals.end())); },
+                       [&](const ir::TensorData& data) { set(eval::ToAten(data).clone()); }, [](const ir::Type&) {},
+                       [](ir::Graph*) {}, [&](const auto& other) { set(other); }},
+        attribute.payload);
+  }
+  return result;
+}
+
+custom::Argument FromScalar(lowering::Context& context, const lowering::Scalar& scalar, custom::Builder::Impl& scope) {
+  if (scalar.is_complex() || !scalar.known()) return scope.Wrap(scalar.ToTensor(context, scalar.dtype()).value());
+  if (scalar.is_int()) return *scalar.ToDim().known();
+  return scalar.is_bool() ? custom::Argument(*scalar.known() != 0) : custom::Argument(*scalar.known());
+}
+
+custom::Argument FromList(lowering::Call& call, size_t position, custom::Builder::Impl& scope) {
+  const std::string& name = call.schema().arguments[position].name;
+  const lowering::Values& items = *call.value(position).children();
+  if (!items.empty() && items.front().is<lowering::Tensor>()) {
+    std::vector<custom::Value> values;
+    for (const lowering::Tensor& tensor : call.tensors(name)) values.push_back(scope.Wrap(tensor.value()));
+    return values;
+  }
+  if (!items.empty() && items.front().as<lowering::Scalar>().is_float()) return call.reals(name);
+  const ir::Dims dims = call.dims(name);
+  if (const std::optional<ir::Ints> known = ir::Known(dims)) return *known;
+  return scope.Wrap(lowering::IntsTensor(call, dims).value());
+}
+
+custom::Argument FromArgument(lowering::Call& call, size_t position, custom::Builder::Impl& scope) {
+  const lowering::Value& value = call.value(position);
+  if (value.is<lowering::None>()) return {};
+  if (const auto* tensor = value.get_if<lowering::Tensor>()) return scope.Wrap(tensor->value());
+  if (const auto* scalar = value.get_if<lowering::Scalar>()) return FromScalar(call, *scalar, scope);
+  if (const auto* device = value.get_if<lowering::Device>()) return device->type;
+  if (value.is<lowering::List>()) return FromList(call, position, scope);
+  return value.as<std::string>();
+}
+
+// Whatever the user's code throws is a refusal of the operator at hand.
+template <typename Callback, typename Subject>
+std::vector<custom::Value> Invoke(const Callback& callback, custom::Builder::Impl& scope, const Subject& subject) {
+  custom::Builder builder(scope);
+  try {
+    return callback(builder, subject);
+  } catch (const ir::Refusal&) {
+    throw;
+  } catch (const std::exception& exception) {
+    ir::Refuse(api::Summarize(exception));
+  }
+}
+
+lowering::Value RunSymbolic(const custom::Symbolic& symbolic, bool returns_list, lowering::Call& call) {
+  custom::Builder::Impl scope{call.context().builder()};
+  std::vector<custom::Argument> arguments;
+  for (size_t i = 0; i < call.size(); ++i) arguments.push_back(FromArgument(call, i, scope));
+  lowering::Values results;
+  for (const custom::Value result : Invoke(symbolic, scope, arguments)) {
+    results.emplace_back(lowering::Tensor(call, Unwrap(result)));
+  }
+  if (returns_list) return lowering::List{std::move(results)};
+  ir::Require(results.size() == call.schema().returns, "its custom symbolic gave ", results.size(), " results, not ",
+              call.schema().returns);
+  return results.size() == 1 ? results.front() : lowering::Value(lowering::Tuple{std::move(results)});
+}
+
+}  // namespace
+
+namespace custom {
+
+at::ScalarType Value::dtype() const { return api::ToScalarType(impl_->value->type.dtype); }
+
+std::optional<Shape> Value::shape() const {
+  const std::optional<ir::Dims>& dims = impl_->value->type.shape;
+  if (!dims) return std::nullopt;
+  Shape shape;
+  for (const ir::Dim& dim : *dims) shape.push_back(dim.known());
+  return shape;
+}
+
+Value Builder::Op(std::string_view type, const Inputs& inputs, const Attributes& attributes) {
+  return OpWithOutputs(1, type, inputs, attributes).front();
+}
+
+std::vector<Value> Builder::OpWithOutputs(size_t count, std::string_view type, const Inputs& inputs,
+                                          const Attributes& attributes) {
+  ir::Require(count > 0, "a node needs at least one output");
+  std::vector<ir::Value*> operands;
+  for (const std::optional<Value>& input : inputs) operands.push_back(input ? Unwrap(*input) : nullptr);
+  ir::Attributes converted;
+  for (const auto& [name, attribute] : attributes) converted.push_back(ToAttribute(name, attribute));
+
+  const bool guessed = !ir::HasInferenceRule(type);
+  ir::Type guess;
+  if (!operands.empty() && operands[0] != nullptr) {
+    guess = {.dtype = operands[0]->type.dtype, .likely_rank = operands[0]->type.declared_rank()};
+  }
+  const std::vector<ir::Value*> outputs =
+      guessed ? impl_->builder.EmitTyped(type, operands, std::move(converted), std::vector(count, guess))
+              : impl_->builder.EmitMany(type, operands, std::move(converted), count);
+  std::vector<Value> results;
+  results.reserve(count);
+  for (ir::Value* output : outputs) results.push_back(impl_->Wrap(output, guessed));
+  return results;
+}
+
+Value Builder::Constant(const at::Tensor& tensor) { return impl_->Wrap(impl_->builder.Constant(Snapshot(tensor))); }
+
+void Builder::SetType(Value value, Value like) {
+  if (value.impl()->type_is_a_guess) Unwrap(value)->type = Unwrap(like)->type;
+}
+
+void Builder::SetType(Value value, at::ScalarType dtype, const std::optional<Shape>& shape) {
+  if (!value.impl()->type_is_a_guess) return;
+  ir::Value* target = Unwrap(value);
+  target->type.dtype = api::FromScalarType(dtype);
+  if (!shape) return;
+  ir::Dims dims;
+  for (const std::optional<int64_t>& size : *shape) {
+    dims.push_back(size ? ir::Dim(*size) : impl_->builder.NewSymbol(target, std::ssize(dims), ir::kSizeBounds));
+  }
+  target->type.shape = std::move(dims);
+}
+
+}  // namespace custom
+
+namespace api {
+
+void RegisterCustomSymbolics(lowering::Registry& registry, const std::map<std::string, custom::Symbolic>& symbolics) {
+  for (const auto& [wanted, symbolic] : symbolics) {  // in order, so an overload's own entry comes last and wins
+    ir::Require(absl::StrContains(wanted, "::"), "a custom symbolic is for '", wanted, "', which lacks a namespace");
+    const std::string name = wanted.substr(0, wanted.find('.'));
+    bool exists = false;
+    for (const auto& op : torch::jit::getAllOperatorsFor(c10::Symbol::fromQualString(name))) {
+      const c10::FunctionSchema& schema = op->schema();
+      const std::string key = c10::toString(schema.operator_name());
+      if (wanted != name && wanted != key) continue;
+      exists = true;
+      const bool returns_list = schema.returns().size() == 1 && schema.returns()[0].type()->cast<c10::ListType>();
+      registry.Add(key, std::bind_front(RunSymbolic, std::cref(symbolic), returns_list));
+    }
+    ir::Require(exists, "a custom symbolic is for '", wanted, "', but libtorch has no such operator");
+  }
+}
+
+void RunCustomPass(ir::Model& model, const custom::Pass& pass) {
+  const auto rule = [&](ir::Node& node, ir::Builder& builder) -> passes::Replacement {
+    custom::Builder::Impl scope{builder};
+    custom::Node seen{.type = node.op, .attributes = FromAttributes(node.attributes)};
+    if (node.origin != nullptr) seen.module_path = node.origin->module_path;
+    for (ir::Value* input : node.inputs) {
+      seen.inputs.push_back(input != nullptr ? std::optional(scope.Wrap(input)) : std::nullopt);
+    }
+    const std::vector<custom::Value> results = Invoke(pass, scope, seen);
+    if (results.empty()) return std::nullopt;
+    ir::Require(results.size() == node.outputs.size(), "a custom pass gave ", results.size(), " values for the ",
+                node.outputs.size(), " outputs of ", node.op);
+    std::vector<ir::Value*> replacement;
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (results[i].impl()->type_is_a_guess) Unwrap(results[i])->type = node.outputs[i]->type;
+      replacement.push_back(Unwrap(results[i]));
+    }
+    return replacement;
+  };
+  passes::Rewrite(model, rule, eval::Evaluate);
+}
+
+}  // namespace api
+}  // namespace tsonnx

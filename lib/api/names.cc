@@ -1,0 +1,151 @@
+#include "lib/api/names.h"
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+
+#include "absl/strings/str_join.h"
+#include "lib/api/input_spec.h"
+
+namespace tsonnx::api {
+namespace {
+
+using lowering::Argument;
+using Kind = Argument::Kind;
+
+class NameSet {
+ public:
+  void Claim(const std::string& name) {
+    ir::Require(taken_.insert(name).second, "the name '", name, "' is given to two inputs or outputs");
+  }
+
+  std::string Fresh(const std::string& wish) {
+    std::string name = wish;
+    for (int suffix = 1; !taken_.insert(name).second; ++suffix) name = absl::StrCat(wish, "_", suffix);
+    return name;
+  }
+
+ private:
+  std::set<std::string> taken_;
+};
+
+bool IsLeaf(const Argument& argument) {
+  return argument.kind == Kind::kTensor || argument.kind == Kind::kNumber || argument.kind == Kind::kSequence;
+}
+
+void CollectLeaves(std::vector<Argument>& arguments, std::vector<Argument*>& leaves) {
+  for (Argument& argument : arguments) {
+    if (IsLeaf(argument)) leaves.push_back(&argument);
+    CollectLeaves(argument.items, leaves);
+  }
+}
+
+void NameByDefault(Argument& argument, const std::string& fallback, NameSet& names) {
+  if (IsLeaf(argument) && argument.name.empty()) argument.name = names.Fresh(fallback);
+  const std::string& stem = argument.name.empty() ? fallback : argument.name;
+  for (size_t i = 0; i < argument.items.size(); ++i) {
+    const std::string* key = argument.kind == Kind::kDict ? argument.keys[i].get_if<std::string>() : nullptr;
+    NameByDefault(argument.items[i], key != nullptr && !key->empty() ? *key : absl::StrCat(stem, "_", i), names);
+  }
+}
+
+int64_t CheckedAxis(int64_t axis, int64_t rank, const std::string& owner) {
+  ir::Require(axis >= -rank && axis < rank, "dynamic_axes names axis ", axis, " of '", owner, "', whose rank is ",
+              rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+// Axes with one name are equal, so their examples must be, and one example serves them all.
+void ShareExampleSizes(const std::vector<Argument*>& leaves) {
+  std::map<std::string, std::pair<int64_t, const Argument*>> examples;
+  for (const Argument* leaf : leaves) {
+    for (const Argument::Axis& axis : leaf->axes) {
+      if (axis.name.empty() || !axis.size) continue;
+      const auto [size, first] = examples.try_emplace(axis.name, *axis.size, leaf).first->second;
+      if (size == *axis.size) continue;
+      ir::RefuseWithHint(absl::StrCat("the axis '", axis.name, "' has size ", size, " in '", first->name, "' but ",
+                                      *axis.size, " in '", leaf->name, "'"),
+                         "axes with one name are equal: give these different names");
+    }
+  }
+  for (Argument* leaf : leaves) {
+    for (Argument::Axis& axis : leaf->axes) {
+      if (const auto found = examples.find(axis.name); found != examples.end()) axis.size = found->second.first;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Argument*> Leaves(std::vector<Argument>& arguments) {
+  std::vector<Argument*> leaves;
+  CollectLeaves(arguments, leaves);
+  return leaves;
+}
+
+void NameInputs(std::vector<Argument>& arguments, const std::vector<std::string>& defaults,
+                const std::vector<std::string>& names) {
+  const std::vector<Argument*> leaves = Leaves(arguments);
+  ir::Require(names.size() <= leaves.size(), "there are ", names.size(), " input names for ", leaves.size(), " inputs");
+  NameSet taken;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    if (i < names.size() && !names[i].empty()) leaves[i]->name = names[i];
+    if (!leaves[i]->name.empty()) taken.Claim(leaves[i]->name);
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) NameByDefault(arguments[i], defaults[i], taken);
+}
+
+DynamicAxes NameAxes(std::vector<Argument>& arguments, DynamicAxes dynamic_axes) {
+  const std::vector<Argument*> leaves = Leaves(arguments);
+  for (Argument* leaf : leaves) {
+    if (const auto entry = dynamic_axes.extract(leaf->name)) {
+      for (const auto& [axis, name] : entry.mapped()) {
+        leaf->axes[CheckedAxis(axis, std::ssize(leaf->axes), leaf->name)].name = name.empty() ? kUnnamedAxis : name;
+      }
+    }
+    for (size_t i = 0; i < leaf->axes.size(); ++i) {
+      if (leaf->axes[i].name == kUnnamedAxis) leaf->axes[i].name = absl::StrCat(leaf->name, "_axis_", i);
+    }
+  }
+  ShareExampleSizes(leaves);
+  return dynamic_axes;
+}
+
+std::vector<std::string> NameOutputs(std::vector<Argument>& arguments, std::vector<std::string> defaults,
+                                     const std::vector<std::string>& names) {
+  NameSet taken;
+  for (const Argument* leaf : Leaves(arguments)) taken.Claim(leaf->name);
+  for (const std::string& name : names) {
+    if (!name.empty()) taken.Claim(name);
+  }
+  defaults.resize(std::max(defaults.size(), names.size()));
+  for (size_t i = 0; i < defaults.size(); ++i) {
+    if (i < names.size() && !names[i].empty()) {
+      defaults[i] = names[i];
+    } else if (!defaults[i].empty()) {
+      defaults[i] = taken.Fresh(defaults[i]);
+    }
+  }
+  return defaults;
+}
+
+void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes, size_t names_given) {
+  ir::Require(names_given <= model.outputs.size(), "there are ", names_given, " output names for ",
+              model.outputs.size(), " outputs");
+  for (const auto& [name, axes] : dynamic_axes) {
+    const auto output = std::ranges::find(model.outputs, name, &ir::OutputDeclaration::name);
+    if (output == model.outputs.end()) {
+      std::vector<std::string_view> known;
+      for (const ir::Value* input : model.main.inputs) known.push_back(input->name);
+      for (const ir::OutputDeclaration& declared : model.outputs) known.push_back(declared.name);
+      ir::RefuseWithHint(absl::StrCat("dynamic_axes names '", name, "', which is neither an input nor an output"),
+                         absl::StrCat("the names are ", absl::StrJoin(known, ", ")));
+    }
+    for (const auto& [axis, axis_name] : axes) {
+      const int64_t position = CheckedAxis(axis, output->type.declared_rank(), name);
+      output->axis_names[position] = axis_name.empty() ? absl::StrCat(name, "_axis_", position) : axis_name;
+    }
+  }
+}
+
+}  // namespace tsonnx::api

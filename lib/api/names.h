@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/lowering/signature.h"
+
+namespace tsonnx::api {
+
+using DynamicAxes = std::map<std::string, std::map<int64_t, std::string>>;
+
+// The parts of the arguments that are inputs of the file, depth first.
+std::vector<lowering::Argument*> Leaves(std::vector<lowering::Argument>& arguments);
+
+// Gives every leaf a name of its own: the user's, or else one from `defaults` (one for each argument) and dict keys.
+void NameInputs(std::vector<lowering::Argument>& arguments, const std::vector<std::string>& defaults,
+                const std::vector<std::string>& names);
+
+// Names the inputs' dynamic axes. Gives the entries that are for no input, and so should be for outputs.
+DynamicAxes NameAxes(std::vector<lowering::Argument>& arguments, DynamicAxes dynamic_axes);
+
+// The user's names, then the defaults, made distinct from them and from the inputs.
+std::vector<std::string> NameOutputs(std::vector<lowering::Argument>& arguments, std::vector<std::string> defaults,
+                                     const std::vector<std::string>& names);
+
+// Names the outputs' dynamic axes, and refuses what was asked of outputs that turn out not to exist.
+void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes, size_t names_given);
+
+}  // namespace tsonnx::api

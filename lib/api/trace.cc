@@ -1,0 +1,79 @@
+#include <torch/nn/module.h>
+#include <tsonnx/export.h>
+#include <tsonnx/verify.h>
+
+#include "lib/api/failure.h"
+#include "lib/api/tracer.h"
+
+namespace tsonnx {
+namespace api {
+namespace {
+
+class EvalMode {
+ public:
+  explicit EvalMode(torch::nn::Module& root) {
+    root.apply([this](torch::nn::Module& module) { flags_.emplace_back(&module, module.is_training()); });
+    root.eval();
+  }
+  // Parents come first, since train() also sets the children.
+  ~EvalMode() {
+    for (const auto& [module, training] : flags_) module->train(training);
+  }
+  EvalMode(const EvalMode&) = delete;
+  EvalMode& operator=(const EvalMode&) = delete;
+
+ private:
+  std::vector<std::pair<torch::nn::Module*, bool>> flags_;
+};
+
+torchscript::Program Record(const torch::nn::Module& module, const Callable& callable,
+                            const std::vector<Input>& inputs) {
+  const at::NoGradGuard no_grad;
+  Tracer tracer;
+  std::vector<at::Tensor> arguments;
+  for (const Input& input : inputs) {
+    ir::Require(input.value().isTensor() && !input.is_constant(), "tracing takes only example tensors as inputs");
+    arguments.push_back(tracer.AddInput(input.value()));
+  }
+  for (const auto& item : module.named_parameters()) tracer.AddAttribute(item.key(), *item, Tracer::Role::kParameter);
+  for (const auto& item : module.named_buffers()) tracer.AddAttribute(item.key(), *item, Tracer::Role::kBuffer);
+  tracer.MarkEveryItemBaked();
+  tracer.Start();
+  tracer.Finish(callable(arguments));
+  return tracer.program();
+}
+
+Model TraceAndExport(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
+                     const ExportOptions& options) {
+  const auto in_eval_mode = [module, callable](const std::vector<at::Tensor>& arguments) {
+    const EvalMode eval_mode(*module);
+    return callable(arguments);
+  };
+  const auto eager = [in_eval_mode](const std::vector<c10::IValue>& arguments) {
+    std::vector<at::Tensor> tensors;
+    for (const c10::IValue& argument : arguments) tensors.push_back(argument.toTensor());
+    return c10::IValue(in_eval_mode(tensors));
+  };
+  Model model = Run({.program = Record(*module, in_eval_mode, options.inputs), .options = options, .eager = eager});
+  if (options.dynamic_axes.empty()) return model;
+  const Report report = Check(Verify(model));
+  if (!report.agrees()) throw Failure(report.mismatches);
+  return model;
+}
+
+}  // namespace
+}  // namespace api
+
+absl::StatusOr<Model> Trace(const Callable& callable, const ExportOptions& options) {
+  return Trace(std::make_shared<torch::nn::Module>(), callable, options);
+}
+
+absl::StatusOr<Model> Trace(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
+                            const ExportOptions& options) {
+  return api::Catching([&] {
+    ir::Require(module != nullptr && callable != nullptr, "the module or the callable is null");
+    return api::TraceAndExport(module, callable, options);
+  });
+}
+
+}  // namespace tsonnx

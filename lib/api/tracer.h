@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/api/job.h"
+#include "lib/api/undo_writes.h"
+
+namespace torch::jit::tracer {
+struct TracingState;
+}
+
+namespace tsonnx::api {
+
+// Records what eager code does on this thread, as a method of a flat module whose attributes have the weights' full
+// names. Unlike torch.jit.trace it keeps every write, runs no passes, and leaves all tensors as they were.
+//
+// Add the inputs and attributes, Start, run the code, and Finish.
+class Tracer {
+ public:
+  enum class Role : uint8_t { kParameter, kBuffer, kOther };
+
+  Tracer();
+  ~Tracer();
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+
+  // Gives the tensor that stands for a tensor or a number.
+  at::Tensor AddInput(const c10::IValue& example);
+  // A tensor, a script module or packed weights. One that has a name already keeps it.
+  void AddAttribute(const std::string& name, const c10::IValue& value, Role role);
+  void Start();
+
+  // Traces an int that the tracer would bake, such as aten::stride.
+  at::Tensor Query(const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis, int64_t answer);
+
+  // The code has read this tensor (see baked.h); or will read one, or any number of them, with item().
+  void MarkBaked(const at::Tensor& tensor, const std::string& how, bool in_library);
+  void MarkNextItemBaked(const std::string& how, bool in_library);
+  void MarkEveryItemBaked();
+
+  bool DependsOnInputData(const at::Tensor& tensor) const;
+
+  void Finish(const std::vector<at::Tensor>& outputs);
+  void Stop();  // without a result
+
+  // After Finish.
+  torchscript::Program program() const;
+  std::vector<std::string> AttributesRead() const;
+  std::vector<size_t> NumbersUsedByPython() const;  // the inputs that are numbers which the graph does not follow
+
+ private:
+  struct ItemMark {
+    std::string how;
+    bool in_library = false;
+    bool once = false;
+  };
+
+  void Observe(const at::Tensor& operand);
+  void ObserveItem(const at::Tensor& operand);
+
+  std::shared_ptr<torch::jit::tracer::TracingState> state_;
+  torch::jit::Module self_;
+  std::vector<at::Tensor> inputs_;
+  std::optional<UndoWrites> undo_;
+  std::optional<ItemMark> item_mark_;
+};
+
+}  // namespace tsonnx::api

@@ -1,0 +1,74 @@
+#include "lib/api/undo_writes.h"
+
+#include <ATen/ATen.h>
+#include <ATen/TracerMode.h>
+
+namespace tsonnx::api {
+namespace {
+
+// libtorch's callback is a bare function pointer.
+thread_local UndoWrites* active = nullptr;
+
+// Keeps our own operators out of the trace and away from the callback.
+struct Unobserved {
+  at::DisableRecordFunctionGuard no_callbacks;
+  at::tracer::impl::NoTracerDispatchMode no_tracing;
+};
+
+at::Tensor Bytes(const c10::Storage& storage) {
+  return at::empty({0}, at::TensorOptions(storage.device()).dtype(at::kByte)).set_(storage);
+}
+
+bool Writes(const at::RecordFunction& call, size_t position) {
+  const std::optional<c10::FunctionSchema> schema = call.operator_schema();
+  if (!schema || position >= schema->arguments().size()) return false;
+  const c10::Argument& argument = schema->arguments()[position];
+  // The norms update their statistics without saying so in their schemas.
+  return (argument.alias_info() != nullptr && argument.alias_info()->isWrite()) ||
+         argument.name().starts_with("running_");
+}
+
+}  // namespace
+
+UndoWrites::UndoWrites(OnOperand on_operand)
+    : on_operand_(std::move(on_operand)),
+      outer_(std::exchange(active, this)),
+      callback_(at::addThreadLocalCallback(
+          at::RecordFunctionCallback(BeforeOperator).needsInputs(true).scopes({at::RecordScope::FUNCTION}))) {}
+
+UndoWrites::~UndoWrites() {
+  at::removeCallback(callback_);
+  active = outer_;
+  const Unobserved unobserved;
+  for (const auto& [key, entry] : entries_) {
+    if (entry.saved.defined()) Bytes(entry.storage).narrow(0, 0, entry.saved.numel()).copy_(entry.saved);
+  }
+}
+
+void UndoWrites::Protect(const at::Tensor& tensor) {
+  if (tensor.has_storage()) entries_.try_emplace(tensor.storage().unsafeGetStorageImpl(), tensor.storage());
+}
+
+std::unique_ptr<at::ObserverContext> UndoWrites::BeforeOperator(const at::RecordFunction& call) {
+  if (active == nullptr) return nullptr;  // a worker thread has inherited the callback
+  const c10::ArrayRef<const c10::IValue> inputs = call.inputs();
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    const c10::IValue& input = inputs[position];
+    const c10::ArrayRef<c10::IValue> items = input.isList() ? input.toListRef() : c10::ArrayRef(&input, 1);
+    for (const c10::IValue& item : items) {
+      if (item.isTensor() && item.toTensor().defined()) active->Observe(call, position, item.toTensor());
+    }
+  }
+  return nullptr;
+}
+
+void UndoWrites::Observe(const at::RecordFunction& call, size_t position, const at::Tensor& operand) {
+  if (on_operand_) on_operand_(call.name(), operand);
+  if (!operand.has_storage()) return;
+  const auto found = entries_.find(operand.storage().unsafeGetStorageImpl());
+  if (found == entries_.end() || found->second.saved.defined() || !Writes(call, position)) return;
+  const Unobserved unobserved;
+  found->second.saved = Bytes(found->second.storage).clone();
+}
+
+}  // namespace tsonnx::api

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/record_function.h>
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace tsonnx::api {
+
+// While it lives, saves each protected storage just before this thread first writes to it; then puts them all back.
+// So a model can run without changing its weights, and without a copy of those that it only reads.
+class UndoWrites {
+ public:
+  // Sees every tensor just before an operator does.
+  using OnOperand = std::function<void(std::string_view op, const at::Tensor&)>;
+
+  explicit UndoWrites(OnOperand on_operand = {});
+  ~UndoWrites();
+  UndoWrites(const UndoWrites&) = delete;
+  UndoWrites& operator=(const UndoWrites&) = delete;
+
+  void Protect(const at::Tensor& tensor);
+
+ private:
+  struct Entry {
+    c10::Storage storage;
+    at::Tensor saved;
+  };
+
+  static std::unique_ptr<at::ObserverContext> BeforeOperator(const at::RecordFunction& call);
+  void Observe(const at::RecordFunction& call, size_t position, const at::Tensor& operand);
+
+  OnOperand on_operand_;
+  absl::flat_hash_map<const c10::StorageImpl*, Entry> entries_;
+  UndoWrites* outer_;
+  at::CallbackHandle callback_;
+};
+
+}  // namespace tsonnx::api

@@ -1,0 +1,188 @@
+#include "lib/verify/samples.h"
+
+#include <ATen/ATen.h>
+#include <ATen/CPUGeneratorImpl.h>
+
+#include "absl/strings/str_join.h"
+#include "lib/api/arguments.h"
+#include "lib/api/names.h"
+#include "lib/verify/compare.h"
+
+namespace tsonnx::verify {
+namespace {
+
+using lowering::Argument;
+using Kind = Argument::Kind;
+
+constexpr size_t kMaxAxesChangedAlone = 8;
+constexpr int kSequenceLength = 3;
+
+c10::IValue ToIValue(const lowering::Value& value, ir::DType dtype) {
+  if (const auto* text = value.get_if<std::string>()) return *text;
+  if (value.is<lowering::Device>()) return at::Device(at::kCPU);
+  const auto* number = value.get_if<lowering::Scalar>();
+  if (number == nullptr) return {};
+  if (dtype == ir::DType::kInt64) return *number->ToDim().known();
+  return dtype == ir::DType::kBool ? c10::IValue(*number->known() != 0) : c10::IValue(*number->known());
+}
+
+class Sampler {
+ public:
+  Sampler(const Sizes& sizes, Filling filling) : sizes_(sizes), filling_(filling) {}
+
+  // `example` is None if the input was given as a spec.
+  c10::IValue Make(const Argument& argument, const c10::TypePtr& type, const c10::IValue& example) {
+    switch (argument.kind) {
+      case Kind::kWeight:
+        return example;
+      case Kind::kConstant:
+        return ToIValue(argument.constant, argument.dtype);
+      case Kind::kNumber:
+        return Number(argument, example);
+      case Kind::kTensor:
+      case Kind::kSequence:
+        return Tensors(argument, example);
+      default:
+        return Container(argument, api::WithoutOptional(type), example);
+    }
+  }
+
+  Feeds TakeFeeds() { return std::move(feeds_); }
+
+ private:
+  c10::IValue Number(const Argument& argument, const c10::IValue& example) {
+    lowering::Value value = argument.constant;
+    if (value.is<lowering::None>()) value = example.isTensor() ? example.toTensor().item<double>() : 2.0;
+    c10::IValue number = ToIValue(value, argument.dtype);
+    feeds_[argument.name] = c10::scalar_to_tensor(number.toScalar());
+    return number;
+  }
+
+  c10::IValue Tensors(const Argument& argument, const c10::IValue& example) {
+    if (argument.optional && filling_ != Filling::kExample && Draw({}, 2).item<bool>()) return feeds_[argument.name];
+    std::vector<at::Tensor> tensors;
+    std::vector<at::Tensor> stored;
+    for (int i = 0; i < (argument.kind == Kind::kSequence ? kSequenceLength : 1); ++i) {
+      tensors.push_back(Tensor(argument, example.isTensor() ? example.toTensor().detach().cpu() : at::Tensor()));
+      stored.push_back(AsStored(tensors.back()).clone());
+    }
+    feeds_[argument.name] = argument.kind == Kind::kSequence ? c10::IValue(stored) : stored.front();
+    return argument.kind == Kind::kSequence ? c10::IValue(tensors) : tensors.front();
+  }
+
+  at::Tensor Tensor(const Argument& argument, const at::Tensor& example) {
+    if (filling_ == Filling::kExample && example.defined()) return example.clone();
+    std::vector<int64_t> shape;
+    shape.reserve(argument.axes.size());
+    for (const Argument::Axis& axis : argument.axes)
+      shape.push_back(axis.name.empty() ? *axis.size : sizes_.at(axis.name));
+    const at::ScalarType dtype = api::ToScalarType(argument.dtype);
+    const bool is_integral = at::isIntegralType(dtype, /*includeBool=*/true);
+    if (!example.defined() || example.numel() == 0) {
+      return is_integral ? Draw(shape, 2).to(dtype) : at::randn(shape, random_, dtype);
+    }
+    if (is_integral) return Repeated(example, shape);
+    const at::Tensor elements = example.flatten();
+    at::Tensor drawn = elements.index({Draw({c10::multiply_integers(shape)}, elements.numel())}).view(shape);
+    const bool is_placeholder = !example.is_quantized() && elements.eq(elements[0]).all().item<bool>();
+    return is_placeholder ? drawn + at::rand(shape, random_, dtype) : drawn;
+  }
+
+  // Integers are masks, lengths and indices, whose order matters.
+  at::Tensor Repeated(at::Tensor tensor, const std::vector<int64_t>& shape) const {
+    for (int64_t axis = 0; axis < tensor.dim(); ++axis) {
+      tensor = tensor.index_select(axis, at::arange(shape[axis]).remainder(tensor.size(axis)));
+    }
+    if (filling_ != Filling::kSmallIndices || sizes_.empty() || tensor.scalar_type() == at::kBool)
+      return tensor.clone();
+    return tensor.clamp(0, std::max<int64_t>(std::ranges::min(std::views::values(sizes_)) - 1, 0));
+  }
+
+  c10::IValue Container(const Argument& argument, const c10::TypePtr& type, const c10::IValue& example) {
+    std::vector<c10::IValue> items =
+        example.isNone() ? std::vector<c10::IValue>(argument.items.size()) : api::Items(example);
+    for (size_t i = 0; i < items.size(); ++i) items[i] = Make(argument.items[i], api::ItemType(type, i), items[i]);
+    if (argument.kind == Kind::kTuple) return c10::ivalue::Tuple::create(std::move(items));
+    if (argument.kind == Kind::kList) {
+      c10::impl::GenericList list(api::ItemType(type, 0));
+      for (const c10::IValue& item : items) list.push_back(item);
+      return list;
+    }
+    const bool is_typed = type->kind() == c10::TypeKind::DictType;
+    c10::impl::GenericDict dict(is_typed ? type->containedType(0) : c10::AnyType::get(), api::ItemType(type, 0));
+    for (size_t i = 0; i < items.size(); ++i) {
+      const auto* number = argument.keys[i].get_if<lowering::Scalar>();
+      dict.insert(ToIValue(argument.keys[i], number != nullptr ? number->dtype() : ir::DType::kInt64), items[i]);
+    }
+    return dict;
+  }
+
+  at::Tensor Draw(at::IntArrayRef shape, int64_t below) { return at::randint(below, shape, random_, at::kLong); }
+
+  const Sizes& sizes_;
+  Filling filling_;
+  at::Generator random_ = at::detail::createCPUGenerator(static_cast<uint64_t>(filling_));
+  Feeds feeds_;
+};
+
+}  // namespace
+
+std::vector<Sizes> StartingSizes(const api::Job& job) {
+  std::vector<Argument> arguments = job.program.arguments;
+  std::vector<Sizes> candidates;
+  for (const int64_t guess : {5, 32, 224}) {
+    Sizes sizes;
+    for (const Argument* leaf : api::Leaves(arguments)) {
+      for (size_t i = 0; i < leaf->axes.size(); ++i) {
+        const Argument::Axis& axis = leaf->axes[i];
+        const bool looks_like_batch = i == 0 && leaf->axes.size() > 1;
+        if (!axis.name.empty()) sizes.try_emplace(axis.name, axis.size.value_or(looks_like_batch ? 2 : guess));
+      }
+    }
+    if (candidates.empty() || candidates.back() != sizes) candidates.push_back(std::move(sizes));
+  }
+  return candidates;
+}
+
+std::vector<Sizes> OtherSizes(const Sizes& start) {
+  std::vector<Sizes> others;
+  const auto add = [&](const Sizes& sizes) {
+    if (sizes != start && std::ranges::find(others, sizes) == others.end()) others.push_back(sizes);
+  };
+  // Doubling keeps whatever divisibility the model asks for.
+  for (const auto& [factor, offset] : {std::pair{0, 1}, {1, 3}, {2, 0}}) {
+    Sizes together = start;
+    size_t changed = 0;
+    for (const auto& [name, size] : start) {
+      together[name] = size * factor + offset;
+      Sizes alone = start;
+      alone[name] = together[name];
+      if (changed++ < kMaxAxesChangedAlone) add(alone);
+    }
+    add(together);
+  }
+  return others;
+}
+
+std::string ToString(const Sizes& sizes) {
+  return sizes.empty() ? "the declared sizes" : absl::StrJoin(sizes, ", ", absl::PairFormatter("="));
+}
+
+Sample MakeSample(const api::Job& job, const Sizes& sizes, Filling filling) {
+  Sampler sampler(sizes, filling);
+  Sample sample;
+  for (const api::Parameter& parameter : api::Parameters(job)) {
+    const size_t i = sample.arguments.size();
+    if (i >= job.options.inputs.size()) {
+      sample.arguments.push_back(*parameter.default_value);
+      continue;
+    }
+    const Input& input = job.options.inputs[i];
+    sample.arguments.push_back(
+        sampler.Make(job.program.arguments[i], parameter.type, input.is_spec() ? c10::IValue() : input.value()));
+  }
+  sample.feeds = sampler.TakeFeeds();
+  return sample;
+}
+
+}  // namespace tsonnx::verify

@@ -1,0 +1,78 @@
+"""An autograd.Function with a `symbolic` method is traced as one operator, which that method exports."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tsonnx._symbolics import Graph, Value
+
+OP = "tsonnx_python::function"
+
+_forwards: list[Callable[[list[Tensor]], list[Tensor]]] = []  # of the trace in progress
+
+
+@functools.cache
+def _library() -> torch.library.Library:
+    library: Any = torch.library.Library("tsonnx_python", "FRAGMENT")  # type: ignore[no-untyped-call]
+    library.define("function(int index, Tensor[] inputs) -> Tensor[]")
+    library.impl("function", lambda _, inputs: _forwards.pop()(inputs), "CompositeExplicitAutograd")
+    return library  # type: ignore[no-any-return]
+
+
+class SymbolicFunctions:
+    """The calls of such functions in one trace. Any other autograd.Function is exported as its `forward`."""
+
+    def __init__(self) -> None:
+        self.symbolics: list[Callable[[Graph, list[Value]], list[Value]]] = []
+
+    def run_symbolic(self, graph: Graph, index: int, inputs: list[Value]) -> list[Value]:
+        return self.symbolics[index](graph, inputs)
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        # Function.apply defers to this class, also where the model has kept a bound `apply` from earlier.
+        base: Any = torch.autograd.function._SingleLevelFunction
+
+        def apply(function: Any, *args: Any, **kwargs: Any) -> Any:
+            original = functools.partial(super(base, function).apply, **kwargs)
+            if hasattr(function, "symbolic") and torch._C._is_tracing():
+                return self._record(original, function.symbolic, args)
+            return original(*args)
+
+        base.apply = classmethod(apply)
+        try:
+            yield
+        finally:
+            del base.apply
+
+    def _record(self, original: Callable[..., Any], symbolic: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        returns_tuple = False
+
+        def fill(inputs: list[Any]) -> list[Any]:
+            remaining = iter(inputs)
+            return [next(remaining) if isinstance(arg, Tensor) else arg for arg in args]
+
+        def forward(inputs: list[Tensor]) -> list[Tensor]:
+            nonlocal returns_tuple
+            result = original(*fill([tensor.clone() for tensor in inputs]))
+            returns_tuple = isinstance(result, tuple)
+            return list(result) if returns_tuple else [result]
+
+        def export(graph: Graph, inputs: list[Value]) -> list[Value]:
+            result = symbolic(graph, *fill(inputs))
+            values = [result] if isinstance(result, Value) else list(result)
+            for value, (dtype, rank) in zip(values, types, strict=True):
+                if value.shape is None:
+                    value.setType(dtype, [None] * rank)
+            return values
+
+        _library()
+        _forwards.append(forward)
+        outputs = torch.ops.tsonnx_python.function(len(self.symbolics), [a for a in args if isinstance(a, Tensor)])
+        types = [(output.dtype, output.dim()) for output in outputs]
+        self.symbolics.append(export)
+        return tuple(outputs) if returns_tuple else outputs[0]

@@ -1,0 +1,102 @@
+"""Custom symbolics in the `g.op(...)` form."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from tsonnx import _native
+
+Symbolic = Callable[..., "Value | Sequence[Value]"]
+
+_ATTRIBUTE_TYPES: dict[str, Callable[[Any], Any]] = {"i": int, "f": float, "s": str, "t": torch.as_tensor}
+
+
+class Value:
+    """A tensor in the ONNX graph. It is valid only while the symbolic runs."""
+
+    def __init__(self, graph: "Graph", handle: _native.Value) -> None:
+        self._graph, self._native = graph, handle
+
+    @property
+    def _handle(self) -> _native.Value:
+        self._graph._live()
+        return self._native
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self._handle.dtype()
+
+    @property
+    def shape(self) -> list[int | None] | None:
+        """None for a size, or a rank, that is known only at run time."""
+        return self._handle.shape()
+
+    def type(self) -> "Value":
+        """For `y.setType(x.type())`."""
+        return self
+
+    def setType(self, like: "Value | torch.dtype", shape: Sequence[int | None] | None = None) -> "Value":
+        """States the type of a custom operator's output: that of another value, or a dtype and a shape."""
+        if isinstance(like, Value):
+            self._graph._live().copy_type(self._handle, like._handle)
+        else:
+            self._graph._live().set_type(self._handle, like, shape)
+        return self
+
+
+class Graph:
+    """The `g` that a symbolic gets. It speaks opset 23, whatever the target opset is."""
+
+    opset = 23
+
+    def __init__(self, builder: _native.Builder) -> None:
+        self._builder: _native.Builder | None = builder
+
+    def op(self, kind: str, *inputs: Value | torch.Tensor | None, outputs: int = 1, **attributes: Any) -> Any:
+        """Adds a node, and returns its output or a tuple of them. Attributes end in their type: `axis_i=1`."""
+        kind = kind.removeprefix("onnx::")
+        if kind == "Constant" and list(attributes) == ["value_t"]:
+            return Value(self, self._live().constant(attributes["value_t"]))
+        handles = [self._handle_of(value) for value in inputs]
+        typed = dict(_attribute(key, value) for key, value in attributes.items() if value is not None)
+        results = tuple(Value(self, handle) for handle in self._live().op(outputs, kind, handles, typed))
+        return results[0] if outputs == 1 else results
+
+    def _handle_of(self, value: Value | torch.Tensor | None) -> _native.Value | None:
+        if isinstance(value, torch.Tensor):
+            return self._live().constant(value)
+        if value is not None and not isinstance(value, Value):
+            raise TypeError(f"an input of g.op must be a Value, a tensor or None, not {type(value).__name__}")
+        return None if value is None else value._handle
+
+    def _live(self) -> _native.Builder:
+        if self._builder is None:
+            raise RuntimeError("a graph and its values cannot be used after their symbolic has returned")
+        return self._builder
+
+    def _wrap(self, argument: Any) -> Any:
+        if isinstance(argument, list):
+            return [self._wrap(item) for item in argument]
+        return Value(self, argument) if isinstance(argument, _native.Value) else argument
+
+
+def _attribute(key: str, value: Any) -> tuple[str, Any]:
+    name, _, suffix = key.rpartition("_")
+    if not name or suffix not in _ATTRIBUTE_TYPES:
+        raise TypeError(f"the attribute '{key}' must end in _i, _f, _s or _t")
+    convert = _ATTRIBUTE_TYPES[suffix]
+    is_list = isinstance(value, (list, tuple)) and suffix != "t"
+    return name, [convert(item) for item in value] if is_list else convert(value)
+
+
+def adapt(symbolic: Symbolic) -> Callable[[_native.Builder, list[Any]], list[_native.Value]]:
+    def call(builder: _native.Builder, arguments: list[Any]) -> list[_native.Value]:
+        graph = Graph(builder)
+        try:
+            result = symbolic(graph, *map(graph._wrap, arguments))
+            return [value._handle for value in ([result] if isinstance(result, Value) else result)]
+        finally:
+            graph._builder = None
+
+    return call

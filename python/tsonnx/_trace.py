@@ -1,0 +1,145 @@
+"""Traces an nn.Module or a function."""
+
+import contextlib
+import dataclasses
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from tsonnx import _callers, _native
+from tsonnx._call import Call
+from tsonnx._diagnostics import Diagnostic, ExportError, refusal
+from tsonnx._functions import SymbolicFunctions
+from tsonnx._interception import Interceptor
+from tsonnx._modules import Modules, rebound
+from tsonnx._nested import Leaf, named_leaves
+
+_LOCK = threading.RLock()  # PyTorch keeps the switches below, and Python its warning filters, for the whole process
+_NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
+
+
+@dataclasses.dataclass
+class Trace:
+    tracer: _native.Tracer
+    functions: SymbolicFunctions
+    output_names: list[str]
+    outputs: list[torch.Tensor]
+    rebound: dict[str, bool]  # the attributes that the call changed, and whether they now hold the inputs' data
+
+
+class EagerModel:
+    """A callable with its example arguments. Whatever is done here leaves its modules as they were."""
+
+    def __init__(self, function: Callable[..., Any], call: Call) -> None:
+        self._function, self._call, self._modules = function, call, Modules(function)
+        self.inputs = call.named_leaves()
+
+    def run(self, leaves: Sequence[Leaf]) -> list[torch.Tensor]:
+        with _LOCK, self._modules.borrowed(), torch.no_grad():
+            return [tensor for _, tensor in self._outputs(leaves)]
+
+    def trace(self) -> Trace:
+        """Numbers go in as 0-d tensors. Those that Python itself uses go in again as they are, and are constants."""
+        numbers = {i for i, (_, leaf) in enumerate(self.inputs) if not isinstance(leaf, torch.Tensor)}
+        with _LOCK, _exporting(self._modules), torch.no_grad():
+            while True:
+                try:
+                    trace = self._trace_stateless(numbers)
+                except Exception as error:
+                    if numbers:
+                        numbers = set()
+                        continue
+                    if isinstance(error, ExportError):
+                        raise
+                    raise _failure(error) from error
+                if not (constants := numbers.intersection(trace.tracer.numbers_used_by_python())):
+                    return trace
+                numbers -= constants
+
+    def _outputs(self, leaves: Sequence[Leaf]) -> list[tuple[str, torch.Tensor]]:
+        outputs = named_leaves(self._call.apply(self._function, leaves), "output")
+        return [
+            (name, leaf if isinstance(leaf, torch.Tensor) else torch.tensor(leaf, dtype=_NUMBER_DTYPES[type(leaf)]))
+            for name, leaf in outputs
+        ]
+
+    def _trace_stateless(self, numbers: set[int]) -> Trace:
+        """If a call changes attributes, a second call shows whether they are state, or only scratch space or a cache."""
+        with self._modules.borrowed():
+            with torch.random.fork_rng(devices=[]):
+                first = self._trace_once(numbers)
+            if not first.rebound:
+                return first
+            second = self._trace_once(numbers)
+        read_first, read_second = set(first.tracer.attributes_read()), set(second.tracer.attributes_read())
+        state = [n for n, holds_data in first.rebound.items() if n in read_first or (holds_data and n in read_second)]
+        if not state and not _equal(first.outputs, second.outputs):
+            state = list(first.rebound)
+        if state:
+            raise refusal(
+                f"one call sets {', '.join(map(repr, state))} and the next reads it, but an ONNX file keeps no state",
+                "take the state as an argument, and return its new value",
+            )
+        return first
+
+    def _trace_once(self, numbers: set[int]) -> Trace:
+        before, tracer = self._modules.state(), _native.Tracer()
+        interceptor, functions = Interceptor(tracer), SymbolicFunctions()
+        try:
+            leaves: list[Leaf] = []
+            for position, (_, leaf) in enumerate(self.inputs):
+                stand_in = tracer.add_input(leaf)
+                leaves.append(stand_in if isinstance(leaf, torch.Tensor) or position in numbers else leaf)
+            for attribute in self._modules.attributes():
+                tracer.add_attribute(*attribute)
+            tracer.start()
+            with functions.recording(), interceptor.taking_tracer_warnings(), interceptor:
+                outputs = self._outputs(leaves)
+            if not outputs:
+                raise refusal("the model returns no tensor or number")
+            changed = {
+                name: isinstance(value, torch.Tensor) and tracer.depends_on_input_data(value)
+                for name, value in rebound(before, self._modules.state()).items()
+            }
+            tensors = [tensor for _, tensor in outputs]
+            tracer.finish(tensors)
+        finally:
+            tracer.stop()
+        return Trace(tracer, functions, [name for name, _ in outputs], tensors, changed)
+
+
+@contextlib.contextmanager
+def _exporting(modules: Modules) -> Iterator[None]:
+    from torch.onnx._internal.torchscript_exporter._globals import GLOBALS  # what is_in_onnx_export() reads
+
+    jit: Any = torch.jit._trace
+    before = GLOBALS.in_onnx_export, jit._trace_module_map, torch.backends.mha.get_fastpath_enabled()
+    GLOBALS.in_onnx_export, jit._trace_module_map = True, modules
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    finally:
+        GLOBALS.in_onnx_export, jit._trace_module_map, fast_path = before
+        torch.backends.mha.set_fastpath_enabled(fast_path)
+
+
+def _equal(first: list[torch.Tensor], second: list[torch.Tensor]) -> bool:
+    try:
+        torch.testing.assert_close(first, second, equal_nan=True)
+    except AssertionError:
+        return False
+    return True
+
+
+def _failure(error: Exception) -> ExportError:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not _callers.is_framework(f.filename)]
+    summary = str(error).strip().partition("\n")[0]
+    reason = f"the model fails on the example inputs while it is traced: {type(error).__name__}: {summary}"
+    if not frames:
+        return refusal(reason)
+    return ExportError(
+        [Diagnostic(reason, file=frames[-1].filename, line=frames[-1].lineno or 0, source=frames[-1].line or "")]
+    )
