@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "passes/patterns.h"
 #include "passes/rewrite.h"
-#include "passes/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {
@@ -98,32 +98,37 @@ bool HasZeroFreeTarget(const ir::Node& reshape) {
   return target && std::ranges::count(*target, 0) == 0;
 }
 
-Replacement Simplify(ir::Node& node, const UseCounts& uses, ir::Builder& builder) {
-  if (!KeepsElementOrder(&node)) return std::nullopt;
-  ir::Value* input = node.input(0);
-  if (HaveSameShape(input, node.output())) return std::vector{input};
-  ir::Value* source = KeepsElementOrder(input->producer) ? input->producer->input(0) : nullptr;
-  if (HaveSameShape(source, node.output())) return std::vector{source};
+// The values with the same elements that `value` was reshaped from, the earliest first and itself last.
+std::vector<ir::Value*> EarlierForms(ir::Value* value) {
+  constexpr size_t kMaxForms = 8;  // keeps the pass linear
+  std::vector<ir::Value*> forms = {value};
+  while (forms.size() < kMaxForms && KeepsElementOrder(forms.back()->producer)) {
+    forms.push_back(forms.back()->producer->input(0));
+  }
+  std::ranges::reverse(forms);
+  return forms;
+}
 
+Replacement Simplify(ir::Node& node, ir::Builder& builder) {
+  if (!KeepsElementOrder(&node)) return std::nullopt;
+  const std::vector<ir::Value*> forms = EarlierForms(node.input(0));
+  for (ir::Value* form : forms) {
+    if (HaveSameShape(form, node.output())) return std::vector{form};
+  }
   const bool is_reshape = node.op == "Reshape";
   if (is_reshape && HasZeroFreeTarget(node)) {
-    Become(node, "Reshape", {source == nullptr ? input : source, node.input(1)});
+    Become(node, "Reshape", {forms.front(), node.input(1)});
     return std::nullopt;
   }
-  if ((source != nullptr && ReshapeWithoutSizes(node, source, builder)) || !is_reshape) return std::nullopt;
-  if (source != nullptr && !uses.IsShared(input) && node.Int("allowzero", 0) != 0) {
-    node.inputs.front() = source;
-  } else {
-    ReshapeWithoutSizes(node, input, builder);
+  for (ir::Value* form : forms) {
+    if ((is_reshape || form != forms.back()) && ReshapeWithoutSizes(node, form, builder)) return std::nullopt;
   }
+  if (is_reshape && node.Int("allowzero", 0) != 0) node.inputs.front() = forms.front();
   return std::nullopt;
 }
 
 }  // namespace
 
-void SimplifyReshapes(ir::Model& model) {
-  const UseCounts uses(model);
-  Rewrite(model, [&](ir::Node& node, ir::Builder& builder) { return Simplify(node, uses, builder); });
-}
+void SimplifyReshapes(ir::Model& model) { Rewrite(model, Simplify); }
 
 }  // namespace tsonnx::passes

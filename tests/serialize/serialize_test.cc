@@ -93,7 +93,7 @@ TEST_F(Serialize, CopiesOuterValuesOutOfSubgraphsAtEveryOpset) {
   const auto side = [&] { return Values{sequence, weight}; };
   const Values results = If(side, side, builder_.Number(1, ir::DType::kBool));
   Return({Emit("ConcatFromSequence", {results[0]}, {{"axis", 0}}), results[1]});
-  for (const auto& [opset, ir_version] : {std::pair(11, 6), std::pair(14, 7), std::pair(20, 9), std::pair(23, 11)}) {
+  for (const auto& [opset, ir_version] : {std::pair(13, 7), std::pair(15, 8), std::pair(20, 9), std::pair(23, 11)}) {
     model_.opset = opset;
     EXPECT_EQ(Checked().ir_version, ir_version);
     EXPECT_TRUE(RunInOnnxRuntime(model_) == std::vector(2, weight->constant.value()));

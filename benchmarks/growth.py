@@ -1,0 +1,94 @@
+"""Measures how the time and memory of an export grow when a program becomes ten times as long."""
+
+import argparse
+import ctypes
+import io
+import multiprocessing
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import torch
+from measure import table
+
+import tsonnx
+
+
+def chain(steps: int) -> list[str]:
+    return [f"x = torch.relu(x * {step}.5) + x" for step in range(steps)]
+
+
+def writes_through_views(steps: int) -> list[str]:
+    return ["x = x.clone()"] + [f"x[:, {step % 8}] += x[:, {(step + 3) % 8}]" for step in range(steps)]
+
+
+def nested_control_flow(steps: int) -> list[str]:
+    """Blocks of a loop around nine levels of branches."""
+    levels = ["for _ in range(x.size(0)):"] + [f"if bool(x.sum() > {level}):" for level in range(9)]
+    block = [line for depth, head in enumerate(levels) for line in (" " * depth + head, " " * depth + " x = x.sin()")]
+    return block * (steps // len(levels))
+
+
+def dynamic_sizes(steps: int) -> list[str]:
+    """Each step makes a size that only the running graph knows, and computes with it."""
+    step = ["x = x[x[:, 0] > 0]", "x = torch.cat([x, x.new_ones([x.size(0) // 2 + 1, 8])])"]
+    return step * (steps // len(step))
+
+
+PROGRAMS: dict[str, Callable[[int], list[str]]] = {
+    "A chain of operators": chain,
+    "Writes through views": writes_through_views,
+    "Nested loops and branches": nested_control_flow,
+    "Data-dependent sizes": dynamic_sizes,
+}
+
+
+def memory_status(field: str) -> int:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
+
+
+def exporter(lines: list[str]) -> Callable[[], float]:
+    """A function that exports the program and gives the processor seconds that it took."""
+    source = "\n ".join(["def f(x):", *lines, "return x"])
+    function = torch.jit.CompilationUnit(source).f
+
+    def export() -> float:
+        start = time.process_time()
+        tsonnx.export(function, (torch.ones(4, 8),), io.BytesIO(), input_names=["x"], dynamic_axes={"x": {0: "n"}})
+        return time.process_time() - start
+
+    return export
+
+
+def cost(name: str, steps: int) -> tuple[float, int]:
+    """Seconds, and bytes of peak memory over what the process held before."""
+    exporter(PROGRAMS[name](10))()  # one-time set-up is not growth
+    export = exporter(PROGRAMS[name](steps))
+    ctypes.CDLL(None).malloc_trim(0)  # or the export would reuse what compiling has freed
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = memory_status("VmRSS")
+    first = export()
+    memory = memory_status("VmHWM") - before
+    return min(first, export(), export()), memory
+
+
+def cost_in_own_process(name: str, steps: int) -> tuple[float, int]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(cost, name, steps).result()
+
+
+def report(steps: int = 300) -> str:
+    def row(name: str) -> list[str]:
+        (short_time, short_memory), (long_time, long_memory) = (cost_in_own_process(name, steps * k) for k in (1, 10))
+        growth = [f"{long_time / short_time:.1f}x", f"{long_memory / short_memory:.1f}x"]
+        return [name, f"{short_time:.3f} s", f"{long_time:.3f} s", *growth]
+
+    return table(["Program", f"{steps} steps", f"{steps * 10} steps", "Time", "Memory"], map(row, PROGRAMS))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=300, help="the length of the shorter program")
+    print(report(parser.parse_args().steps))
