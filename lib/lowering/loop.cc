@@ -50,7 +50,7 @@ class LoopLowering {
         context_.Leave(start);
         throw;
       }
-      const std::vector<CellId> written = context_.heap().WrittenSince(start.heap);
+      const std::vector<CellId> written = context_.heap().WrittenSince(outside_.heap);
       const bool failed = context_.diagnostics().errors.size() > start.errors;
       if (stable) {
         context_.Leave(start);
@@ -75,7 +75,7 @@ class LoopLowering {
 
     tail_.emplace(context_, next.carried, outside_);
     bool writes_new_cell = false;
-    for (const CellId cell : context_.heap().WrittenSince(start.heap)) {
+    for (const CellId cell : context_.heap().WrittenSince(outside_.heap)) {
       tail_->AddCell(cell, outside_);
       writes_new_cell |= !head_.HasCell(cell);
     }

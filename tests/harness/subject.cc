@@ -67,6 +67,7 @@ class Namespace : public jit::SugaredValue {
 
 struct Resolver : jit::Resolver {
   jit::SugaredValuePtr resolveValue(const std::string& name, jit::GraphFunction&, const jit::SourceRange&) override {
+    if (name.ends_with("Error") || name == "Exception") return std::make_shared<jit::ExceptionValue>(name);
     return name == "torch" || name == "math" || name == "ops" ? std::make_shared<Namespace>(name) : nullptr;
   }
 };

@@ -1,0 +1,103 @@
+#include <gmock/gmock.h>
+
+#include "tests/harness/matches_torch.h"
+
+namespace tsonnx::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+TEST(Promotion, RanksTensorsOverZeroDimTensorsOverNumbers) {
+  EXPECT_TRUE(MatchesTorch(
+      "x * d, x.sum() * d, i * d, i * 2.5, i + l, i.sum() + 1, b + 1, b * h, u + i.to(torch.int8)",
+      {"x:float32[n]", "d:float64[]", "i:int32[n]", "l:int64[]", "b:bool[n]", "h:float16[]", "u:uint8[n]"}));
+}
+
+TEST(Promotion, KeepsANumberThatAHalfCannotHold) {
+  EXPECT_TRUE(MatchesTorch("x / 1e5 * 1e5, x * k / k", {"x:float16[n] in 8..9", "k:int = 2049"}));
+}
+
+TEST(InPlace, DerivesFromTheFunctionalForm) {
+  EXPECT_TRUE(MatchesTorch("y = x.clone()\nz = y\ny.pow_(2).add_(d).clamp_(max=1)\nreturn z",
+                           {"x:float32[n]", "d:float64[n]"}));
+}
+
+TEST(InPlace, RejectsAResultOfAHigherKind) {
+  EXPECT_TRUE(IsRefused("i.mul_(0.5)", {"i:int64[n]"}, "cannot be written"));
+}
+
+TEST(InPlace, ChangesTheShapeOfOneObjectOnly) {
+  EXPECT_TRUE(MatchesTorch("y = x * 2\nz = y[:]\ny.unsqueeze_(0).transpose_(1, 2)\ny[0, 0] += 1\nreturn y, z",
+                           {"x:float32[n,3]"}));
+}
+
+TEST(Out, WritesThroughAViewOrResizes) {
+  EXPECT_TRUE(MatchesTorch(R"(
+      table = torch.zeros([2, x.size(0)])
+      fresh = torch.empty([0])
+      torch.add(x, x, out=table[1])
+      torch.mul(x, x, out=fresh)
+      return table, fresh)",
+                           {"x:float32[n]"}));
+}
+
+TEST(Arguments, OneThatNoSymbolicReadsRefusesTheExport) {
+  EXPECT_TRUE(IsRefused("torch.zeros_like(x, layout=1)", {"x:float32[n]"}, "`layout`"));
+}
+
+TEST(Errors, AreAllFoundInOneWalk) {
+  const std::string program = "a = torch.linalg_eig(x)[0]\nif bool(a.abs().sum() > 0):\n  x = x.to_sparse()\nreturn x";
+  EXPECT_TRUE(IsRefused(program, {"x:float32[3,3]"}, "aten::linalg_eig"));
+  EXPECT_TRUE(IsRefused(program, {"x:float32[3,3]"}, "aten::to_sparse"));
+}
+
+TEST(Errors, VanishWithABranchThatRaises) {
+  const Exported exported =
+      ExportOf("if x.size(0) > 9:\n  raise ValueError(str(x.to_sparse().size(0)))\nreturn -x", {"x:float32[n]"});
+  EXPECT_THAT(exported.ops, ElementsAre("Neg"));
+  EXPECT_EQ(exported.assumptions.size(), 1);
+}
+
+TEST(Doubt, RefusesOnlyAWriteThatShows) {
+  const std::string write = "y = x * 2\nz = y.t().reshape(-1)\nz += 1\n";
+  EXPECT_TRUE(MatchesTorch(write + "return z", {"x:float32[n,m]"}));
+  EXPECT_TRUE(IsRefused(write + "return y", {"x:float32[n,m]"}, "may or may not"));
+  EXPECT_TRUE(MatchesTorch(write + "return y, z", {"x:float32[2,3]"}));
+}
+
+TEST(Doubt, FollowsAValueOutOfABranch) {
+  const std::string pick = "a = x + 1\nb = x + 2\ny = a if c else b\n";
+  EXPECT_TRUE(IsRefused(pick + "y += 1\nreturn a", {"x:float32[n]", "c:bool"}, "may or may not"));
+  EXPECT_TRUE(MatchesTorch(pick + "z = y * 1\na += 1\nreturn z, a, b", {"x:float32[n]", "c:bool"}));
+}
+
+TEST(Doubt, FindsTwoCarriedValuesThatBecomeOne) {
+  EXPECT_TRUE(IsRefused(R"(
+      a, b, total = x + 1, x + 2, x + 3
+      for _ in range(k):
+        a += 1
+        total = total + b
+        a = total * 2
+        b = a
+      return total)",
+                        {"x:float32[n]", "k:int"}, "may or may not"));
+}
+
+TEST(Views, OfAnExpandedTensorWriteToAllItsRepeats) {
+  EXPECT_TRUE(MatchesTorch("y = x * 2\nwide = y.expand(3, -1)\nwide[1].add_(1)\nreturn y, wide + 0", {"x:float32[n]"}));
+}
+
+TEST(State, AWeightThatIsReadAndWrittenIsRefusedByName) {
+  EXPECT_TRUE(IsRefused("level.add_(x) * 1", {"level:const float32[3]", "x:float32[3]"}, "`level`"));
+  EXPECT_TRUE(MatchesTorch("scratch.copy_(x) * 2", {"scratch:const float32[3]", "x:float32[3]"}));
+}
+
+TEST(Inputs, AWriteThatIsNotReturnedGetsAWarning) {
+  EXPECT_THAT(ExportOf("x.add_(1) * 2", {"x:float32[n]"}).warnings, ElementsAre(HasSubstr("writes to its input `x`")));
+  EXPECT_THAT(ExportOf("x.add_(1)", {"x:float32[n]"}).warnings, IsEmpty());
+}
+
+}  // namespace
+}  // namespace tsonnx::testing
