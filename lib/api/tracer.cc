@@ -41,6 +41,18 @@ ValueSet Sources(std::vector<const jit::Value*> pending) {
   return found;
 }
 
+// The tracer puts the nodes of each module's call in a block, though they use and give values as if it were not there.
+void Unnest(jit::Block& block) {
+  for (jit::Node* node : std::vector(block.nodes().begin(), block.nodes().end())) {
+    if (node->hasAttribute(c10::attr::Subgraph)) Unnest(*node->g(c10::attr::Subgraph)->block());
+    if (node->kind() != c10::prim::TracedModuleForward) continue;
+    jit::Block& call = *node->blocks().front();
+    Unnest(call);
+    for (jit::Node* inner : std::vector(call.nodes().begin(), call.nodes().end())) inner->moveBefore(node);
+    node->destroy();
+  }
+}
+
 jit::Value* AsTensor(jit::Graph& graph, jit::Value* number) {
   return graph.insertNode(graph.createNumToTensor(number))->output();
 }
@@ -144,6 +156,7 @@ void Tracer::Finish(const std::vector<at::Tensor>& outputs) {
   }
   graph.registerOutput(values.size() == 1 ? values.front() : graph.insertNode(graph.createTuple(values))->output());
   Stop();
+  Unnest(*graph.block());
   jit::NormalizeOps(state_->graph);
   jit::EliminateDeadCode(graph.block());  // this form has no alias analysis, and keeps every write
 }

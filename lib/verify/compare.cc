@@ -2,6 +2,9 @@
 
 #include <ATen/ATen.h>
 
+#include <deque>
+#include <ranges>
+
 #include "absl/strings/str_join.h"
 #include "lib/api/arguments.h"
 
@@ -28,7 +31,7 @@ class Matcher {
     } else if (expected.isNone()) {
       if (!pending_.empty() && pending_.front().value.isNone()) pending_.pop_front();
     } else if (expected.isList() || expected.isTuple() || expected.isGenericDict()) {
-      if (expected.isList()) SpreadRunTimeList(expected);
+      if (expected.isList()) SpreadSequence();
       for (const c10::IValue& item : api::Items(expected)) Match(item);
     }
   }
@@ -39,15 +42,12 @@ class Matcher {
   }
 
  private:
-  // A list of run-time length is one output: a sequence of tensors, or a 1-d tensor of numbers.
-  void SpreadRunTimeList(const c10::IValue& expected) {
-    if (pending_.empty()) return;
+  // A list of run-time length is one output.
+  void SpreadSequence() {
+    if (pending_.empty() || !pending_.front().value.isList()) return;
     const auto [name, value] = pending_.front();
-    const bool of_numbers = expected.isIntList() || expected.isDoubleList() || expected.isBoolList();
-    if (!value.isList() && !(of_numbers && value.isTensor() && value.toTensor().dim() == 1)) return;
     pending_.pop_front();
-    const std::vector<at::Tensor> items = value.isList() ? value.toTensorVector() : value.toTensor().unbind();
-    for (const at::Tensor& item : std::views::reverse(items)) pending_.push_front({name, item});
+    for (const c10::IValue& item : std::views::reverse(value.toListRef())) pending_.push_front({name, item});
   }
 
   void MatchTensor(const at::Tensor& expected) {

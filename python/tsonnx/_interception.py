@@ -89,7 +89,8 @@ class Interceptor(torch.overrides.TorchFunctionMode):
     def _read_length(self, func: Any, tensor: Tensor) -> Any:
         if tensor.dim() > 0:
             self._mark(_READS_LENGTH[func], tensor.size(0))
-        return func(tensor)
+        with _untraced() if func is Tensor.__len__ else contextlib.nullcontext():
+            return func(tensor)
 
     def _from_data(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         data = args[_FROM_DATA[func]] if len(args) > _FROM_DATA[func] else kwargs.get("data")

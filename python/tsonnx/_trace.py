@@ -67,7 +67,7 @@ class EagerModel:
         ]
 
     def _trace_stateless(self, numbers: set[int]) -> Trace:
-        """If a call changes attributes, a second call shows whether they are state, or only scratch space or a cache."""
+        """If a call changes attributes, a second call shows whether they are state, scratch space or a cache."""
         with self._modules.borrowed():
             with torch.random.fork_rng(devices=[]):
                 first = self._trace_once(numbers)

@@ -1,0 +1,39 @@
+import io
+
+import onnx
+import onnxruntime
+import torch
+from torch import nn
+
+import tsonnx
+
+
+def module(forward, **members):
+    model = type("Model", (nn.Module,), {"forward": forward})()
+    for name, member in members.items():
+        setattr(model, name, member)
+    return model
+
+
+def exported(model, args, **options):
+    file = io.BytesIO()
+    tsonnx.export(model, args, file, **options)
+    return onnx.load_from_string(file.getvalue())
+
+
+def run(proto, **feeds):
+    session = onnxruntime.InferenceSession(proto.SerializeToString())
+    results = session.run(None, {name: torch.as_tensor(value).numpy() for name, value in feeds.items()})
+    return [torch.from_numpy(result) for result in results]
+
+
+def names(entries):
+    return [entry.name for entry in entries]
+
+
+def axes(value_info):
+    return [dim.dim_param or dim.dim_value for dim in value_info.type.tensor_type.shape.dim]
+
+
+def op_types(proto):
+    return [node.op_type for node in proto.graph.node]

@@ -1,0 +1,89 @@
+import pytest
+import torch
+from torch import nn
+
+import tsonnx
+from support import axes, exported, module, op_types
+
+X = torch.linspace(-1, 1, 6).view(2, 3)
+
+
+@torch.library.custom_op("tests::blend", mutates_args=())
+def blend(a: torch.Tensor, b: torch.Tensor, weight: float, dims: list[int]) -> torch.Tensor:
+    return a + weight * b
+
+
+class Cube(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x * x * x
+
+
+class Plugin(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, count):
+        return torch.from_numpy(x.numpy().repeat(count, 0))
+
+    @staticmethod
+    def symbolic(g, x, count):
+        return g.op("vendor::Repeat", x, count_i=count)
+
+
+def test_a_custom_operator_in_a_custom_domain():
+    def symbolic(g, a, b, weight, dims):
+        assert (a.dtype, a.shape) == (torch.float32, [None, 3])
+        return g.op("vendor::Blend", a, b, weight_f=weight, dims_i=dims).setType(a.type())
+
+    options = {"custom_symbolics": {"tests::blend": symbolic}, "custom_opsets": {"vendor": 3}}
+    proto = exported(lambda x: blend(x, x, 0.5, [1]), X, dynamic_axes={"x": {0: "n"}}, **options)
+    assert {a.name: a.f or list(a.ints) for a in proto.graph.node[0].attribute} == {"weight": 0.5, "dims": [1]}
+    assert {o.domain: o.version for o in proto.opset_import}["vendor"] == 3
+    assert axes(proto.graph.output[0]) == ["n", 3]
+    with pytest.raises(tsonnx.ExportError, match="tests::blend"):  # nothing was registered for good
+        exported(lambda x: blend(x, x, 0.5, [1]), X)
+
+
+def test_a_custom_symbolic_replaces_a_built_in_one_and_its_in_place_form():
+    symbolics = {"aten::relu": lambda g, x: g.op("Max", x, g.op("Constant", value_t=torch.tensor(0.0)))}
+    assert "Relu" not in op_types(exported(lambda x: x.sin().relu_(), X, custom_symbolics=symbolics, verify=True))
+
+
+@pytest.mark.parametrize("convert", [lambda m: m, torch.jit.script, lambda m: torch.jit.trace(m, X)])
+def test_verify_finds_a_wrong_symbolic(convert):
+    model = convert(nn.Sequential(nn.Linear(3, 3), nn.Sequential(nn.ReLU(), nn.Tanh()), nn.Linear(3, 2)))
+    with pytest.raises(tsonnx.ExportError, match="aten::tanh is the first operator that diverges") as caught:
+        exported(model, X, custom_symbolics={"aten::tanh": lambda g, x: g.op("Sigmoid", x)}, verify=True)
+    assert caught.value.diagnostics[0].module_path == "1.1"
+    assert caught.value.diagnostics[0].line > 0
+
+
+@pytest.mark.parametrize(
+    ("symbolics", "message"),
+    [
+        ({"aten::sin": lambda g, x: g.op("Sin", x, axis=1)}, "must end in _i"),
+        ({"aten::sin": lambda g, x: (x, x)}, "gave 2 results"),
+        ({"aten::sin": lambda g, x: g.op("Sin", x, axis_i=1)}, "axis"),
+        ({"aten::sine": lambda g, x: x}, "no such operator"),
+    ],
+)
+def test_mistakes_in_a_symbolic_are_refusals(symbolics, message):
+    with pytest.raises(tsonnx.ExportError, match=message):
+        exported(torch.sin, X, custom_symbolics=symbolics)
+
+
+def test_a_failed_strict_check_can_be_a_warning():
+    with pytest.warns(tsonnx.ExportWarning, match="axis"):
+        exported(torch.sin, X, custom_symbolics={"aten::sin": lambda g, x: g.op("Sin", x, axis_i=1)}, strict=False)
+
+
+def test_a_value_cannot_outlive_its_symbolic():
+    kept = []
+    exported(torch.sin, X, custom_symbolics={"aten::sin": lambda g, x: kept.append(x) or g.op("Sin", x)})
+    with pytest.raises(RuntimeError, match="after their symbolic has returned"):
+        _ = kept[0].dtype
+
+
+def test_an_autograd_function_exports_as_its_forward_or_its_symbolic():
+    assert set(op_types(exported(lambda x: Cube.apply(x), X, verify=True))) == {"Mul"}
+    bound = Plugin.apply
+    assert op_types(exported(module(lambda self, x: bound(x, 2).relu()), X)) == ["Repeat", "Relu"]

@@ -1,0 +1,193 @@
+"""What is captured from eager code, and what is refused because a trace cannot follow it."""
+
+import collections
+import copy
+import dataclasses
+
+import pytest
+import torch
+import torch.nn.functional as F
+import transformers
+from torch import nn
+
+import tsonnx
+from support import exported, module, names, run
+
+X = torch.arange(6.0).view(2, 3)
+ROWS = {"dynamic_axes": {"x": {0: "rows"}}}
+Pair = collections.namedtuple("Pair", "left right")
+
+
+@dataclasses.dataclass(frozen=True)
+class Boxed:
+    value: torch.Tensor
+    note: str = ""
+
+
+def test_nested_arguments_and_results_flatten_depth_first():
+    def forward(items, nothing, named, pair, box, *, mode):
+        assert nothing is None and mode == "sum"
+        return {"total": items[0] + items[1][0] + named["b"], "rest": [None, Boxed(pair.left * box.value), 3]}
+
+    args = [X, (X,)], None, {"b": X, "a": X}, Pair(X, X), Boxed(X), {"mode": "sum"}
+    proto = exported(forward, args, verify=True)
+    assert names(proto.graph.input) == ["items_0", "items_1_0", "b", "a", "left", "right", "value"]
+    assert names(proto.graph.output) == ["total", "value_1", "rest_2"]
+
+
+def test_a_last_dict_is_keywords_only_if_it_names_parameters():
+    assert names(exported(lambda a, b: a - b, ({"b": X, "a": X},)).graph.input) == ["a", "b"]
+    assert names(exported(lambda batch: batch["k"] + 1, ({"k": X},)).graph.input) == ["k"]
+    assert names(exported(lambda batch: batch["batch"] + 1, ({"batch": X}, {})).graph.input) == ["batch"]
+
+
+def test_a_number_is_an_input_only_if_the_graph_follows_it():
+    def forward(x, scale, repeats, negate):
+        for _ in range(repeats):
+            x = x * scale
+        return -x if negate is True else x
+
+    proto = exported(forward, (X, 2.0, 2, True), verify=True)
+    assert names(proto.graph.input) == ["x", "scale"]
+    assert run(proto, x=X, scale=torch.tensor(3.0).double())[0].equal(X * -9)
+
+
+def test_hugging_face_outputs_and_caches():
+    config = transformers.GPT2Config(vocab_size=20, n_embd=8, n_layer=1, n_head=2, bos_token_id=0, eos_token_id=0)
+    model, ids = transformers.GPT2Model(config), torch.randint(20, (2, 5))
+    proto = exported(model, ids, dynamic_axes={"input_ids": [0, 1]}, verify=True)
+    assert names(proto.graph.output)[:2] == ["last_hidden_state", "past_key_values.layers_0.keys"]
+    cache = model(ids).past_key_values
+    assert len(exported(model, (ids, {"past_key_values": cache}), verify=True).graph.input) == 3
+    assert cache.get_seq_length() == 5
+
+
+def test_weights_keep_their_names_and_tied_ones_are_stored_once():
+    model = module(lambda self, x: (self.a(x) + self.b(x + 1)) * self.gain, a=nn.Embedding(4, 4), b=nn.Embedding(4, 4))
+    model.b.weight, model.gain = model.a.weight, nn.Buffer(torch.rand(4), persistent=False)
+    assert {"a.weight", "gain"} == {t.name for t in exported(model, X[0].long()).graph.initializer if t.dims}
+
+
+def test_a_function_finds_the_modules_and_parameters_that_it_uses():
+    layer, hidden = nn.Sequential(nn.Linear(3, 3), nn.Dropout()), [nn.Parameter(torch.rand(3))]
+    proto = exported(lambda x: layer(x) * hidden[0], X, verify=True)
+    assert "0.bias" in names(proto.graph.initializer)
+
+
+def test_script_modules_and_packed_weights_inside_eager_code():
+    quantized = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(3, 3)))
+    model = nn.Sequential(torch.jit.script(nn.Linear(3, 3)), quantized)
+    proto = exported(model, X)
+    torch.testing.assert_close(run(proto, input=X)[0], model(X), atol=0.1, rtol=0)
+
+
+def test_the_module_and_the_inputs_are_left_as_they_were():
+    def forward(self, x):
+        assert torch.onnx.is_in_onnx_export() and not self.norm.training
+        self.scratch.copy_(x.add_(1))
+        self.kept = self.norm(self.scratch)
+        self.log.append(x)
+        return self.kept, x
+
+    model = module(forward, norm=nn.BatchNorm1d(3), frozen=nn.ReLU().eval(), scratch=nn.Buffer(X * 0), log=[])
+    before, x = copy.deepcopy(model.state_dict()), X.clone()
+    exported(model, x)
+    torch.testing.assert_close(model.state_dict(), before)
+    assert [m.training for m in model.modules()] == [True, True, False]
+    assert x.equal(X) and model.log == [] and not hasattr(model, "kept")
+    assert not torch.onnx.is_in_onnx_export()
+
+
+def rebinds(self, x):
+    self.state = x if self.state is None else self.state + x
+    return self.state * 2
+
+
+def writes(self, x):
+    return self.state.add_(x) * 2
+
+
+def counts(self, x):
+    self.state += 1
+    return x * self.state
+
+
+@pytest.mark.parametrize(
+    ("forward", "state"), [(rebinds, nn.Buffer(X * 0)), (rebinds, None), (writes, nn.Buffer(X * 0)), (counts, 0)]
+)
+def test_state_between_calls_is_refused_by_name(forward, state):
+    model = module(lambda self, x: self.cell(x), cell=module(forward, state=state))
+    with pytest.raises(tsonnx.ExportError, match=r"cell\.state"):
+        exported(model, X)
+    assert model.cell.state is state and (not torch.is_tensor(state) or not state.any())
+
+
+def test_a_cache_is_not_state():
+    def forward(self, x):
+        if self.table is None:
+            self.table = torch.arange(3.0).sin()
+        return x + self.table
+
+    assert run(exported(module(forward, table=None), X), x=X)[0].allclose(X + torch.arange(3.0).sin())
+
+
+def strided(x):
+    return x.as_strided((x.size(1), 2), (x.stride(1), x.stride()[0]))
+
+
+def gathered(x):
+    return torch.tensor([[x.size(0), 1], [2, x.size(1)]]), x.data * 2
+
+
+def accumulated(x):
+    total = torch.tensor([1.0])
+    total += x.sum()
+    return total
+
+
+def checked(x):
+    assert x.size(0) < 100 and not x.isnan().any()
+    if len(x) > 100:
+        raise ValueError(f"{int(x.size(0))} is too long")
+    return x + 1
+
+
+@pytest.mark.parametrize("forward", [strided, gathered, accumulated, checked])
+def test_what_the_tracer_would_bake_follows_the_input(forward):
+    result = tsonnx.export(forward, X, "model.onnx", dynamic_axes={"x": [0, 1]}, verify=True)
+    assert set(result.max_errors.values()) == {0}
+
+
+@pytest.mark.parametrize(
+    ("forward", "message"),
+    [
+        (lambda x: x if x.sum() > 0 else -x, "branches on a tensor's contents"),
+        (lambda x: x * x.max().item(), r"contents with item\(\)"),
+        (lambda x: torch.from_numpy(x.numpy()), r"contents with numpy\(\)"),
+        (lambda x: x / len(x), r"dynamic size with len\(\)"),
+        (lambda x: sum(x[i] for i in range(x.size(0))), r"dynamic size with int\(\)"),
+        (lambda x: F.scaled_dot_product_attention(x, x, x, scale=x.mean()), r"contents with float\(\)"),
+    ],
+)
+def test_a_baked_value_is_refused_at_its_line(forward, message):
+    with pytest.raises(tsonnx.ExportError, match=message) as caught:
+        exported(forward, X, **ROWS)
+    assert caught.value.diagnostics[0].line == forward.__code__.co_firstlineno
+    with pytest.warns(tsonnx.ExportWarning, match=message):
+        exported(forward, X, allow_baked=True, **ROWS)
+
+
+def test_static_sizes_and_weights_may_be_read():
+    model = module(lambda self, x: x * int(x.size(1)) * self.gain.item(), gain=nn.Buffer(torch.tensor(2.0)))
+    assert run(exported(model, X, **ROWS), x=X[:1])[0].equal(X[:1] * 6)
+
+
+def test_a_branch_on_a_dynamic_size_warns_and_verify_catches_it():
+    with pytest.warns(tsonnx.ExportWarning, match="dynamic size"), pytest.raises(tsonnx.ExportError, match="rows=1"):
+        exported(lambda x: x + 1 if x.size(0) > 1 else x - 1, X, verify=True, **ROWS)
+
+
+def test_a_model_that_fails_is_reported_with_its_line():
+    with pytest.raises(tsonnx.ExportError, match=r"test_tracing.py:\d+:  exported") as caught:
+        exported(lambda x: x @ x, X)
+    assert isinstance(caught.value.__cause__, RuntimeError)
