@@ -99,8 +99,8 @@ Value ToList(Call& call) {
 }  // namespace
 
 void RegisterListConversion(Registry& registry) {
-  registry.AddForNonTensors("aten::tensor", NewTensorOf);
-  registry.AddForNonTensors("aten::as_tensor", NewTensorOf);
+  registry.AddForNonTensors("aten::tensor", NewTensorOf).TakingComplex();
+  registry.AddForNonTensors("aten::as_tensor", NewTensorOf).TakingComplex();
   registry.Add("aten::as_tensor", AsTensor).AsView({.aliases = KeepsDType}).TakingComplex();
   registry.Add("prim::tolist", ToList);
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "lib/lowering/control_flow.h"
 #include "lib/lowering/references.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_lists.h"
@@ -21,10 +22,12 @@ Dim LengthOf(Context& context, const Value& list) {
 Sequence AppendEach(const Sequence& start, const Sequence& source, const Dim& count,
                     const std::function<Dim(const Dim&)>& place) {
   Require(start.items.dtype() == source.items.dtype(), "a list of run-time length cannot hold tensors of two dtypes");
-  const Tensors grown = Loop(start.items.context(), count, {start.items}, [&](const Dim& i, const Tensors& carried) {
-    return Tensors{Emit("SequenceInsert", {carried[0], ItemAt(source, place(i)).as<Tensor>()})};
-  });
-  return {grown[0], false};
+  const auto append = [&](const Dim& i, const Values& carried) {
+    const Tensor item = ItemAt(source, place(i)).as<Tensor>();
+    const Sequence longer{Emit("SequenceInsert", {carried[0].as<Sequence>().items, item}), false};
+    return LoopState{.proceed = true, .carried = {longer}};
+  };
+  return RunTimeLoop(start.items.context(), count, {.proceed = true, .carried = {start}}, append)[0].as<Sequence>();
 }
 
 Sequence EmptyLike(const Sequence& sequence) {

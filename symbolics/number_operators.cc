@@ -165,7 +165,7 @@ void RegisterConversions(Registry& registry) {
                ToReal);
   registry.Add({"aten::Bool.Tensor", "aten::Bool.int", "aten::Bool.float", "aten::is_nonzero"}, Truthiness)
       .TakingComplex();
-  registry.AddForNonTensors("aten::Complex", ToComplex);
+  registry.AddForNonTensors("aten::Complex", ToComplex).TakingComplex();
   registry
       .Add({"aten::item", "aten::_local_scalar_dense", "aten::ScalarImplicit"},
            [](Call& call) -> Value { return NumberAt(call, 0); })
@@ -175,20 +175,23 @@ void RegisterConversions(Registry& registry) {
 }  // namespace
 
 void RegisterNumberOperators(Registry& registry) {
-  registry.AddForNonTensors("aten::add", OnTwoNumbers(Plus));
-  registry.AddForNonTensors("aten::sub", OnTwoNumbers(Minus));
-  registry.AddForNonTensors("aten::mul", OnTwoNumbers(Times));
-  registry.AddForNonTensors("aten::div", OnTwoNumbers(Over));
+  registry.AddForNonTensors("aten::add", OnTwoNumbers(Plus)).TakingComplex();
+  registry.AddForNonTensors("aten::sub", OnTwoNumbers(Minus)).TakingComplex();
+  registry.AddForNonTensors("aten::mul", OnTwoNumbers(Times)).TakingComplex();
+  registry.AddForNonTensors("aten::div", OnTwoNumbers(Over)).TakingComplex();
   registry.AddForNonTensors("aten::floordiv", OnTwoNumbers(FloorQuotient));
   registry.AddForNonTensors("aten::remainder", OnTwoNumbers(Modulo));
   registry.AddForNonTensors("aten::fmod", OnTwoNumbers(FloatMod));
   registry.AddForNonTensors("aten::divmod", DivMod);
   registry.Add("aten::__round_to_zero_floordiv.int", OnTwoNumbers(TruncatedQuotient));
-  registry.Add({"aten::pow.int", "aten::pow.float", "aten::pow.int_float", "aten::pow.float_int", "aten::pow.complex",
-                "aten::pow.complex_float", "aten::pow.float_complex", "aten::pow.Scalar_Scalar"},
-               OnTwoNumbers(Power));
-  registry.AddForNonTensors("aten::neg", [](Call& call) -> Value { return Negated(call, NumberAt(call, 0)); });
-  registry.AddForNonTensors("prim::abs", Absolute);
+  registry
+      .Add({"aten::pow.int", "aten::pow.float", "aten::pow.int_float", "aten::pow.float_int", "aten::pow.complex",
+            "aten::pow.complex_float", "aten::pow.float_complex", "aten::pow.Scalar_Scalar"},
+           OnTwoNumbers(Power))
+      .TakingComplex();
+  registry.AddForNonTensors("aten::neg", [](Call& call) -> Value { return Negated(call, NumberAt(call, 0)); })
+      .TakingComplex();
+  registry.AddForNonTensors("prim::abs", Absolute).TakingComplex();
   registry.AddForNonTensors("prim::min", OnTwoNumbers(Least));
   registry.AddForNonTensors("prim::max", OnTwoNumbers(Greatest));
 

@@ -66,8 +66,8 @@ Value Rank(Call& call) {
 }
 
 Tensor PseudoInverse(const SingularTriplets& a, const Tensor& kept) {
-  const Tensor inverted = Unsqueeze(Where(kept, 1 / a.values, 0), -1);
-  return MatrixProduct(Transposed(a.right * inverted), a.left);
+  const Tensor inverted = Unsqueeze(Where(kept, 1 / a.values, 0), -2);
+  return MatrixProduct(Transposed(a.right) * inverted, a.left);
 }
 
 Value PseudoInverseOf(Call& call) {

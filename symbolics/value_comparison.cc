@@ -72,8 +72,8 @@ Scalar Identity(Call& call) { return Same(call, call.value("self"), call.value("
 }  // namespace
 
 void RegisterValueComparison(Registry& registry) {
-  registry.AddForNonTensors("aten::eq", Equality);
-  registry.AddForNonTensors("aten::ne", [](Call& call) { return Not(Equality(call)); });
+  registry.AddForNonTensors("aten::eq", Equality).TakingComplex();
+  registry.AddForNonTensors("aten::ne", [](Call& call) { return Not(Equality(call)); }).TakingComplex();
   registry.AddForNonTensors("aten::lt", Order("a", "b", false));
   registry.AddForNonTensors("aten::le", Order("a", "b", true));
   registry.AddForNonTensors("aten::gt", Order("b", "a", false));

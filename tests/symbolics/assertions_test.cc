@@ -3,26 +3,37 @@
 namespace tsonnx::testing {
 namespace {
 
+// The compiler drops these operators from source as dead code, so the programs are graphs.
+std::string Checking(const std::string& nodes) {
+  return R"(graph(%x : Tensor):
+  %none : NoneType = prim::Constant()
+  %zero : int = prim::Constant[value=0]()
+  %no : bool = prim::Constant[value=0]()
+  %text : str = prim::Constant[value="all is lost"]()
+  %length : int = aten::len(%x)
+)" + nodes +
+         R"(
+  %y : Tensor = aten::neg(%x)
+  return (%y))";
+}
+
 TEST(Assertions, BecomeAssumptions) {
-  const std::string program = "torch._assert_async(x.sum() > 0, 'all is lost')\nreturn x + 1";
-  const Exported exported = ExportOf(program, {"x:float32[3] in 1..2"});
-  EXPECT_EQ(exported.ops, std::vector<std::string>{"Add"});
+  const Exported exported = ExportOf(Checking("  aten::_assert_async(%x, %text)"), {"x:float32[1] in 1..2"});
+  EXPECT_EQ(exported.ops, std::vector<std::string>{"Neg"});
   ASSERT_EQ(exported.assumptions.size(), 1);
   EXPECT_NE(exported.assumptions[0].find("all is lost"), std::string::npos);
 }
 
 TEST(Assertions, ThatHoldChangeNothing) {
-  EXPECT_TRUE(MatchesTorch(R"(
-torch._assert_tensor_metadata(x, [len(x), 2], None, torch.float32)
-torch.sym_constrain_range(len(x), min=0, max=99)
-torch._linalg_check_errors(info, 'inv', is_matrix=True)
-return x + 1)",
-                           {"x:float32[n,2]", "info:int32[] = 0"}));
+  EXPECT_TRUE(MatchesTorch(Checking(R"(  %sizes : int[] = aten::size(%x)
+  aten::_assert_tensor_metadata(%x, %sizes, %none, %none, %none, %none)
+  aten::sym_constrain_range(%length, %zero, %none)
+  aten::_linalg_check_errors(%x, %text, %no))"),
+                           {"x:int32[n] = 0"}));
 }
 
 TEST(Assertions, ThatAlwaysFailAreRefused) {
-  EXPECT_TRUE(
-      IsRefused("torch._assert_scalar(x.dim() == 2, 'needs a matrix')\nreturn x", {"x:float32[n]"}, "needs a matrix"));
+  EXPECT_TRUE(IsRefused(Checking("  aten::_assert_scalar(%zero, %text)"), {"x:float32[n]"}, "all is lost"));
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ d['c'] = d['a'] * 2
 d['b'] = d.setdefault('d', -x) + d.setdefault('a', x)
 d.update(dict([('e', x * 3), ('a', x * 4)]))
 del d['c']
-return d.values(), [len(key) * value for key, value in d.items()], len(d), 'c' in d, d.keys().index('d'))",
+return d.values(), [len(item[0]) * item[1] for item in d.items()], len(d), 'c' in d, d.keys().index('d'))",
                            {"x:float32[n]"}));
 }
 

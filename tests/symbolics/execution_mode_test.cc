@@ -12,9 +12,9 @@ TEST(ExecutionMode, IsInferenceOnTheCpu) {
 }
 
 TEST(ExecutionMode, Devices) {
-  EXPECT_TRUE(MatchesTorch(
-      "d = torch.device(x.device.type + ':1')\nreturn d.type == 'cpu', d.index == 1, x.device.index is None",
-      {"x:float32[n]"}));
+  EXPECT_TRUE(
+      MatchesTorch("d = torch.device(x.device.type + ':1')\nreturn d.type == 'cpu', d.index, x.device.index is None",
+                   {"x:float32[n]"}));
 }
 
 TEST(ExecutionMode, NestedTensorsAreRefused) {

@@ -13,9 +13,9 @@ TEST(Householder, QrHasLapacksSigns) {
 
 TEST(Householder, AppliesReflections) {
   EXPECT_TRUE(
-      MatchesTorch("torch.orgqr(a, tau), torch.ormqr(a, tau, c), torch.ormqr(a, tau, c, transpose=True), "
+      MatchesTorch("torch.orgqr(a, tau[:, :3]), torch.ormqr(a, tau, c), torch.ormqr(a, tau, c, transpose=True), "
                    "torch.ormqr(a, tau, c.mT, left=False)",
-                   {"a:float64[b,5,4]", "tau:float64[b,3]", "c:float64[b,5,k]"}));
+                   {"a:float64[b,5,4]", "tau:float64[b,4]", "c:float64[b,5,k]"}));
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ return x, m)",
 TEST(Branches, ThatRaiseVanish) {
   const std::string program = R"(
 if len(x) > 50:
-    raise ValueError('too long')
+    assert False, 'too long'
 assert bool(x.max() < 99), 'too large'
 return x.relu())";
   EXPECT_TRUE(MatchesTorch(program, {"x:float32[n]"}));

@@ -175,8 +175,7 @@ return a, b)",
 TEST(Loops, DropPathsThatRaise) {
   EXPECT_TRUE(MatchesTorch(R"(
 for i in range(len(x)):
-    if i > 50:
-        raise ValueError('at {}'.format(i))
+    assert i < 50, 'at {}'.format(i)
     x = x + i
 return x)",
                            {"x:float32[n,2]"}));

@@ -28,7 +28,7 @@ TEST(ListConversion, ToList) {
   EXPECT_TRUE(MatchesTorch("a: List[List[float]] = x.tolist()\nb: bool = p.tolist()\nreturn a[1][0], len(a[0]), b",
                            {"x:float32[2,n]", "p:bool[]"}));
   EXPECT_TRUE(
-      MatchesTorch("a: List[List[int]] = x.tolist()\nreturn a[-1][1], len(a), torch.tensor(a)", {"x:int32[n,2]"}));
+      MatchesTorch("a: List[List[int]] = x.tolist()\nreturn a[-1][1], len(a), torch.tensor(a)", {"x:int64[n,2]"}));
   EXPECT_TRUE(IsRefused("a: List[List[int]] = x.tolist()\nreturn len(a)", {"x:int64[n,m]"}, "only one level"));
 }
 

@@ -29,9 +29,12 @@ TEST(NumberFunctions, RoundsHalvesToEven) {
       MatchesTorch("round(k + 0.5), round(k + 1.5), torch.floor(k * 0.3), torch.ceil(k * 0.3)", {"k:int in -9..9"}));
 }
 
+// libtorch gives ints for isnan and isinf, against their schemas, so it cannot be the reference.
 TEST(NumberFunctions, Classifies) {
-  EXPECT_TRUE(MatchesTorch("[(torch.isnan(float(v)), torch.isinf(float(v)), torch.isfinite(float(v))) for v in x]",
-                           {"x:float32[3] = 1, nan, -inf"}));
+  EXPECT_EQ(
+      RunExported("[torch.tensor([torch.isnan(float(v)), torch.isinf(float(v)), torch.isfinite(float(v))]) for v in x]",
+                  {"x:float32[3] = 1, nan, -inf"}),
+      (std::vector<std::vector<double>>{{0, 0, 1}, {1, 0, 0}, {0, 1, 0}}));
 }
 
 TEST(NumberFunctions, OfRunTimeInts) {

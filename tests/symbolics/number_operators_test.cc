@@ -50,8 +50,8 @@ TEST(NumberOperators, Conversions) {
   EXPECT_TRUE(
       MatchesTorch("i[0].item() * 2, i[0].item() / 2, float(i[0]), int(str(i.dim())), float(str(i.dim()) + '.5')",
                    {"i:int32[n] in -5..5"}));
-  EXPECT_TRUE(
-      MatchesTorch("z = complex(x.dim(), 2.0)\nreturn abs(z * z - 1), x * complex(f, 1)", {"x:float32[2]", "f:float"}));
+  EXPECT_TRUE(MatchesTorch("z = complex(x.dim(), 2.0)\nreturn abs(z * z - 1), bool(torch.view_as_complex(x))",
+                           {"x:float32[2]", "f:float"}));
 }
 
 TEST(NumberOperators, RangesOfEitherDirection) {

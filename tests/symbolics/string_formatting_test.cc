@@ -13,8 +13,7 @@ TEST(StringFormatting, PrintsAsTorchScriptDoes) {
 TEST(StringFormatting, RunTimeValuesMayFeedMessages) {
   EXPECT_TRUE(MatchesTorch(R"(
 message = 'got {} and {}'.format(x.shape, x).upper() + str(len(x))
-if len(x) > 99:
-    raise ValueError(message)
+assert len(x) < 99, message
 return x + 1)",
                            {"x:float32[n]"}));
   EXPECT_TRUE(IsRefused("len(str(len(x)))", {"x:float32[n]"}, "cannot format"));

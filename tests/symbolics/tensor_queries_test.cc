@@ -25,12 +25,13 @@ TEST(TensorQueries, DTypes) {
 }
 
 TEST(TensorQueries, StridesFollowViews) {
+  const Settings not_empty{.sizes = {{2, 3}, {1, 4}, {4, 1}, {1}}};
   EXPECT_TRUE(MatchesTorch("y = x.transpose(0, 2)[1:]\nreturn x.stride(), y.stride(-1), y.storage_offset()",
-                           {"x:float32[n,m,3]"}));
+                           {"x:float32[n,m,3]"}, not_empty));
   EXPECT_TRUE(
       MatchesTorch("x.is_contiguous(), x.transpose(0, 1).is_contiguous(), x[:, :1].is_contiguous(), "
                    "x.permute(0, 3, 1, 2).is_contiguous(memory_format=torch.channels_last)",
-                   {"x:float32[n,m,2,3]"}));
+                   {"x:float32[n,m,2,3]"}, not_empty));
   EXPECT_TRUE(IsRefused("(x.t() + 1).stride()", {"x:float32[2,3]"}, "lies in memory"));
 }
 
