@@ -61,8 +61,6 @@ constexpr LateFeature kLateFeatures[] = {
     {"DequantizeLinear", 13, "per channel", IsPerAxis},
     {"Dropout", 12, "in training", HasOptionsAsInputs},
     {"GridSample", 20, "of a volume", IsVolumetric},
-    {"Identity", 16, "of an Optional", Yields<&ir::Type::optional>},
-    {"Identity", 14, "of a list", Yields<&ir::Type::sequence>},
     {"If", 16, "with an Optional result", Yields<&ir::Type::optional>},
     {"If", 13, "with a list as a result", Yields<&ir::Type::sequence>},
     {"Loop", 16, "that carries an Optional", Yields<&ir::Type::optional>},

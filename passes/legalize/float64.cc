@@ -65,6 +65,24 @@ Expr Softsign(Expr x) { return x / (1 + Abs(x)); }
 Expr Softplus(Expr x) { return Op("Relu", {x}) + Log1p(Op("Exp", {Op("Neg", {Abs(x)})})); }
 Expr NonZero(Expr x) { return Op("NonZero", {Op("Not", {IsZero(x)})}); }
 
+// ONNX Runtime would fuse x * Sigmoid(x) into a kernel that it has for float32 alone.
+Expr Sigmoid(Expr x) { return Op("Reciprocal", {1 + Op("Exp", {Op("Neg", {x})})}); }
+
+bool IsTransposed(const ir::Value* value) {
+  const ir::Node* producer = value->producer;
+  if (producer == nullptr) return false;
+  if (producer->op == "Cast" || producer->op == "Identity") return IsTransposed(producer->input(0));
+  return producer->op == "Transpose";
+}
+
+// Before 1.26 the same goes for a Transpose and a MatMul. A Concat of one piece keeps them apart.
+Replacement MatMul(const Site& site) {
+  for (ir::Value*& operand : site.node.inputs) {
+    if (IsTransposed(operand)) operand = site.builder.Emit("Concat", {operand}, {{"axis", 0}});
+  }
+  return std::nullopt;
+}
+
 Replacement Clip(const Site& site) {
   return SupportAt("Clip", site.opset)->Runs(DType::kFloat64) ? std::nullopt : ClipAsMaxAndMin(site);
 }
@@ -73,13 +91,23 @@ Replacement Clip(const Site& site) {
 
 Replacement DecomposeForFloat64(const Site& site) {
   static const RulesByOperator kRules = {
-      {"Cos", Unary<Cos>},           {"Tan", Unary<Tan>},
-      {"Asin", Unary<Asin>},         {"Acos", Unary<Acos>},
-      {"Atan", Unary<Atan>},         {"Sinh", Unary<Sinh>},
-      {"Cosh", Unary<Cosh>},         {"Asinh", Unary<Asinh>},
-      {"Acosh", Unary<Acosh>},       {"Atanh", Unary<Atanh>},
-      {"Softsign", Unary<Softsign>}, {"Softplus", Unary<Softplus>},
-      {"NonZero", Unary<NonZero>},   {"Clip", Clip},
+      {"Cos", Unary<Cos>},
+      {"Tan", Unary<Tan>},
+      {"Asin", Unary<Asin>},
+      {"Acos", Unary<Acos>},
+      {"Atan", Unary<Atan>},
+      {"Sinh", Unary<Sinh>},
+      {"Cosh", Unary<Cosh>},
+      {"Asinh", Unary<Asinh>},
+      {"Acosh", Unary<Acosh>},
+      {"Atanh", Unary<Atanh>},
+      {"Softsign", Unary<Softsign>},
+      {"Softplus", Unary<Softplus>},
+      {"NonZero", Unary<NonZero>},
+      {"Clip", Clip},
+      {"Relu", Unary<ReluAsMax>},
+      {"Sigmoid", Unary<Sigmoid>},
+      {"MatMul", MatMul},
   };
   if (!site.has(0) || site.input(0).dtype() != DType::kFloat64) return std::nullopt;
   return ApplyByOperator(kRules, site);

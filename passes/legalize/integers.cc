@@ -30,8 +30,7 @@ bool MayMisorder(const Site& site) {
 }
 
 bool NeedsComparisons(const Site& site) {
-  const DType dtype = site.input(0).dtype();
-  return MayMisorder(site) || (dtype == kInt64 && !SupportAt(site.node.op, site.opset)->Runs(dtype));
+  return MayMisorder(site) || !SupportAt(site.node.op, site.opset)->Runs(kInt64);
 }
 
 Replacement Extreme(const Site& site) {
@@ -45,12 +44,6 @@ Replacement Extreme(const Site& site) {
 }
 
 Replacement Clip(const Site& site) { return NeedsComparisons(site) ? ClipAsMaxAndMin(site) : std::nullopt; }
-
-Replacement Relu(const Site& site) {
-  const Expr x = site.input(0);
-  if (SupportAt("Relu", site.opset)->Runs(x.dtype())) return std::nullopt;
-  return With(Op("Max", {x, x.Like(0)}));
-}
 
 Replacement Sign(const Site& site) {
   if (!MayMisorder(site)) return std::nullopt;
@@ -103,7 +96,7 @@ Replacement DecomposeForIntegers(const Site& site) {
       {"Max", Extreme},
       {"Min", Extreme},
       {"Clip", Clip},
-      {"Relu", Relu},
+      {"Relu", Unary<ReluAsMax>},
       {"Sign", Sign},
       {"ReduceMax", ReduceExtreme},
       {"ReduceMin", ReduceExtreme},

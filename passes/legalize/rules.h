@@ -24,6 +24,9 @@ void DropLateAttributes(const Site& site);
 Replacement EinsumAsMatMuls(const Site& site);
 Replacement ClipAsMaxAndMin(const Site& site);
 
+// For integers and float64: ONNX Runtime fails to load such a Relu before a Clip, which it tries to fuse.
+inline Expr ReluAsMax(Expr x) { return Op("Max", {x, x.Like(0)}); }
+
 template <Expr (*kFunction)(Expr)>
 Replacement Unary(const Site& site) {
   return With(kFunction(site.input(0)));

@@ -1,7 +1,6 @@
 // Runs an operator in a wider dtype where ONNX or ONNX Runtime lacks it for the narrow one.
 
 #include <algorithm>
-#include <array>
 
 #include "passes/legalize/operator_table.h"
 #include "passes/legalize/rules.h"
@@ -13,13 +12,12 @@ using enum DType;
 
 // These only compare and move elements, so any dtype that holds the values will do. For the others, integers must stay
 // integers, which wrap on the way back as the narrow ones would have.
-constexpr std::array<std::string_view, 20> kSelecting = {
-    "ArgMax", "ArgMin", "Clip",      "DepthToSpace", "IsInf", "IsNaN",        "Max",  "MaxPool", "Min",    "NonZero",
-    "OneHot", "Pad",    "ReduceMax", "ReduceMin",    "Relu",  "SpaceToDepth", "TopK", "Trilu",   "Unique", "Where"};
+constexpr std::string_view kSelecting[] = {
+    "ArgMax", "ArgMin", "Clip",      "DepthToSpace", "IsInf",        "IsNaN", "Max",   "MaxPool", "Min",  "NonZero",
+    "OneHot", "Pad",    "ReduceMax", "ReduceMin",    "SpaceToDepth", "TopK",  "Trilu", "Unique",  "Where"};
 
 // These would hand on the wider dtype, or count on the narrow one.
-constexpr std::array<std::string_view, 4> kRigid = {"DequantizeLinear", "Optional", "OptionalGetElement",
-                                                    "SplitToSequence"};
+constexpr std::string_view kRigid[] = {"DequantizeLinear", "Optional", "OptionalGetElement", "SplitToSequence"};
 
 bool Holds(DType wide, DType narrow) {
   if (ir::IsFloating(narrow)) return ir::IsFloating(wide) && ir::ByteSize(wide) > ir::ByteSize(narrow);

@@ -3,6 +3,7 @@
 import collections
 import pathlib
 import re
+from collections.abc import Iterable
 
 import onnx
 import pytest
@@ -30,9 +31,20 @@ def data_type(schema: onnx.defs.OpSchema) -> str:
     return str((schema.inputs or schema.outputs)[schema.name == "Where"].type_str)
 
 
+def implements(versions: tuple[int, int], version: int) -> bool:
+    """A kernel with an open range serves only its first version."""
+    first, last = versions
+    return first == version or first <= version <= last < 1000
+
+
+def dtypes_in(types: Iterable[str]) -> set[str]:
+    """Also those inside sequences and optionals."""
+    return {dtype for type_ in types for dtype in DTYPES.values() if dtype in type_}
+
+
 def valid_dtypes(schema: onnx.defs.OpSchema) -> set[str]:
     constraints = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
-    return {t for t in DTYPES.values() for allowed in constraints.get(data_type(schema), [data_type(schema)]) if t in allowed}
+    return dtypes_in(constraints.get(data_type(schema), [data_type(schema)]))
 
 
 @pytest.mark.parametrize("opset", OPSETS)
@@ -47,13 +59,13 @@ def test_onnx_runtime_runs_what_the_table_says(opset: int) -> None:
     kernels = collections.defaultdict(list)
     for kernel in get_all_opkernel_def():
         if kernel.provider == "CPUExecutionProvider" and not kernel.domain:
-            kernels[kernel.op_name, kernel.version_range[0]].append(kernel)
+            kernels[kernel.op_name].append(kernel)
     for op, (runs, _) in table_at(opset).items():
         schema = onnx.defs.get_schema(op, opset)
-        found = kernels[op, schema.since_version]
+        found = [k for k in kernels[op] if implements(k.version_range, schema.since_version)]
         if not found and (schema.has_function or schema.has_context_dependent_function):
             continue
-        offered = {t for kernel in found for t in kernel.type_constraints.get(data_type(schema), DTYPES.values())}
+        offered = dtypes_in(t for k in found for t in k.type_constraints.get(data_type(schema), DTYPES.values()))
         if DTYPES["f"] in offered:
             offered.add(DTYPES["h"])
         assert runs <= offered, op

@@ -44,7 +44,7 @@ TEST_P(LegalizeAtOpset, Pads) {
   EXPECT_TRUE(
       Matches("torch.pad(x, [2, 1, 0, 3], 'circular'), torch.pad(x, [-1, 1], 'constant'), x.triu(1), x.tril(-1)",
               {"x:float32[1,n,m]"}));
-  EXPECT_TRUE(Matches("torch.pad(x, [k, 1], 'circular'), torch.pad(x, [1, k])", {"x:float32[1,n,4]", "k:int in 0..2"}));
+  EXPECT_TRUE(Matches("torch.pad(x, [k, 1], 'circular'), torch.pad(x, [1, k])", {"x:float32[1,2,n]", "k:int in 0..2"}));
 }
 
 TEST_P(LegalizeAtOpset, Einsum) {
