@@ -79,10 +79,11 @@ void RegisterExecutionMode(Registry& registry) {
           "aten::is_vulkan_available"},
          false);
   Answer(registry,
-         {"aten::set_grad_enabled", "aten::retain_grad", "aten::_print", "profiler::_record_function_enter",
-          "profiler::_record_function_enter_new", "profiler::_record_function_exit",
+         {"aten::set_grad_enabled", "aten::retain_grad", "aten::_print", "profiler::_record_function_exit",
           "profiler::_record_function_exit._RecordFunction"},
          None{});
+  Answer(registry, {"profiler::_record_function_enter", "profiler::_record_function_enter_new"},
+         Record{.type = "a profiler range"});
   Answer(registry, {"prim::layout"}, kStridedLayout);
   Answer(registry, {"prim::device"}, Device{});
   Answer(registry, {"aten::get_device"}, kNoDeviceIndex);

@@ -7,7 +7,6 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
-#include "symbolics/common/reduce.h"
 
 namespace tsonnx::symbolics {
 namespace {
@@ -16,11 +15,7 @@ using namespace linalg;
 
 Tensor ProductOfLanes(const Tensor& x) { return Reduce("ReduceProd", Prefixed(1, x), {-1}); }
 
-// LAPACK's `info`: the place, from 1, of the first failure, or 0.
-Tensor Info(const Tensor& failed) {
-  return Cast(ArgExtremum(Extreme::kMax, Prefixed(0, Cast(failed, kInt32)), failed.rank() - 1), kInt32);
-}
-Tensor Info(const Lu& lu) { return Info(Eq(Diagonal(lu.packed), 0)); }
+Tensor LuInfo(const Lu& lu) { return Info(Eq(Diagonal(lu.packed), 0)); }
 
 Tensor PivotsFromOne(const Lu& lu) { return Cast(lu.pivots + 1, kInt32); }
 
@@ -38,7 +33,7 @@ Value LuFactor(Call& call) {
   call.ignore({"check_errors"});
   const Lu lu = FactorLu(MatrixAt(call, 0));
   Tuple results{{lu.packed, PivotsFromOne(lu)}};
-  if (call.schema().returns == 3) results.items.emplace_back(Info(lu));
+  if (call.schema().returns == 3) results.items.emplace_back(LuInfo(lu));
   return results;
 }
 
@@ -80,7 +75,7 @@ Value Solve(Call& call) {
   const Tensor b = call.tensor("B");
   const Tensor vectors = AreVectors(a, b);
   const Tensor x = SolveOnEitherSide(lu, VectorsAsColumns(vectors, a, b), call.flag("left"));
-  return WithInfo(call, ColumnsAsVectors(vectors, x), [&] { return Info(lu); });
+  return WithInfo(call, ColumnsAsVectors(vectors, x), [&] { return LuInfo(lu); });
 }
 
 Value SolveWithTriangle(Call& call) {
@@ -101,7 +96,7 @@ Value OldSolveWithTriangle(Call& call) {
 
 Value Invert(Call& call) {
   const Lu lu = FactorLu(SquareAt(call, 0));
-  return WithInfo(call, Inverse(lu), [&] { return Info(lu); });
+  return WithInfo(call, Inverse(lu), [&] { return LuInfo(lu); });
 }
 
 Value TensorInverse(Call& call) {
@@ -202,8 +197,6 @@ void RegisterLinearSystems(Registry& registry) {
   registry.Decline({"aten::_linalg_det", "aten::_linalg_slogdet", "aten::_linalg_solve_ex"},
                    "the factors that it also returns depend on how the matrix lies in memory",
                    "call the public function in torch.linalg");
-  registry.Decline({"aten::linalg_ldl_factor", "aten::linalg_ldl_factor_ex", "aten::linalg_ldl_solve"},
-                   "ONNX has no symmetric indefinite factorisation", "use linalg.lu_factor or linalg.cholesky");
 }
 
 }  // namespace tsonnx::symbolics

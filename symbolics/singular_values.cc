@@ -15,12 +15,6 @@ namespace {
 
 using namespace linalg;
 
-Tensor SymmetricFromLower(const Tensor& matrix) {
-  const Tensor a = AsSquare(matrix);
-  const Tensor is_lower = ColumnNumbers(a) <= RowNumbers(a);
-  return Where(is_lower, a, Transposed(a));
-}
-
 Tensor ReadMaybeHermitian(Call& call) {
   return call.flag("hermitian", false) ? SymmetricFromLower(MatrixAt(call, 0)) : MatrixAt(call, 0);
 }

@@ -5,15 +5,13 @@
 #include "symbolics/common/reduce.h"
 
 namespace tsonnx::symbolics::linalg {
-namespace {
 
-// `other` is int64[..., 1, 1].
-Tensor SwapRows(const Tensor& a, const Tensor& row_numbers, const Dim& row, const Tensor& other) {
+Tensor SwapRows(const Tensor& a, const Operand& row, const Tensor& other) {
+  const Tensor row_numbers = RowNumbers(a);
   const Tensor sources = Where(Eq(row_numbers, row), other, Where(Eq(row_numbers, other), row, row_numbers));
   return GatherElements(a, -2, BroadcastTo(sources, a.shape()));
 }
 
-// `b` with the batch of the solution.
 Tensor RightHandSide(const Tensor& a, const Tensor& b) {
   RaiseUnless(Possibly(Equal(a.size(-1), b.size(-2))) && a.dtype() == b.dtype(), "a ", a.dtype(),
               ir::ToString(a.shape()), " system cannot be solved for ", b.dtype(), ir::ToString(b.shape()));
@@ -21,8 +19,6 @@ Tensor RightHandSide(const Tensor& a, const Tensor& b) {
   return BroadcastTo(AssumeShape(b, Followed(BatchOf(b), sides)),
                      Followed(BroadcastShapes(BatchOf(a), BatchOf(b)), sides));
 }
-
-}  // namespace
 
 Tensor SolveTriangular(const Tensor& a, const Tensor& b, Triangle triangle) {
   const Dim n = a.size(-1);
@@ -45,7 +41,7 @@ Lu FactorLu(const Tensor& a) {
   const auto eliminate = [&](const Dim& k, const Tensors& carried) {
     const Tensor candidates = Where(rows >= k, Abs(Column(carried[0], k)), -1);
     const Tensor best = ArgExtremum(Extreme::kMax, candidates, a.rank() - 2, /*keepdim=*/true);
-    const Tensor swapped = SwapRows(carried[0], rows, k, best);
+    const Tensor swapped = SwapRows(carried[0], k, best);
     const Tensor column = Column(swapped, k);
     const Tensor pivot = Row(column, k);
     const Tensor factors = column / Where(Eq(pivot, 0), 1, pivot);
@@ -62,9 +58,8 @@ Tensor RowOrder(const Lu& lu) {
   const Tensor rows = RowNumbers(lu.packed);
   const Tensor pivots = Unsqueeze(lu.pivots, -1);
   const Tensor unchanged = BroadcastTo(rows, Followed(BatchOf(pivots), {lu.packed.size(-2), 1}));
-  return Steps(pivots.size(-2), {unchanged}, [&](const Dim& k, const Tensors& order) {
-    return Tensors{SwapRows(order[0], rows, k, Row(pivots, k))};
-  })[0];
+  return Steps(pivots.size(-2), {unchanged},
+               [&](const Dim& k, const Tensors& order) { return Tensors{SwapRows(order[0], k, Row(pivots, k))}; })[0];
 }
 
 Tensor SolveLu(const Lu& lu, const Tensor& b, bool transposed) {

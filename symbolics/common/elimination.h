@@ -6,6 +6,12 @@
 
 namespace tsonnx::symbolics::linalg {
 
+// The rows may differ from matrix to matrix: int64[..., 1, 1].
+Tensor SwapRows(const Tensor& a, const Operand& row, const Tensor& other);
+
+// `b` with the shape of the x of a @ x = b.
+Tensor RightHandSide(const Tensor& a, const Tensor& b);
+
 struct Triangle {
   bool upper = false;
   bool unit_diagonal = false;

@@ -45,6 +45,12 @@ Tensor Diagonal(const Tensor& a) {
 Tensor LowerTriangle(const Tensor& a) { return Where(ColumnNumbers(a) <= RowNumbers(a), a, 0); }
 Tensor UpperTriangle(const Tensor& a) { return Where(ColumnNumbers(a) >= RowNumbers(a), a, 0); }
 
+Tensor SymmetricFromLower(const Tensor& matrix) {
+  const Tensor a = AsSquare(matrix);
+  const Tensor is_lower = ColumnNumbers(a) <= RowNumbers(a);
+  return Where(is_lower, a, Transposed(a));
+}
+
 Tensor AreVectors(const Tensor& a, const Tensor& b) {
   Context& context = a.context();
   Scalar same = b.rank() == 1 || b.rank() == a.rank() - 1;
@@ -69,6 +75,10 @@ Tensor Prefixed(const Scalar& first, const Tensor& x) {
 
 Tensor LargestOrZero(const Tensor& x, bool keepdim) {
   return Extremum(Extreme::kMax, Provably(Less(0, x.size(-1))) ? x : Prefixed(0, x), {x.rank() - 1}, keepdim);
+}
+
+Tensor Info(const Tensor& failed) {
+  return Cast(ArgExtremum(Extreme::kMax, Prefixed(0, Cast(failed, kInt32)), failed.rank() - 1), kInt32);
 }
 
 Tensor SafeScale(const Tensor& a) {

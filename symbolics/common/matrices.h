@@ -31,6 +31,7 @@ Tensor Identity(Context& context, const Dim& rows, const Dim& columns, DType dty
 Tensor Diagonal(const Tensor& a);
 Tensor LowerTriangle(const Tensor& a);
 Tensor UpperTriangle(const Tensor& a);
+Tensor SymmetricFromLower(const Tensor& matrix);
 
 // Whether a solver takes `b` as vectors rather than matrices, which its sizes may decide only at run time.
 Tensor AreVectors(const Tensor& a, const Tensor& b);
@@ -41,6 +42,8 @@ Tensor ColumnsAsVectors(const Tensor& are_vectors, const Tensor& x);
 Tensor Prefixed(const Scalar& first, const Tensor& x);
 // The largest in each such lane of numbers that are not negative, and 0 if there are none.
 Tensor LargestOrZero(const Tensor& x, bool keepdim = false);
+// LAPACK's `info`: the place, from 1, of the first failure in each such lane, or 0.
+Tensor Info(const Tensor& failed);
 // What to divide each matrix by so that its squares neither overflow nor vanish: [..., 1, 1].
 Tensor SafeScale(const Tensor& a);
 

@@ -136,7 +136,10 @@ Scalar IsAtMost(Context& context, const Scalar& a, const Scalar& b) {
 Scalar Choose(Context& context, const Scalar& condition, const Scalar& a, const Scalar& b) {
   if (condition.run_time() == nullptr) return condition.Is(0) ? b : a;
   const Tensor first = a.ToTensor(context, a.dtype());
-  return Scalar::Of(Where(*condition.run_time(), first, b.ToTensor(context, a.dtype())));
+  const Tensor second = b.ToTensor(context, a.dtype());
+  if (!a.is_float()) return Scalar::Of(Where(*condition.run_time(), first, second));
+  // ONNX Runtime's Where loses the sign of a zero.
+  return Scalar::Of(Gather(Stack({second, first}, 0), 0, Cast(*condition.run_time(), kInt64)));
 }
 
 Scalar Plus(Context& context, const Scalar& a, const Scalar& b) {

@@ -11,6 +11,13 @@ TEST(ExecutionMode, IsInferenceOnTheCpu) {
   EXPECT_TRUE(MatchesTorch("torch.set_grad_enabled(False)\nreturn torch.is_grad_enabled(), x + 1", {"x:float32[n]"}));
 }
 
+TEST(ExecutionMode, ProfilerRangesAreDropped) {
+  EXPECT_TRUE(
+      MatchesTorch("span = ops.profiler._record_function_enter_new('step')\ny = x + 1\n"
+                   "ops.profiler._record_function_exit(span)\nreturn y",
+                   {"x:float32[n]"}));
+}
+
 TEST(ExecutionMode, Devices) {
   EXPECT_TRUE(
       MatchesTorch("d = torch.device(x.device.type + ':1')\nreturn d.type == 'cpu', d.index, x.device.index is None",

@@ -21,6 +21,8 @@ TEST(NumberOperators, FloatsFollowTorchScript) {
       MatchesTorch("v = float(x[0])\nreturn min(v, 1.0), min(1.0, v), max(v, 1), max(1, v)", {"x:float32[1] = nan"}));
 }
 
+TEST(NumberOperators, KeepTheSignOfZero) { EXPECT_TRUE(MatchesTorch("1 / max(-(a * 0), -1.0)", {"a:float in 1..2"})); }
+
 TEST(NumberOperators, StaticSizesLeaveNoNodes) {
   const std::string program =
       "n = x.size(0)\nreturn x * (n / 4 + n // 3 - 2.5 % n + n ** 0.5 + divmod(-n * 1.5, 4.0)[1])";
