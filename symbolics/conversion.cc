@@ -1,5 +1,8 @@
 // Operators that keep the shape and the place of every element: aliases, copies, casts and fills.
 
+#include <array>
+#include <utility>
+
 #include "lib/lowering/references.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
@@ -38,7 +41,23 @@ Truth HasMemoryFormat(Call& call, const std::optional<Layout>& layout) {
 
 Truth DependsOnDevice(Call& /*call*/, const std::optional<Layout>& /*layout*/) { return Truth::kUnknown; }
 
+// The operators that have their dtype in their name.
+constexpr auto kNamedCasts = std::to_array<std::pair<std::string_view, DType>>({
+    {"aten::chalf", kComplex32},
+    {"aten::_cast_Byte", kUInt8},
+    {"aten::_cast_Char", kInt8},
+    {"aten::_cast_Short", kInt16},
+    {"aten::_cast_Int", kInt32},
+    {"aten::_cast_Long", kInt64},
+    {"aten::_cast_Half", kFloat16},
+    {"aten::_cast_Float", kFloat32},
+    {"aten::_cast_Double", kFloat64},
+});
+
 DType TargetDType(Call& call) {
+  for (const auto& [name, dtype] : kNamedCasts) {
+    if (name == call.schema().name) return dtype;
+  }
   if (call.has("other")) return call.tensor("other").dtype();
   return call.optional_dtype("dtype").value_or(Self(call).dtype());
 }
@@ -61,7 +80,8 @@ Truth ChangesNothing(Call& call, const std::optional<Layout>& layout) {
   return Provably(HasMemoryFormat(call, layout)) ? Truth::kYes : Truth::kUnknown;
 }
 
-// Seeing bytes as another dtype is a cast only between integers of one width.
+// TorchScript cannot hold view(dtype), only this copy. Seeing bytes as another dtype is a cast only between integers of
+// one width.
 Value ViewAsDType(Call& call) {
   const DType from = Self(call).dtype();
   const DType to = call.dtype("dtype");
@@ -88,13 +108,6 @@ Value Overwrite(Call& call) {
 
 Value Zero(Call& call) { return FullLike(call.tensor("self"), 0); }
 
-Value AssertMetadata(Call& call) {
-  call.ignore({"size", "stride"});
-  const DType dtype = call.tensor("a").dtype();
-  RaiseUnless(call.optional_dtype("dtype").value_or(dtype) == dtype, "the tensor has the unexpected dtype ", dtype);
-  return None{};
-}
-
 }  // namespace
 
 void RegisterConversion(Registry& registry) {
@@ -102,25 +115,22 @@ void RegisterConversion(Registry& registry) {
     return registry.Add(keys, symbolic).TakingComplex().TakingQuantized();
   };
   add({"aten::alias", "aten::detach", "aten::lift", "aten::lift_fresh", "aten::cpu", "aten::data", "prim::data",
-       "prims::view_of"},
+       "aten::requires_grad_", "prims::view_of"},
       Same)
       .AsView(SameElements());
   add({"aten::contiguous"}, Same).AsView(SameElements(HasMemoryFormat)).WithContiguousResult();
   add({"aten::cuda", "aten::pin_memory", "prims::device_put"}, Same).AsView(SameElements(DependsOnDevice));
-  add({"aten::clone", "aten::_lazy_clone", "aten::_pin_memory", "aten::requires_grad_", "prims::clone"}, Same);
+  add({"aten::clone", "aten::_lazy_clone", "aten::_pin_memory", "prims::clone"}, Same);
   add({"aten::alias_copy", "aten::detach_copy", "aten::lift_fresh_copy"}, Same).WithContiguousResult();
   add({"prims::copy_strided"}, Same).WithContiguousResult(false);
 
   add({"aten::to.device", "aten::to.dtype", "aten::to.dtype_layout", "aten::to.other", "aten::to.prim_Device",
-       "aten::to.prim_dtype", "aten::to.prim_other", "aten::type_as", "aten::to_dense"},
+       "aten::to.prim_dtype", "aten::to.prim_other", "aten::type_as", "aten::to_dense", "aten::chalf",
+       "aten::_cast_Byte", "aten::_cast_Char", "aten::_cast_Short", "aten::_cast_Int", "aten::_cast_Long",
+       "aten::_cast_Half", "aten::_cast_Float", "aten::_cast_Double"},
       To)
       .AsView(SameElements(ChangesNothing));
   add({"aten::_to_copy", "prims::convert_element_type"}, To);
-  ViewRules reinterpreting = SameElements();
-  reinterpreting.write_back = [](Call& call, const Tensor& updated, size_t) {
-    return Cast(updated, Self(call).dtype());
-  };
-  add({"aten::view.dtype", "prims::view_of_dtype"}, ViewAsDType).AsView(reinterpreting);
   add({"aten::view_copy.dtype"}, ViewAsDType).WithContiguousResult();
 
   registry
@@ -130,12 +140,10 @@ void RegisterConversion(Registry& registry) {
       .TakingComplex()
       .IgnoringElementsOfSelf();
   registry.Add("aten::zero", Zero).TakingComplex().IgnoringElementsOfSelf();
-  add({"aten::_assert_tensor_metadata"}, AssertMetadata);
 
   registry.Decline({"aten::to_sparse", "aten::_to_sparse", "aten::to_sparse_csr", "aten::sparse_coo_tensor"},
                    "ONNX operators take no sparse tensors", "keep the tensor dense");
-  registry.Decline({"aten::set_", "aten::set", "aten::resize_", "aten::resize_as_"},
-                   "it changes which memory a tensor stands for", "assign a new tensor, or use reshape");
+  registry.Decline({"aten::set_", "aten::set"}, "it changes which memory a tensor stands for", "assign a new tensor");
 }
 
 }  // namespace tsonnx::symbolics

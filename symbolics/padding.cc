@@ -58,6 +58,21 @@ Tensor Crop(Tensor x, const Dims& amounts) {
   return x;
 }
 
+// ONNX Runtime fails to wrap an empty tensor, so one that may be empty goes round the Pad node.
+Tensor Wrap(const Tensor& x, const Dims& amounts) {
+  Dims shape = x.shape();
+  Dim unpadded = 1;  // an axis that is padded cannot be empty
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Dim added = amounts[axis] + amounts[axis + x.rank()];
+    if (Possibly(Equal(added, 0))) unpadded *= shape[axis];
+    shape[axis] += added;
+  }
+  if (shape == x.shape()) return x;
+  const auto empty = [&] { return Tensors{Full(x.context(), shape, 0, x.dtype())}; };
+  const auto wrapped = [&] { return Tensors{EmitPad(x, amounts, std::nullopt, "wrap")}; };
+  return AssumeShape(If(Eq(IntTensor(x.context(), unpadded), 0), empty, wrapped).front(), shape);
+}
+
 // A circle closes on what cropping leaves, whereas a reflection or an edge may show what is cropped.
 Tensor PadWithOwnElements(const Tensor& x, const Dims& amounts, std::string_view mode) {
   Dims added = amounts;
@@ -68,7 +83,7 @@ Tensor PadWithOwnElements(const Tensor& x, const Dims& amounts, std::string_view
                 "an axis of size ", size, " is too short to give a padding of ", added[i]);
   }
   const auto pad = [&](const Tensor& part) {
-    if (mode == "wrap") return EmitPad(Crop(part, amounts), added, std::nullopt, mode);
+    if (mode == "wrap") return Wrap(Crop(part, amounts), added);
     return Crop(EmitPad(part, added, std::nullopt, mode), amounts);
   };
   if (ir::IsComplex(x.dtype())) return MakeComplex(pad(RealPart(x)), pad(ImagPart(x)));

@@ -1,6 +1,6 @@
 // Random operators. They have PyTorch's distributions, but draw from the runtime's generator.
 
-#include <cmath>
+#include <algorithm>
 #include <numbers>
 
 #include "symbolics/common/movement.h"
@@ -56,14 +56,21 @@ Tensor ScaleAndShift(const Tensor& x, const Scalar& scale, const Scalar& shift) 
   return shift.Is(0) ? scaled : scaled + shift;
 }
 
+// 2 to the number of significant bits.
+double WholeNumbersIn(DType floating) {
+  if (ir::IsHalf(floating)) return floating == kFloat16 ? 0x1p11 : 0x1p8;
+  return floating == kFloat32 ? 0x1p24 : 0x1p53;
+}
+
 Value Uniform(Call& call) {
   const Draw draw = FloatingDraw(call);
   const Scalar low = call.scalar(call.has("low") ? "low" : "from", 0);
   const Scalar high = call.scalar(call.has("high") ? "high" : "to", 1);
   const Scalar width = Scalar::Of(high.ToTensor(call, kFloat64) - low.ToTensor(call, kFloat64));
-  const Tensor values = Cast(ScaleAndShift(draw.Uniform(), width, low), draw.dtype);
-  if (!ir::IsHalf(draw.dtype) && low.Is(0) && high.Is(1)) return values;
-  return Where(values < high, values, low);  // rounding may reach the open end
+  Tensor unit = draw.Uniform();
+  if (ir::IsHalf(draw.dtype))
+    unit = Floor(unit * WholeNumbersIn(draw.dtype)) / WholeNumbersIn(draw.dtype);  // not up to 1
+  return Cast(ScaleAndShift(unit, width, low), draw.dtype);
 }
 
 Value Normal(Call& call) {
@@ -109,12 +116,9 @@ Value Bernoulli(Call& call) {
   return Cast(AssumeShape(draw.Sample("RandomUniform", precision) < Cast(chance, precision), draw.shape), draw.dtype);
 }
 
-// A float64 has no more bits than this to spread over the range.
-constexpr int kFloat64Digits = 53;
-
 Tensor Integers(const Draw& draw, const Dim& low, const Dim& high) {
   RaiseUnless(Possibly(Less(low, high)), "the range from ", low, " to ", high, " is empty");
-  if (Provably(Greater(high - low, int64_t{1} << kFloat64Digits))) {
+  if (Provably(Greater(high - low, static_cast<int64_t>(WholeNumbersIn(kFloat64))))) {
     RefuseWithHint("ONNX cannot draw from more than 2^53 integers", "give a narrower range");
   }
   const Tensor offsets = Cast(draw.Sample("RandomUniform", kFloat64) * (high - low), kInt64);
@@ -123,25 +127,12 @@ Tensor Integers(const Draw& draw, const Dim& low, const Dim& high) {
 
 Value RandomInteger(Call& call) { return Integers(DrawFor(call, kInt64), call.dim("low", 0), call.dim("high")); }
 
-// By default, random_ draws from the integers that the dtype holds without a gap.
-int64_t PastLargestInteger(DType dtype) {
-  switch (dtype) {
-    case kBool:
-      return 2;
-    case kBFloat16:
-      return (1 << 8) + 1;
-    case kFloat16:
-      return (1 << 11) + 1;
-    case kFloat32:
-      return (1 << 24) + 1;
-    default:
-      return ByteSize(dtype) < 8 ? static_cast<int64_t>(Highest(dtype)) + 1 : (int64_t{1} << (kFloat64Digits + 1));
-  }
-}
-
+// By default, from all the non-negative integers that the dtype holds without a gap.
 Value RandomInRange(Call& call) {
   const Draw draw = DrawFor(call, kInt64);
-  return Integers(draw, call.dim("from", 0), call.dim("to", PastLargestInteger(draw.dtype)));
+  const double largest =
+      ir::IsFloating(draw.dtype) ? WholeNumbersIn(draw.dtype) : std::min(Highest(draw.dtype), 0x1p62);
+  return Integers(draw, call.dim("from", 0), call.dim("to", static_cast<int64_t>(largest) + 1));
 }
 
 // The places of the largest keys along the last axis.

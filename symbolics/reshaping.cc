@@ -1,7 +1,6 @@
 // Views that keep the order of the elements and change only the shape.
 
 #include <algorithm>
-#include <functional>
 
 #include "lib/lowering/references.h"
 #include "symbolics/common/movement.h"
@@ -84,6 +83,22 @@ ViewRules ViewIfPossible(ShapeRule shape) {
 Value ReshapeAlias(Call& call) {
   call.ignore({"stride"});  // the caller has worked out that these strides give the reshape
   return Reshape(call.tensor("self"), call.dims("size"));
+}
+
+// Growing would show memory that is uninitialised, or that belongs to another view.
+Value Resize(Call& call) {
+  const Tensor self = call.tensor("self");
+  const Dims shape = call.has("size") ? call.dims("size") : call.tensor("the_template").shape();
+  if (!Provably(LessOrEqual(ir::Product(shape), self.numel()))) {
+    RefuseWithHint("a resize that may add elements is not supported", "make a new tensor instead");
+  }
+  return Reshape(Narrow(Flatten(self), 0, 0, ir::Product(shape)), shape);
+}
+
+Truth ResizesInOrder(Call& call, const std::optional<Layout>& layout) {
+  Require(Provably(IsContiguous(Self(call).shape(), layout)) && call.integer("memory_format", 0) == 0,
+          "only a contiguous tensor can be resized");
+  return Truth::kYes;
 }
 
 // Drops an axis if it turns out to have size 1, which leaves the rank unknown.
@@ -169,6 +184,11 @@ void RegisterReshaping(Registry& registry) {
     return Self(call).has_rank() ? IsContiguous(Self(call).shape(), layout) : Truth::kUnknown;
   };
   registry.Add("aten::ravel", ReshapeTo(OneAxis)).AsView(if_contiguous).WithContiguousResult();
+
+  const auto dense = [](Call&, const Layout& layout, const Tensor& view, size_t) {
+    return Layout{.strides = ir::ContiguousStrides(view.shape()), .offset = layout.offset};
+  };
+  registry.Add({"aten::resize_", "aten::resize_as_"}, Resize).AsView({.layout = dense, .aliases = ResizesInOrder});
 
   AddViewAndCopy(registry, {"aten::squeeze"}, {"aten::squeeze_copy"}, SqueezeAll, always);
   AddViewAndCopy(registry, {"aten::squeeze.dim", "aten::squeeze.dims", "prims::squeeze"},

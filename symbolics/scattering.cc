@@ -1,11 +1,11 @@
 // Operators that write or reduce into the elements at given indices or under a mask.
 
-#include <limits>
 #include <string>
 
 #include "symbolics/common/indices.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/real_math.h"
 
 namespace tsonnx::symbolics {
 namespace {
@@ -159,8 +159,8 @@ Value MaskedScatter(Call& call) {
 }
 
 double SegmentIdentity(std::string_view reduce) {
-  if (reduce == "amax" || reduce == "max") return -std::numeric_limits<double>::infinity();
-  if (reduce == "amin" || reduce == "min") return std::numeric_limits<double>::infinity();
+  if (reduce == "amax" || reduce == "max") return -kInfinity;
+  if (reduce == "amin" || reduce == "min") return kInfinity;
   return reduce == "prod" ? 1 : 0;
 }
 

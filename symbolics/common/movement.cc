@@ -126,9 +126,7 @@ ViewRules OrderKeepingRules() {
         return Emit("Reshape", {updated, ShapeOf(self)}, {{"allowzero", 1}});
       },
       .layout = [](Call& call, const Layout& layout, const Tensor& view, size_t) -> std::optional<Layout> {
-        const Tensor& self = call.value(0).as<Tensor>();
-        if (!self.has_rank() || !view.has_rank()) return std::nullopt;
-        std::optional<Dims> strides = StridesAfterReshape(self.shape(), layout, view.shape());
+        std::optional<Dims> strides = StridesAfterReshape(call.value(0).as<Tensor>().shape(), layout, view.shape());
         if (!strides) return std::nullopt;
         return Layout{.strides = *std::move(strides), .offset = layout.offset};
       },

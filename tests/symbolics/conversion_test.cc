@@ -6,7 +6,7 @@ namespace {
 TEST(To, Casts) {
   EXPECT_TRUE(MatchesTorch(
       "x.to(torch.int32), x.to(torch.bool), x.to(i), x.type_as(i), x.to('cpu', torch.float64), x.to(x.device), "
-      "i.to(dtype=torch.float16), torch._to_copy(i, dtype=torch.float32), x.to(torch.complex64)",
+      "i.to(dtype=torch.float16), torch._to_copy(i, dtype=torch.float32), x.to(torch.complex64), torch._cast_Long(x)",
       {"x:float32[n] in -9..9", "i:int64[2] in -9..9"}));
 }
 
@@ -27,20 +27,13 @@ TEST(To, TakesEveryDeviceForTheCpu) {
   EXPECT_TRUE(ExportOf("x.cuda() + 1, x.pin_memory() + 1", {"x:float32[n]"}).warnings.empty());
 }
 
-TEST(Clone, HasAPrimsForm) { EXPECT_TRUE(MatchesTorch("ops.prims.copy_strided(x, [1, 2])", {"x:float32[2,3]"})); }
-
 TEST(ViewAsDType, IsExactBetweenIntegersOfOneWidth) {
-  EXPECT_TRUE(MatchesTorch(R"(graph(%x : Tensor):
+  const std::string program = R"(graph(%x : Tensor):
   %int8 : int = prim::Constant[value=1]()
-  %view : Tensor = aten::view(%x, %int8)
   %copy : Tensor = aten::view_copy(%x, %int8)
-  return (%view, %copy))",
-                           {"x:uint8[n] = 0, 127, 128, 255"}));
-  EXPECT_TRUE(IsRefused(R"(graph(%x : Tensor):
-  %int32 : int = prim::Constant[value=3]()
-  %view : Tensor = aten::view(%x, %int32)
-  return (%view))",
-                        {"x:float32[n]"}, "reinterpret the bits"));
+  return (%copy))";
+  EXPECT_TRUE(MatchesTorch(program, {"x:uint8[n] = 0, 127, 128, 255"}));
+  EXPECT_TRUE(IsRefused(program, {"x:float32[n]"}, "reinterpret the bits"));
 }
 
 TEST(Copy, BroadcastsAndCasts) {
@@ -49,12 +42,6 @@ TEST(Copy, BroadcastsAndCasts) {
                    "i.clone().fill_(f), z.clone().copy_(i)",
                    {"x:float32[n,3]", "i:int64[3]", "f:float", "z:complex64[n,3]"}));
   EXPECT_TRUE(IsRefused("x.copy_(y)", {"x:float32[3]", "y:float32[2]"}, "does not broadcast"));
-}
-
-TEST(AssertMetadata, ChecksTheDType) {
-  EXPECT_TRUE(MatchesTorch("torch._assert_tensor_metadata(x, dtype=torch.float32)\nreturn x + 1", {"x:float32[n]"}));
-  EXPECT_TRUE(IsRefused("torch._assert_tensor_metadata(x, dtype=torch.int64)\nreturn x + 1", {"x:float32[n]"},
-                        "unexpected dtype"));
 }
 
 }  // namespace

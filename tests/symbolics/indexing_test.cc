@@ -54,10 +54,11 @@ return y)",
 }
 
 TEST(MaskedIndex, IgnoresIndicesOutsideTheMask) {
-  EXPECT_TRUE(
-      MatchesTorch("m = (i >= 0) & (i < x.size(0))\nreturn torch._unsafe_masked_index(x, m, [i], 7.), "
-                   "torch._unsafe_masked_index_put_accumulate(x, m, [i], v)",
-                   {"x:float32[n]", "i:int64[k] in -9..9", "v:float32[k]"}));
+  EXPECT_TRUE(MatchesTorch(R"(
+m = (i >= 0) & (i < x.size(0))
+indices: List[Optional[Tensor]] = [i]
+return torch._unsafe_masked_index(x, m, indices, 7.), torch._unsafe_masked_index_put_accumulate(x, m, indices, v))",
+                           {"x:float32[n]", "i:int64[k] in -9..9", "v:float32[k]"}));
 }
 
 }  // namespace

@@ -30,6 +30,12 @@ TEST(Pad, WrapsAtEveryOpset) {
   }
 }
 
+TEST(Pad, WrapsAnEmptyBatch) {
+  const std::string program = "torch.pad(x, [2, 1], 'circular')";
+  EXPECT_TRUE(MatchesTorch(program, {"x:float32[n,2,3]"}));
+  EXPECT_EQ(ExportOf(program, {"x:float32[1,2,w]"}).ops, std::vector<std::string>{"Pad"});
+}
+
 TEST(Pad, RejectsWhatPyTorchRejects) {
   EXPECT_TRUE(IsRefused("torch.pad(x, [3, 0], 'reflect')", {"x:float32[1,3]"}, "too short"));
   EXPECT_TRUE(IsRefused("torch.pad(x, [-2, -2])", {"x:float32[3]"}, "crops more"));

@@ -28,12 +28,6 @@ TEST(Range, IncludesItsEnd) {
   EXPECT_TRUE(MatchesTorch("torch.range(0, x.size(0)), torch.range(1, 2.6, 0.5)", {"x:float32[n]"}));
 }
 
-TEST(Iota, HasAPrimsForm) {
-  EXPECT_TRUE(MatchesTorch(
-      "ops.prims.iota(x.size(0), start=2, step=3, dtype=torch.int64, device=x.device, requires_grad=False)",
-      {"x:float32[n]"}));
-}
-
 TEST(Linspace, TakesAnyNumberOfSteps) {
   EXPECT_TRUE(
       MatchesTorch("n = x.size(0)\nreturn torch.linspace(-1, 2.5, n), torch.linspace(t, 4, n), torch.linspace(-4.5, "

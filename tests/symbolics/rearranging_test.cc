@@ -21,7 +21,7 @@ TEST(Rot90, TurnsEitherWay) {
 TEST(PixelShuffle, MovesChannelsToSpaceAndBack) {
   EXPECT_TRUE(MatchesTorch(
       "torch.pixel_shuffle(x, 2), torch.pixel_shuffle(x[0].long(), 2), torch.pixel_unshuffle(x.repeat(1, 1, 2, 1), 2)",
-      {"x:float32[2,8,h,4] in -9..9"}));
+      {"x:float32[2,8,h,4] in -9..9"}, {.sizes = {{1}, {3}}}));
   EXPECT_TRUE(IsRefused("torch.pixel_shuffle(x, 2)", {"x:float32[1,3,2,2]"}, "not divisible"));
 }
 

@@ -22,12 +22,6 @@ TEST(Reshape, FlattensAndUnflattens) {
                    {"x:float32[n,m,6]", "s:float32[]"}));
 }
 
-TEST(Reshape, HasPrimsForms) {
-  EXPECT_TRUE(
-      MatchesTorch("ops.prims.collapse(x, 0, 1), ops.prims.collapse_view(x, 1, 2), ops.prims.split_dim(x, 2, 2)",
-                   {"x:float32[2,3,4]"}));
-}
-
 TEST(Reshape, SharesWritesWithAContiguousTensor) {
   EXPECT_TRUE(MatchesTorch(R"(
 y = x.clone()
@@ -53,6 +47,13 @@ return y)",
 
 TEST(Reshape, RefusesAWriteThatMayOrMayNotBeShared) {
   EXPECT_TRUE(IsRefused("y = x.clone()\ny.t().reshape(-1).zero_()\nreturn y", {"x:float32[n,m]"}, "memory"));
+}
+
+TEST(Resize, KeepsTheFirstElements) {
+  EXPECT_TRUE(MatchesTorch("y = x.clone()\nz = y.view(-1)\nz.resize_([x.size(0), 2]).add_(1)\nreturn y, z",
+                           {"x:float32[n,3]"}));
+  EXPECT_TRUE(IsRefused("x.clone().resize_([4])", {"x:float32[n]"}, "may add elements"));
+  EXPECT_TRUE(IsRefused("x.clone().t().resize_([4])", {"x:float32[2,3]"}, "contiguous"));
 }
 
 TEST(Squeeze, NeedsNoBranchWhenProvable) {

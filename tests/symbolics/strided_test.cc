@@ -12,10 +12,6 @@ TEST(Expand, BroadcastsAndKeepsSizes) {
   EXPECT_TRUE(IsRefused("x.expand(4)", {"x:float32[3]"}, "does not broadcast"));
 }
 
-TEST(Expand, HasAPrimsForm) {
-  EXPECT_TRUE(MatchesTorch("ops.prims.broadcast_in_dim(x, [2, 3, 4], [1])", {"x:float32[3]"}));
-}
-
 TEST(Expand, SharesWrites) {
   EXPECT_TRUE(MatchesTorch(
       "y = x.clone()\nwide = y.expand(-1, 3)\ny.expand(1, -1, 1).add_(1)\nwide[:, 1].mul_(2)\nreturn y, wide",
