@@ -51,7 +51,7 @@ def memory_status(field: str) -> int:
 
 def exporter(lines: list[str]) -> Callable[[], float]:
     """A function that exports the program and gives the processor seconds that it took."""
-    source = "\n ".join(["def f(x):", *lines, "return x"])
+    source = "\n ".join(["def f(x):", *lines, "return x\n"])
     function = torch.jit.CompilationUnit(source).f
 
     def export() -> float:

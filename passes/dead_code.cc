@@ -1,21 +1,25 @@
 #include "passes/dead_code.h"
 
 #include <algorithm>
-#include <utility>
+#include <functional>
+#include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "passes/control_flow.h"
 
 namespace tsonnx::passes {
 namespace {
 
+bool IsControlFlow(const ir::Node& node) {
+  using namespace std::string_view_literals;
+  return node.op == "If"sv || node.op == "Loop"sv;
+}
+
 // Follows values back from the outputs, through the edges of If and Loop, touching each once.
 class Liveness {
  public:
   explicit Liveness(const ir::Model& model) : live_(model.last_serial() + 1) {
-    ir::ForEachNode(model.main, [&](const ir::Node& node) { IndexEdges(node); });
     for (const ir::Value* output : model.main.outputs) Need(output);
     while (!pending_.empty()) {
       const ir::Value* value = pending_.back();
@@ -34,7 +38,6 @@ class Liveness {
   };
 
   void IndexEdges(const ir::Node& node) {
-    if (node.op != "If" && node.op != "Loop") return;
     for (size_t i = 0; i < node.outputs.size(); ++i) edges_[node.outputs[i]] = {&node, i};
     if (node.op == "If") return;
     for (size_t i = 0; i < CarriedCount(node); ++i) edges_[Body(node).inputs[kLoopInputs + i]] = {&node, i};
@@ -46,11 +49,16 @@ class Liveness {
     pending_.push_back(value);
   }
 
+  // A body is only ever reached through an output of its Loop, so its inputs are indexed by then.
   void Follow(const ir::Value& value) {
-    if (const auto edge = edges_.find(&value); edge != edges_.end()) return Follow(edge->second);
-    if (value.producer == nullptr) return;
-    for (const ir::Value* input : value.producer->inputs) Need(input);
-    for (const ir::Graph* graph : value.producer->subgraphs()) {
+    const ir::Node* producer = value.producer;
+    if (producer == nullptr || IsControlFlow(*producer)) {
+      if (producer != nullptr && !edges_.contains(&value)) IndexEdges(*producer);
+      if (const auto edge = edges_.find(&value); edge != edges_.end()) Follow(edge->second);
+      return;
+    }
+    for (const ir::Value* input : producer->inputs) Need(input);
+    for (const ir::Graph* graph : producer->subgraphs()) {
       for (const ir::Value* output : graph->outputs) Need(output);
     }
   }
@@ -101,7 +109,7 @@ void Prune(ir::Graph& graph, const Liveness& is_live) {
   std::erase_if(graph.nodes,
                 [&](const ir::Node* node) { return std::ranges::none_of(node->outputs, std::cref(is_live)); });
   for (ir::Node* node : graph.nodes) {
-    if (node->op == "If" || node->op == "Loop") PruneEdges(*node, is_live);
+    if (IsControlFlow(*node)) PruneEdges(*node, is_live);
     for (ir::Graph* subgraph : node->subgraphs()) Prune(*subgraph, is_live);
   }
 }

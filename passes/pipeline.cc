@@ -13,6 +13,7 @@
 #include "passes/conv_padding.h"
 #include "passes/dead_code.h"
 #include "passes/deferred_weights.h"
+#include "passes/empty_tensors.h"
 #include "passes/gather_fixup.h"
 #include "passes/gemm.h"
 #include "passes/identities.h"
@@ -22,6 +23,7 @@
 #include "passes/optionals.h"
 #include "passes/reshapes.h"
 #include "passes/slices.h"
+#include "passes/spectra.h"
 #include "passes/transposes.h"
 
 namespace tsonnx::passes {
@@ -40,17 +42,21 @@ struct Pass {
 
 using enum When;
 
+// A pass leaves behind what it has made needless, so dead code goes before each pass that counts uses.
 constexpr auto kPasses = std::to_array<Pass>({
     {"gather_fixup", kAlways, FixUpGathers},
     {"optionals", kAlways, MaterializeOptionals},
     {"identities", kAlways, AbsorbIdentities},
+    {"dead_code", kAlways, EliminateDeadCode},
 
     // First whatever lets a weight stay as it is, or shows that it has only one use.
     {"transposes", kOptimizing, MergeTransposes},
     {"gemm", kOptimizing, FuseGemm},
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
+    {"dead_code", kOptimizing, EliminateDeadCode},
     {"constant_folding", kOptimizing, FoldConstants},
     {"constant_branches", kOptimizing, InlineConstantBranches},
+    {"spectra", kAlways, LegalizeSpectra},
 
     {"broadcasts", kOptimizing, RemoveExplicitBroadcasts},
     {"no_ops", kOptimizing, RemoveNoOps},
@@ -58,17 +64,22 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"transposes", kOptimizing, MergeTransposes},
     {"slices", kOptimizing, MergeSlices},
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
+    {"dead_code", kOptimizing, EliminateDeadCode},
 
     {"conv_padding", kOptimizing, FoldPaddingIntoConv},
     {"activation_fusion", kOptimizing, FuseActivations},
     {"norm_fusion", kOptimizing, FuseNorms},
     {"batch_norm", kFoldingWeights, FoldBatchNorm},
+    {"dead_code", kOptimizing, EliminateDeadCode},
     {"constant_folding", kOptimizing, FoldConstants},
+    {"empty_tensors", kAlways, SettleEmptyTensors},
+    {"dead_code", kAlways, EliminateDeadCode},
 
     // From here on the nodes are those of the target opset.
     {"legalize", kAlways, Legalize},
     {"last_identities", kAlways, RemoveIdentities},
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
+    {"dead_code", kAlways, EliminateDeadCode},
     {"deferred_weights", kFoldingWeights, DeferWeights},
 });
 
@@ -86,8 +97,6 @@ void RunPipeline(ir::Model& model, const Options& options) {
     } else {
       std::get<Pass::Configured>(function)(model, options);
     }
-    // Passes count uses, and leave behind what they have made needless.
-    EliminateDeadCode(model);
     if (options.after_pass) options.after_pass(name, model);
   }
 }

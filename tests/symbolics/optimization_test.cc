@@ -54,6 +54,10 @@ TEST(Optimization, BroadcastsWithoutExpanding) {
   EXPECT_TRUE(ExportsAs("Add Mul", "(x + y.expand_as(x)) * torch.full_like(x, 3)", {"x:float32[n,m]", "y:float32[m]"}));
 }
 
+TEST(Optimization, BroadcastsToNothingInOnnxRuntimeToo) {
+  EXPECT_TRUE(MatchesTorch("x.expand(0, -1) + 1, x.t() + torch.ones(0), x.sum() * torch.ones(0)", {"x:float32[1,n]"}));
+}
+
 TEST(Optimization, FusesActivations) {
   const std::vector<std::string> x = {"x:float32[n] in -5..5"};
   EXPECT_TRUE(ExportsAs("Gelu", "x * 0.5 * (1 + torch.erf(x / 2 ** 0.5))", x));

@@ -1,0 +1,51 @@
+#include "passes/empty_tensors.h"
+
+#include <algorithm>
+
+#include "passes/patterns.h"
+#include "passes/rewrite.h"
+
+namespace tsonnx::passes {
+namespace {
+
+bool IsEmpty(const ir::Value& value) {
+  return value.type.is_tensor() && value.type.shape && std::ranges::count(*value.type.shape, ir::Dim(0)) > 0;
+}
+
+// Once the input is sliced to nothing, it does no harm if the Expand is dropped.
+void SliceBeforeExpand(ir::Node& expand, ir::Builder& builder) {
+  const std::optional<ir::Ints> target = ConstantInts(expand.input(1));
+  const std::optional<ir::Dims>& shape = expand.input(0)->type.shape;
+  if (!target || !shape) return;
+  ir::Ints axes;
+  for (int64_t axis = -std::min(std::ssize(*target), std::ssize(*shape)); axis < 0; ++axis) {
+    if (target->end()[axis] == 0) axes.push_back(axis);
+  }
+  if (axes.empty()) return;
+  ir::Value* zeros = builder.IntList(ir::Ints(axes.size(), 0));
+  expand.inputs.front() = builder.Emit("Slice", {expand.input(0), zeros, zeros, builder.IntList(axes)});
+}
+
+// With nothing to compute, all that is left of arithmetic is its broadcasting.
+void OnlyBroadcast(ir::Node& arithmetic, ir::Builder& builder) {
+  for (const auto [x, other] : EitherOrder(arithmetic)) {
+    if (other->constant && IsEmpty(*other)) return Become(arithmetic, "Expand", {other, builder.Emit("Shape", {x})});
+  }
+}
+
+Replacement Settle(ir::Node& node, ir::Builder& builder) {
+  if (node.outputs.size() != 1 || !IsEmpty(*node.output())) return std::nullopt;
+  const ir::Type& type = node.output()->type;
+  if (const std::optional<ir::Ints> shape = ir::Known(type.shape.value())) {
+    return std::vector{builder.Constant(ir::TensorData::FromInts(type.dtype, *shape, {}))};
+  }
+  if (node.op == "Expand") SliceBeforeExpand(node, builder);
+  if (node.op == "Add" || node.op == "Sub" || node.op == "Mul" || node.op == "Div") OnlyBroadcast(node, builder);
+  return std::nullopt;
+}
+
+}  // namespace
+
+void SettleEmptyTensors(ir::Model& model) { Rewrite(model, Settle); }
+
+}  // namespace tsonnx::passes
