@@ -178,12 +178,6 @@ Value EncoderLayer(Call& call) {
   return Nested(EncodeOnce(call, padded, Unsqueeze(BiasOf(present, padded.dtype()), {1, 2})), present);
 }
 
-// A scripted TransformerEncoder asks this before it nests its input. It is told no, and takes its ordinary path.
-Value MayNest(Call& call) {
-  call.ignore({"t", "mask"});
-  return false;
-}
-
 }  // namespace
 
 void RegisterAttention(Registry& registry) {
@@ -193,7 +187,6 @@ void RegisterAttention(Registry& registry) {
   registry.Add("aten::_native_multi_head_attention", MultiHeadAttention);
   registry.Add("aten::_transformer_encoder_layer_fwd", EncoderLayer);
   registry.Add("aten::_nested_tensor_from_mask", NestedFromMask);
-  registry.Add("aten::_nested_tensor_from_mask_left_aligned", MayNest);
   registry.Add("aten::to_padded_tensor", NestedToPadded);
 }
 

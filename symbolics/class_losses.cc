@@ -1,3 +1,5 @@
+#include "symbolics/common/elementwise.h"
+#include "symbolics/common/linear.h"
 #include "symbolics/common/loss.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
@@ -43,7 +45,7 @@ Likelihood NegativeLogLikelihood(Call& call, const Tensor& log_probabilities, co
   const Ints all = AxisRange(0, losses.rank());
   const Tensor total = Sum(Where(ignored, 0, weights), all);
   const Tensor loss = ReductionOf(call) == LossReduction::kMean ? Sum(losses, all) / total : ReduceLosses(call, losses);
-  const DType dtype = call.tensor("self").dtype();
+  const DType dtype = TensorAt(call, 0).dtype();
   return {Cast(loss, dtype), Cast(total, dtype)};
 }
 
@@ -70,6 +72,21 @@ Value CrossEntropy(Call& call) {
     target = (target * (1 - share)) + (share / logits.size(axis));
   }
   return Cast(ReduceLosses(call, -Sum(WeightedByClass(call, log_probabilities * target), {axis})), dtype);
+}
+
+// PyTorch works through the batch in chunks to save memory, and computes gradients on the way.
+Tensor LinearCrossEntropy(Call& call) {
+  call.ignore({"batch_chunk_size", "acc_policy", "acc_dtype", "allow_retain_graph", "compute_input_grad",
+               "compute_linear_weight_grad", "compute_linear_bias_grad"});
+  const auto bias = call.has("linear_bias") ? std::optional(LossInput(call, "linear_bias")) : std::nullopt;
+  const Tensor logits = Linear(LossInput(call, "input"), LossInput(call, "linear_weight"), bias);
+  return NegativeLogLikelihood(call, Emit("LogSoftmax", {logits}, {{"axis", 1}}), call.scalar("label_smoothing", 0))
+      .loss;
+}
+
+Value LinearCrossEntropyWithGradients(Call& call) {
+  return Tuple{{LinearCrossEntropy(call), BackwardOnly("grad_input"), BackwardOnly("grad_linear_weight"),
+                BackwardOnly("grad_linear_bias")}};
 }
 
 Tensor MultiMargin(Call& call) {
@@ -162,6 +179,8 @@ void RegisterClassLosses(Registry& registry) {
   registry.Add({"aten::nll_loss", "aten::nll_loss2d", "aten::nll_loss_nd"}, NllLoss);
   registry.Add({"aten::nll_loss_forward", "aten::nll_loss2d_forward"}, NllLossForward);
   registry.Add("aten::cross_entropy_loss", CrossEntropy);
+  registry.Add("torch_nn::_linear_cross_entropy_batch_chunked", LinearCrossEntropyWithGradients);
+  registry.Add("torch_nn::_linear_cross_entropy_batch_chunked_no_reduction", LinearCrossEntropy);
   registry.Add("aten::multi_margin_loss", Loss(MultiMargin));
   registry.Add("aten::multilabel_margin_loss", Loss(MultilabelMargin));
   registry.Add("aten::multilabel_margin_loss_forward", MultilabelMarginForward);

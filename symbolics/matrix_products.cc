@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <span>
 
 #include "symbolics/common/complex_math.h"
 #include "symbolics/common/elementwise.h"
@@ -109,22 +110,27 @@ Tensor Kronecker(Call& /*call*/, const Tensor& a, const Tensor& b) {
   return Reshape(Unsqueeze(blocks, odd) * Unsqueeze(block, even), shape);
 }
 
-int64_t FirstAxisOfThree(const Tensor& x) {
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (x.size(axis) == 3) return axis;
-    if (Possibly(Equal(x.size(axis), 3))) {
-      RefuseWithHint("which axis is the first of size 3 is known only at run time", "pass `dim` to torch.cross");
-    }
-  }
-  Raise("no dimension of size 3 in input");
+Tensor CrossAlong(const Tensor& a, const Tensor& b, int64_t axis) {
+  const auto next = [&](const Tensor& x) { return Gather(x, axis, IntsTensor(x.context(), {1, 2, 0})); };
+  const auto previous = [&](const Tensor& x) { return Gather(x, axis, IntsTensor(x.context(), {2, 0, 1})); };
+  return (next(a) * previous(b)) - (previous(a) * next(b));
+}
+
+// Along the first of the candidate axes that turns out to have size 3.
+Tensor CrossAlongFirst(const Tensor& a, const Tensor& b, std::span<const int64_t> candidates) {
+  const auto here = [&] { return Tensors{CrossAlong(a, b, candidates.front())}; };
+  const auto later = [&] { return Tensors{CrossAlongFirst(a, b, candidates.subspan(1))}; };
+  if (candidates.size() == 1) return here().front();
+  return If(Eq(IntTensor(a.context(), a.size(candidates.front())), 3), here, later).front();
 }
 
 Tensor Cross(Call& call, const Tensor& a, const Tensor& b) {
   RaiseUnless(a.rank() == b.rank(), "cross: inputs must have the same number of dimensions");
-  const int64_t axis = call.has("dim") ? call.axis("dim", a) : FirstAxisOfThree(a);
-  const auto next = [&](const Tensor& x) { return Gather(x, axis, IntsTensor(call, {1, 2, 0})); };
-  const auto previous = [&](const Tensor& x) { return Gather(x, axis, IntsTensor(call, {2, 0, 1})); };
-  return (next(a) * previous(b)) - (previous(a) * next(b));
+  Ints axes = call.has("dim") ? Ints{call.axis("dim", a)} : AxisRange(0, a.rank());
+  std::erase_if(axes,
+                [&](int64_t axis) { return !Possibly(Equal(a.size(axis), 3)) || !Possibly(Equal(b.size(axis), 3)); });
+  RaiseUnless(!axes.empty(), "cross: the inputs have no such dimension of size 3");
+  return CrossAlongFirst(a, b, axes);
 }
 
 Value VectorDot(Call& call) {

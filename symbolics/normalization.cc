@@ -111,6 +111,11 @@ Values NormalizeBatchInPlace(Call& call, bool training) {
 }
 
 Value BatchNorm(Call& call) {
+  if (const Tensor input = call.tensor("input"); input.rank() == 1) {
+    RaiseUnless(Possibly(Equal(input.size(0), 0)), "an input without channels must be empty");
+    call.ignore({"weight", "bias", "running_mean", "running_var", "training", "momentum", "eps", "cudnn_enabled"});
+    return input;
+  }
   return call.flag("training") ? NormalizeBatchInPlace(call, true).front() : UseRunningStatistics(call);
 }
 

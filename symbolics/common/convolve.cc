@@ -1,5 +1,8 @@
 #include "symbolics/common/convolve.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "symbolics/common/linear.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/spatial.h"
@@ -13,6 +16,11 @@ Convolution ForEachAxis(Convolution settings, int64_t spatial) {
     RaiseUnless(std::ssize(*list) == spatial, "expected a single integer or a list of ", spatial, " values");
   }
   return settings;
+}
+
+// PyTorch allows that below the dilation. ONNX Runtime then miscounts the input's pixels.
+bool PadsPastAStride(const Convolution& settings) {
+  return settings.transposed && !std::ranges::equal(settings.output_padding, settings.stride, std::less());
 }
 
 Tensor ConvolveNatively(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
@@ -87,7 +95,7 @@ Tensor Convolve(const Tensor& x, const Tensor& weight, const std::optional<Tenso
   const int64_t spatial = weight.rank() - 2;
   const Convolution each = ForEachAxis(settings, spatial);
   return Batched(x, spatial, [&](const Tensor& batch) {
-    if (HasImageKernels(x.dtype())) return ConvolveNatively(batch, weight, bias, each);
+    if (HasImageKernels(x.dtype()) && !PadsPastAStride(each)) return ConvolveNatively(batch, weight, bias, each);
     const Tensor result = ConvolveByProduct(batch, weight, each);
     return bias ? result + AlongAxis(*bias, 1, result.rank()) : result;
   });

@@ -27,16 +27,28 @@ Tensor SpreadOverBatch(const Tensor& x, const Tensor& other, bool always) {
   return spread ? Expand(x, shape) : x;
 }
 
+// With an inner size of 0, ONNX Runtime clears only the first matrix of a batch.
+Tensor BatchedMatMul(const Tensor& a, const Tensor& b) {
+  const Tensor product = MatMul(a, b);
+  if (product.rank() <= 2) return product;
+  for (const Dim& inner : {a.size(-1), b.size(-2)}) {
+    const auto vanishes_too = [&](const Dim& size) { return Provably(LessOrEqual(size, inner)); };
+    if (Provably(Greater(inner, 0)) || std::ranges::any_of(product.shape(), vanishes_too)) return product;
+  }
+  return Where(IntTensor(a.context(), b.size(-2)) > 0, product, 0);
+}
+
 Tensor RealProduct(const Tensor& a, const Tensor& b) {
   if (!a.has_rank() || !b.has_rank()) return MatMul(a, b);
   RaiseUnless(a.rank() > 0 && b.rank() > 0, "both arguments to matmul need to be at least 1D");
-  if (b.rank() == 2 || !(MayBeEmpty(a) || MayBeEmpty(b))) return MatMul(a, b);
+  if (!MayBeEmpty(a) && !MayBeEmpty(b)) return MatMul(a, b);
+  if (b.rank() == 2) return BatchedMatMul(a, b);
   // ONNX Runtime's kernels for vectors leave the result unwritten, or fail, when an operand is empty.
-  if (b.rank() == 1) return Squeeze(MatMul(a, Unsqueeze(b, 1)), -1);
+  if (b.rank() == 1) return Squeeze(BatchedMatMul(a, Unsqueeze(b, 1)), -1);
   if (a.rank() == 1) return Squeeze(RealProduct(Unsqueeze(a, 0), b), -2);
   // With an inner size of 0, it also takes the result's batch from the left operand alone.
   const Tensor left = SpreadOverBatch(a, b, a.rank() >= b.rank() && Possibly(Equal(a.size(-1), 0)));
-  return MatMul(left, SpreadOverBatch(b, a, false));
+  return BatchedMatMul(left, SpreadOverBatch(b, a, false));
 }
 
 }  // namespace

@@ -6,6 +6,11 @@
 namespace tsonnx::symbolics {
 
 LossReduction ReductionOf(Call& call) {
+  if (!call.has("reduction")) return LossReduction::kNone;
+  if (const auto* name = call.value("reduction").get_if<std::string>()) {
+    RaiseUnless(*name == "mean" || *name == "sum", *name, " is not a valid reduction");
+    return *name == "mean" ? LossReduction::kMean : LossReduction::kSum;
+  }
   const int64_t code = call.integer("reduction");
   RaiseUnless(code >= 0 && code <= static_cast<int64_t>(LossReduction::kSum), code, " is not a valid reduction");
   return static_cast<LossReduction>(code);

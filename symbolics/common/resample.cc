@@ -103,23 +103,31 @@ Tensor StepOf(Context& context, const Stretch& stretch, bool align_corners, DTyp
 
 Tensor Places(Context& context, const Stretch& stretch, DType dtype) { return Cast(Iota(context, stretch.to), dtype); }
 
-// PyTorch has a kernel of its own for small images. It computes in float32, and for plain `nearest` it disregards the
-// scale of an axis that keeps or doubles its size.
-Tensor NearestStep(Context& context, const Resampling& resampling, const Stretch& stretch, DType dtype) {
-  constexpr int64_t kSmallImage = 128;
+// The float32 coordinates that PyTorch truncates to find the nearest pixels.
+Tensor NearestSources(Context& context, const Resampling& resampling, const Stretch& stretch, DType dtype) {
+  const bool exact = resampling.filter == Filter::kNearestExact;
   const Tensor step = StepOf(context, stretch, false, dtype);
-  const bool has_shortcuts = stretch.scale && resampling.filter == Filter::kNearest;
-  if (resampling.axes.size() != 2 || (dtype == kFloat32 && !has_shortcuts)) return step;
-  Tensor small = Cast(Cast(step, kFloat32), dtype);
-  if (has_shortcuts) small = Where(SizesAre(context, stretch, 1), 1, Where(SizesAre(context, stretch, 2), 0.5, small));
-  return Where(IntTensor(context, resampling.axes[0].to + resampling.axes[1].to) <= kSmallImage, small, step);
+  const auto places = [&](DType in) {
+    return exact ? Places(context, stretch, in) + 0.5 : Places(context, stretch, in);
+  };
+  // `nearest-exact` subtracts a half in one fused operation, then adds it again; the rounding between them shows.
+  const Tensor general =
+      Cast(exact ? Cast((places(kFloat64) * Cast(step, kFloat64)) - 0.5, dtype) + 0.5 : places(dtype) * step, kFloat32);
+  if (resampling.axes.size() != 2 || (dtype == kFloat32 && !exact && !stretch.scale)) return general;
+
+  // Small images have a kernel of their own. It computes in float32, and for plain `nearest` it disregards the scale
+  // of an axis that keeps or doubles its size.
+  constexpr int64_t kSmallImage = 128;
+  Tensor small_step = Cast(step, kFloat32);
+  if (!exact && stretch.scale) {
+    small_step = Where(SizesAre(context, stretch, 1), 1, Where(SizesAre(context, stretch, 2), 0.5, small_step));
+  }
+  const Tensor is_small = IntTensor(context, resampling.axes[0].to + resampling.axes[1].to) <= kSmallImage;
+  return Where(is_small, places(kFloat32) * small_step, general);
 }
 
 Tensor GatherNearest(const Tensor& x, int64_t axis, const Resampling& resampling, const Stretch& stretch) {
-  const DType dtype = x.dtype() == kFloat64 ? kFloat64 : kFloat32;
-  Tensor places = Places(x.context(), stretch, dtype);
-  if (resampling.filter == Filter::kNearestExact) places = places + 0.5;
-  const Tensor sources = Cast(places * NearestStep(x.context(), resampling, stretch, dtype), kFloat32);
+  const Tensor sources = NearestSources(x.context(), resampling, stretch, x.dtype() == kFloat64 ? kFloat64 : kFloat32);
   return Gather(x, axis, Minimum(Cast(sources, kInt64), stretch.from - 1));
 }
 

@@ -68,12 +68,5 @@ return y.to_padded_tensor(0., x.size()), y.to_padded_tensor(2.))",
                            kLayer, kSequences));
 }
 
-TEST(FusedEncoderLayer, IsNotChosenByAScriptedEncoder) {
-  EXPECT_EQ(ExportOf("x.sin() if torch._nested_tensor_from_mask_left_aligned(x, m) else x.cos()",
-                     {"x:float32[b,n,4]", "m:bool[b,n]"})
-                .ops,
-            std::vector<std::string>{"Cos"});
-}
-
 }  // namespace
 }  // namespace tsonnx::testing

@@ -24,13 +24,17 @@ TEST(CrossEntropy, SmoothsLabelsOrProbabilities) {
                    kClasses));
 }
 
+// PyTorch leaves these losses of an empty batch uninitialised.
+const Settings kSomeSamples{.sizes = {{1}, {7}}};
+
 TEST(MultiMarginLoss, SkipsTheTarget) {
-  EXPECT_TRUE(MatchesTorch("torch.multi_margin_loss(x, t, 2, 0.5, w, 0), torch.multi_margin_loss(x, t)", kClasses));
+  EXPECT_TRUE(MatchesTorch("torch.multi_margin_loss(x, t, 2, 0.5, w, 0), torch.multi_margin_loss(x, t)", kClasses,
+                           kSomeSamples));
 }
 
 TEST(MultilabelMarginLoss, StopsAtTheFirstNegativeLabel) {
   EXPECT_TRUE(MatchesTorch("torch.multilabel_margin_loss(x, t, 0), torch.multilabel_margin_loss_forward(x, t, 2)[0]",
-                           {"x:float32[n,4]", "t:int64[n,4] in -1..3"}));
+                           {"x:float32[n,4]", "t:int64[n,4] in -1..3"}, kSomeSamples));
 }
 
 TEST(CtcLoss, AlignsPaddedTargets) {

@@ -7,8 +7,8 @@ TEST(Dropout, VanishesInEvalMode) {
   const Exported exported = ExportOf("torch.dropout(x, 0.5, False).relu()", {"x:float32[n]"});
   EXPECT_EQ(exported.ops, std::vector<std::string>{"Relu"});
   EXPECT_TRUE(exported.warnings.empty());
-  EXPECT_TRUE(
-      MatchesTorch("torch.native_dropout(x, 0.5, False), torch.feature_dropout(x, 0.0, True)", {"x:float32[n,2]"}));
+  EXPECT_TRUE(MatchesTorch("torch.native_dropout(x, 0.5, False), torch.feature_dropout(x, 0.0, True)",
+                           {"x:float32[n,2]"}, {.sizes = {{1}, {3}}}));
 }
 
 TEST(Dropout, AliasesItsInput) {

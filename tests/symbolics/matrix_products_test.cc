@@ -26,6 +26,11 @@ TEST(MatrixProduct, BroadcastsBatches) {
   EXPECT_TRUE(MatchesTorch("x @ y", {"x:float32[a,1,2,k]", "y:float32[b,k,3]"}));
 }
 
+TEST(MatrixProduct, ClearsTheWholeBatchForAnEmptyInnerAxis) {
+  EXPECT_TRUE(MatchesTorch("x @ x.transpose(1, 2)", {"x:float32[4,5,k]"}, {.sizes = {{3}, {0}}}));
+  EXPECT_EQ(ExportOf("w @ v", {"w:float32[b,n,n]", "v:float32[b,n,3]"}).ops, Ops{"MatMul"});
+}
+
 TEST(MatrixProduct, IsExactInInt64) {
   EXPECT_TRUE(MatchesTorch("x @ y, torch.linear(x, y, y[0]), x.inner(y), y.addmm(y, y, beta=2, alpha=3)",
                            {"x:int64[n,2] = 9007199254740993, 3, -1", "y:int64[2,2] in -3..3"}));
@@ -62,7 +67,7 @@ TEST(OuterProducts, Promote) {
 TEST(Cross, FindsItsAxis) {
   EXPECT_TRUE(
       MatchesTorch("x.cross(y), torch.linalg_cross(x, y[:1], dim=1)", {"x:float32[2,3,n]", "y:float32[2,3,n]"}));
-  EXPECT_TRUE(IsRefused("x.cross(x)", {"x:float32[n,3]"}, "pass `dim`"));
+  EXPECT_TRUE(MatchesTorch("x.cross(y)", {"x:float32[n,3]", "y:float32[n,3]"}, {.sizes = {{2}, {3}}}));
 }
 
 TEST(AddProduct, ScalesBothTerms) {
