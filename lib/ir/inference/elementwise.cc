@@ -20,7 +20,7 @@ Dim Remainder(const Dim& a, const Dim& b) { return b == 0 ? Dim::Unknown() : Mod
 
 Dim TruncatedQuotient(const Dim& a, const Dim& b) {
   if (b == 0) return Dim::Unknown();
-  const Dim floor = FloorDiv(a, b);
+  Dim floor = FloorDiv(a, b);
   if (floor * b == a || (NonNegative(a) && NonNegative(b))) return floor;
   if (!a.known() || !b.known()) return Dim::Unknown();
   return floor.known() < 0 ? floor + 1 : floor;
