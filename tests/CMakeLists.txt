@@ -17,3 +17,11 @@ endfunction()
 
 tsonnx_test_program(core_tests ir passes eval serialize)
 tsonnx_test_program(symbolic_tests symbolics lowering torchscript)
+
+file(GLOB api_test_sources CONFIGURE_DEPENDS api/*.cc)
+add_library(api_tests_objects OBJECT ${api_test_sources})
+target_link_libraries(api_tests_objects PRIVATE tsonnx_harness)
+target_precompile_headers(api_tests_objects REUSE_FROM tsonnx_harness)
+add_executable(api_tests $<TARGET_OBJECTS:api_tests_objects>)
+target_link_libraries(api_tests PRIVATE tsonnx_whole GTest::gmock GTest::gtest_main)
+add_test(NAME api_tests COMMAND api_tests --gtest_brief=1)

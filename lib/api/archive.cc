@@ -90,15 +90,12 @@ StoredExamples LoadStoredExamples(const fs::path& path) {
   StoredExamples stored;
   caffe2::serialize::PyTorchStreamReader reader(path.string());
   if (!reader.hasRecord("traced_inputs.pkl")) return stored;
-  const auto no_classes = [](const c10::QualifiedName& name) -> c10::StrongTypePtr {
-    ir::Refuse("they hold a ", name.qualifiedName());
-  };
   try {
     const c10::IValue methods =
-        torch::jit::readArchiveAndTensors("traced_inputs", "", "", no_classes, std::nullopt, at::kCPU, reader);
+        torch::jit::readArchiveAndTensors("traced_inputs", "", "", std::nullopt, std::nullopt, at::kCPU, reader);
     for (const auto& entry : methods.toGenericDict()) stored.insert(entry.key().toStringRef(), entry.value().toList());
-  } catch (const std::exception& exception) {
-    Reject(path, absl::StrCat("its example inputs cannot be read (", Summarize(exception), ")"), "give --input");
+  } catch (const std::exception&) {
+    return StoredExamples();  // they hold instances of classes, which cannot be inputs anyway
   }
   return stored;
 }

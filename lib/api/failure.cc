@@ -75,8 +75,9 @@ std::vector<Diagnostic> Diagnostics(const absl::Status& status) {
 }
 
 std::string Format(const Diagnostic& diagnostic, std::string_view severity) {
-  const std::string subject =
-      diagnostic.op.empty() ? "" : absl::StrCat(severity == "error" ? "cannot export " : "", diagnostic.op, ": ");
+  const std::string subject = diagnostic.op.empty() || diagnostic.reason.starts_with(diagnostic.op + " is ")
+                                  ? ""
+                                  : absl::StrCat(severity == "error" ? "cannot export " : "", diagnostic.op, ": ");
   std::vector<std::string> lines = {absl::StrCat(severity, ": ", subject, diagnostic.reason)};
   if (const std::string place = Place(diagnostic); !place.empty()) {
     lines.push_back(absl::StrCat("  in ", place, diagnostic.source.empty() ? "" : ":  ", diagnostic.source));

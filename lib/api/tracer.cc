@@ -27,7 +27,9 @@ c10::Symbol BakedSymbol() {
   return c10::Symbol::fromQualString(kBakedOp);
 }
 
-bool ReadsOnlySizes(const jit::Node& node) { return node.kind() == c10::aten::size || node.kind() == c10::aten::numel; }
+bool ReadsOnlySizes(const jit::Node& node) {
+  return node.kind() == c10::aten::size || node.kind() == c10::aten::numel || node.kind() == c10::aten::stride;
+}
 
 // The values whose elements flow into these.
 ValueSet Sources(std::vector<const jit::Value*> pending) {
@@ -39,6 +41,29 @@ ValueSet Sources(std::vector<const jit::Value*> pending) {
     pending.insert(pending.end(), value->node()->inputs().begin(), value->node()->inputs().end());
   }
   return found;
+}
+
+bool StaysAmongNumbers(const jit::Value* value) {
+  if (value->type()->kind() != c10::TypeKind::TensorType) return true;
+  switch (value->node()->kind()) {
+    case c10::prim::Constant:
+      return value->node()->t(c10::attr::value).unsafeGetTensorImpl()->is_wrapped_number();
+    case c10::prim::NumToTensor:
+    case c10::aten::add:
+    case c10::aten::sub:
+    case c10::aten::rsub:
+    case c10::aten::neg:
+    case c10::aten::abs:
+    case c10::aten::mul:
+    case c10::aten::div:
+    case c10::aten::reciprocal:
+    case c10::aten::floor_divide:
+    case c10::aten::remainder:
+    case c10::aten::pow:
+      return true;
+    default:
+      return false;
+  }
 }
 
 // The tracer puts the nodes of each module's call in a block, though they use and give values as if it were not there.
@@ -145,6 +170,13 @@ bool Tracer::DependsOnInputData(const at::Tensor& tensor) const {
   if (!state_->hasValue(tensor)) return false;
   const ValueSet sources = Sources({state_->getValue(tensor)});
   return std::ranges::any_of(state_->graph->inputs().slice(1), [&](auto* input) { return sources.contains(input); });
+}
+
+bool Tracer::IsNumber(const at::Tensor& tensor) const {
+  if (!state_->hasValue(tensor)) return false;
+  const ValueSet sources = Sources({state_->getValue(tensor)});
+  const auto is_converted = [](const jit::Value* value) { return value->node()->kind() == c10::prim::NumToTensor; };
+  return std::ranges::any_of(sources, is_converted) && std::ranges::all_of(sources, StaysAmongNumbers);
 }
 
 void Tracer::Finish(const std::vector<at::Tensor>& outputs) {

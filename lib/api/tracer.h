@@ -43,6 +43,7 @@ class Tracer {
   void MarkEveryItemBaked();
 
   bool DependsOnInputData(const at::Tensor& tensor) const;
+  bool IsNumber(const at::Tensor& tensor) const;  // whether it would be a Python number if it were not being traced
 
   void Finish(const std::vector<at::Tensor>& outputs);
   void Stop();  // without a result

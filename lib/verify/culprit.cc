@@ -71,7 +71,6 @@ std::vector<jit::Node*> ExposeIntermediates(jit::Graph& graph) {
 Diagnostic Blaming(const ir::OriginPtr& origin, std::string_view what) {
   Diagnostic diagnostic = api::Publish(ir::Diagnostic{.origin = origin});
   diagnostic.reason = absl::StrCat(diagnostic.op.empty() ? "an operator" : diagnostic.op, what);
-  diagnostic.op.clear();  // it was exported, if wrongly
   return diagnostic;
 }
 

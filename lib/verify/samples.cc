@@ -26,6 +26,11 @@ c10::IValue ToIValue(const lowering::Value& value, ir::DType dtype) {
   return dtype == ir::DType::kBool ? c10::IValue(*number->known() != 0) : c10::IValue(*number->known());
 }
 
+// An archive stores only the shapes of its examples.
+bool HasElements(const c10::IValue& example) {
+  return example.isTensor() && example.toTensor().storage().data() != nullptr;
+}
+
 class Sampler {
  public:
   Sampler(const Sizes& sizes, Filling filling) : sizes_(sizes), filling_(filling) {}
@@ -52,7 +57,7 @@ class Sampler {
  private:
   c10::IValue Number(const Argument& argument, const c10::IValue& example) {
     lowering::Value value = argument.constant;
-    if (value.is<lowering::None>()) value = example.isTensor() ? example.toTensor().item<double>() : 2.0;
+    if (value.is<lowering::None>()) value = HasElements(example) ? example.toTensor().item<double>() : 2.0;
     c10::IValue number = ToIValue(value, argument.dtype);
     feeds_[argument.name] = c10::scalar_to_tensor(number.toScalar());
     return number;
@@ -63,7 +68,7 @@ class Sampler {
     std::vector<at::Tensor> tensors;
     std::vector<at::Tensor> stored;
     for (int i = 0; i < (argument.kind == Kind::kSequence ? kSequenceLength : 1); ++i) {
-      tensors.push_back(Tensor(argument, example.isTensor() ? example.toTensor().detach().cpu() : at::Tensor()));
+      tensors.push_back(Tensor(argument, HasElements(example) ? example.toTensor().detach().cpu() : at::Tensor()));
       stored.push_back(AsStored(tensors.back()).clone());
     }
     feeds_[argument.name] = argument.kind == Kind::kSequence ? c10::IValue(stored) : stored.front();

@@ -182,6 +182,7 @@ void BindTracer(py::module_& module) {
       .def("mark_baked", &Tracer::MarkBaked)
       .def("mark_next_item_baked", &Tracer::MarkNextItemBaked)
       .def("depends_on_input_data", &Tracer::DependsOnInputData)
+      .def("is_number", &Tracer::IsNumber)
       .def("finish", &Tracer::Finish)
       .def("stop", &Tracer::Stop)
       .def("attributes_read", &Tracer::AttributesRead)

@@ -14,6 +14,7 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _INSTALLED = (_TORCH, *(sysconfig.get_path(kind) + os.sep for kind in ("purelib", "platlib")))
 _PLUMBING = (_PACKAGE, _TORCH + "overrides.py", _TORCH + "_tensor.py", sys.modules["warnings"].__file__ or _PACKAGE)
+_TORCH_CHECKS = ("check_", "_check_", "get_expected_")  # functions that serve only to validate arguments
 _REPORTING = frozenset({"print", "warn", "warning", "warning_once", "info", "debug", "_assert", "_check"})
 
 
@@ -36,7 +37,10 @@ def in_library(frame: FrameType) -> bool:
 
 def only_checks(frame: FrameType) -> bool:
     """Whether the statement can do no more than raise or report, so that no result depends on what it reads."""
-    return frame.f_lineno in _checking_lines(frame.f_code, frame.f_code.co_filename)
+    code = frame.f_code
+    if code.co_filename.startswith(_TORCH) and code.co_name.startswith(_TORCH_CHECKS):
+        return True
+    return frame.f_lineno in _checking_lines(code, code.co_filename)
 
 
 def _reports(statement: ast.stmt) -> bool:

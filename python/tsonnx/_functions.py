@@ -38,7 +38,8 @@ class SymbolicFunctions:
         base: Any = torch.autograd.function._SingleLevelFunction
 
         def apply(function: Any, *args: Any, **kwargs: Any) -> Any:
-            original = functools.partial(super(base, function).apply, **kwargs)
+            inherited: Any = super(base, function)
+            original = functools.partial(inherited.apply, **kwargs)
             if hasattr(function, "symbolic") and torch._C._is_tracing():
                 return self._record(original, function.symbolic, args)
             return original(*args)

@@ -1,12 +1,14 @@
 """Steps in wherever PyTorch's tracer would bake a value without a word."""
 
 import contextlib
+import operator
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.jit._trace import TracerWarning
 
 from tsonnx import _callers
 from tsonnx._diagnostics import refusal
@@ -30,9 +32,23 @@ _READS_VALUES: dict[Any, str] = {
     Tensor.tolist: "tolist",
     Tensor.numpy: "numpy",
     Tensor.__array__: "numpy",
+    Tensor.__dlpack__: "from_dlpack",
 }
 _READS_LENGTH: dict[Any, str] = {Tensor.__len__: "len", Tensor.__iter__: "iter"}
 _FROM_DATA = {torch.tensor: 0, torch.as_tensor: 0, torch.asarray: 0, Tensor.new_tensor: 1}  # where the data is
+_AUGMENTED: dict[Any, Callable[[Any, Any], Any]] = {
+    Tensor.add_: operator.add,
+    Tensor.sub_: operator.sub,
+    Tensor.mul_: operator.mul,
+    Tensor.div_: operator.truediv,
+    Tensor.__idiv__: operator.truediv,
+    Tensor.floor_divide_: operator.floordiv,
+    Tensor.__ifloordiv__: operator.floordiv,
+    Tensor.remainder_: operator.mod,
+    Tensor.__imod__: operator.mod,
+    Tensor.pow_: operator.pow,
+    Tensor.__ipow__: operator.pow,
+}
 _DATA: Any = Tensor.data
 
 
@@ -46,6 +62,11 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             **dict.fromkeys(_READS_VALUES, self._read_values),
             **dict.fromkeys(_READS_LENGTH, self._read_length),
             **dict.fromkeys(_FROM_DATA, self._from_data),
+            **dict.fromkeys(_AUGMENTED, self._augmented),
+            **dict.fromkeys((Tensor.unbind, torch.unbind), self._unbind),
+            **dict.fromkeys((Tensor.split, torch.split), self._split),
+            torch.numel: lambda _, input: input.numel(),
+            Tensor.__deepcopy__: lambda _, tensor, __: tensor.detach().clone(),
             Tensor.stride: self._stride,
             Tensor.storage_offset: self._storage_offset,
             _DATA.__get__: lambda _, tensor: tensor.detach(),
@@ -65,12 +86,12 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             show = warnings.showwarning
 
             def on_warning(message: Any, category: type[Warning], *rest: Any, **options: Any) -> None:
-                if not issubclass(category, torch.jit.TracerWarning):
+                if not issubclass(category, TracerWarning):
                     show(message, category, *rest, **options)
                 elif "to a Python float" in str(message) and not _callers.only_checks(frame := _callers.caller()):
                     self._tracer.mark_next_item_baked("float", _callers.in_library(frame))
 
-            warnings.simplefilter("always", torch.jit.TracerWarning)
+            warnings.simplefilter("always", TracerWarning)
             warnings.showwarning = on_warning
             yield
 
@@ -92,6 +113,20 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         with _untraced() if func is Tensor.__len__ else contextlib.nullcontext():
             return func(tensor)
 
+    # A trace fixes the number of pieces. At another the file fails to run, which is no wrong answer: so only a warning.
+    def _unbind(self, func: Any, input: Tensor, dim: int = 0) -> Any:
+        pieces = func(input, dim)
+        self._tracer.mark_baked(input.size(dim), "unbind", True)
+        return pieces
+
+    def _split(self, func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
+        pieces = func(tensor, *args, **kwargs)
+        size = args[0] if args else next((value for key, value in kwargs.items() if key != "dim"), None)
+        if isinstance(size, int) and size > 0:
+            dim = args[1] if len(args) > 1 else kwargs.get("dim", 0)
+            self._tracer.mark_baked((tensor.size(dim) + (size - 1)) // size, "split", True)
+        return pieces
+
     def _from_data(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         data = args[_FROM_DATA[func]] if len(args) > _FROM_DATA[func] else kwargs.get("data")
         if isinstance(data, Tensor):
@@ -99,6 +134,12 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         with _untraced():
             constant = func(*args, **kwargs)
         return _stacked(data, constant).clone()  # so that writing to it leaves the trace's constant alone
+
+    def _augmented(self, func: Any, target: Tensor, *args: Any, **kwargs: Any) -> Any:
+        """`n += 1` rebinds a Python number, so it must not write to the tensor that stands for one."""
+        if target.dim() == 0 and len(args) == 1 and not kwargs and self._tracer.is_number(target):
+            return _AUGMENTED[func](target, args[0])
+        return func(target, *args, **kwargs)
 
     def _stride(self, func: Any, tensor: Tensor, dim: int | None = None) -> Any:
         if dim is None:

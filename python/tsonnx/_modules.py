@@ -1,6 +1,7 @@
 """The modules behind a traced callable, and how they are kept as they were."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Iterator
 from typing import Any
@@ -68,7 +69,7 @@ class Modules:
     def state(self) -> dict[str, Any]:
         """What each attribute is bound to now."""
         return {
-            _join(path, name): value.copy() if type(value) in (list, dict) else value
+            _join(path, name): copy.copy(value) if type(value) in (list, dict) else value
             for path, module in self._all.values()
             for table in (vars(module), module._parameters, module._buffers)
             for name, value in table.items()

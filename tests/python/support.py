@@ -22,7 +22,9 @@ def exported(model, args, **options):
 
 
 def run(proto, **feeds):
-    session = onnxruntime.InferenceSession(proto.SerializeToString())
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    session = onnxruntime.InferenceSession(proto.SerializeToString(), options)
     results = session.run(None, {name: torch.as_tensor(value).numpy() for name, value in feeds.items()})
     return [torch.from_numpy(result) for result in results]
 

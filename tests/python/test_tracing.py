@@ -122,6 +122,11 @@ def test_state_between_calls_is_refused_by_name(forward, state):
     assert model.cell.state is state and (not torch.is_tensor(state) or not state.any())
 
 
+def test_under_inference_mode():
+    with torch.inference_mode():
+        assert names(exported(nn.Linear(3, 2), X + 1, verify=True).graph.input) == ["input"]
+
+
 def test_a_cache_is_not_state():
     def forward(self, x):
         if self.table is None:
@@ -145,6 +150,17 @@ def accumulated(x):
     return total
 
 
+def augmented(x):
+    a = b = c = d = e = f = rows = x.size(0) + 1
+    a += 1
+    b *= 3
+    c //= 2
+    d /= 4
+    e %= 2
+    f **= 2
+    return x * rows, a, b, c, d, e, f, torch.numel(x), copy.deepcopy(x)
+
+
 def checked(x):
     assert x.size(0) < 100 and not x.isnan().any()
     if len(x) > 100:
@@ -152,7 +168,7 @@ def checked(x):
     return x + 1
 
 
-@pytest.mark.parametrize("forward", [strided, gathered, accumulated, checked])
+@pytest.mark.parametrize("forward", [strided, gathered, accumulated, augmented, checked])
 def test_what_the_tracer_would_bake_follows_the_input(forward):
     result = tsonnx.export(forward, X, "model.onnx", dynamic_axes={"x": [0, 1]}, verify=True)
     assert set(result.max_errors.values()) == {0}
@@ -175,6 +191,13 @@ def test_a_baked_value_is_refused_at_its_line(forward, message):
     assert caught.value.diagnostics[0].line == forward.__code__.co_firstlineno
     with pytest.warns(tsonnx.ExportWarning, match=message):
         exported(forward, X, allow_baked=True, **ROWS)
+
+
+@pytest.mark.parametrize("forward", [lambda x: x.split(1)[0], lambda x: torch.unbind(x, dim=0)[0]])
+def test_a_fixed_number_of_pieces_warns(forward):
+    with pytest.warns(tsonnx.ExportWarning, match="dynamic size"):
+        exported(forward, X, **ROWS)
+    assert exported(forward, X, dynamic_axes={"x": [1]}).graph.output
 
 
 def test_static_sizes_and_weights_may_be_read():

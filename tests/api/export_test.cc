@@ -1,0 +1,137 @@
+#include <gmock/gmock.h>
+#include <onnx/onnx_pb.h>
+#include <torch/csrc/jit/ir/irparser.h>
+#include <torch/nn/module.h>
+#include <tsonnx/export.h>
+#include <tsonnx/verify.h>
+
+#include <filesystem>
+#include <future>
+#include <sstream>
+
+namespace tsonnx {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using Tensors = std::vector<at::Tensor>;
+
+torch::jit::Module Scripted() {
+  torch::jit::Module module("Net");
+  module.register_parameter("weight", at::rand({3}), /*is_buffer=*/false);
+  module.define(R"(
+def forward(self, x):
+    assert x.size(0) < 100, "too long"
+    return torch.tanh(x * self.weight)
+
+def spectrum(self, x):
+    return torch.linalg_eigvals(x)
+)");
+  return module;
+}
+
+ExportOptions Dynamic() { return {.inputs = {Input::Spec("float32[n=2,3]")}}; }
+
+std::vector<std::string> OpTypes(const Model& model) {
+  const onnx::ModelProto proto = model.ToProto().value();
+  std::vector<std::string> types;
+  for (const onnx::NodeProto& node : proto.graph().node()) types.push_back(node.op_type());
+  return types;
+}
+
+TEST(Export, GivesAModelThatVerifiesAndKeepsItsAssumptions) {
+  const Model model = Export(Scripted(), Dynamic()).value();
+  EXPECT_THAT(OpTypes(model), ElementsAre("Mul", "Tanh"));
+  EXPECT_TRUE(model.warnings().empty());
+  ASSERT_EQ(model.assumptions().size(), 1);
+  const Report report = Verify(model).value();
+  EXPECT_TRUE(report.agrees());
+  EXPECT_THAT(report.trials, ElementsAre("n=2", "n=1", "n=5", "n=4"));
+}
+
+TEST(Export, TakesAGraphWithExamplesAndConstants) {
+  const auto graph = std::make_shared<torch::jit::Graph>();
+  torch::jit::parseIR("graph(%x : Tensor, %k : float):\n  %y : Tensor = aten::mul(%x, %k)\n  return (%y)", graph.get());
+  const auto input_count = [&](Input number) {
+    return Export(graph, {.inputs = {at::ones({2}), std::move(number)}}).value().ToProto()->graph().input_size();
+  };
+  EXPECT_EQ(input_count(c10::IValue(2.0)), 2);
+  EXPECT_EQ(input_count(Input::Constant(2.0)), 1);
+}
+
+TEST(Export, CarriesItsErrorsAsData) {
+  const absl::Status status = Export(Scripted(), {.inputs = {at::eye(3)}, .method = "spectrum"}).status();
+  ASSERT_EQ(Diagnostics(status).size(), 1);
+  const Diagnostic error = Diagnostics(status).front();
+  EXPECT_EQ(error.op, "aten::linalg_eigvals");
+  EXPECT_EQ(error.source, "return torch.linalg_eigvals(x)");
+  EXPECT_EQ(status.message(), Format(error, "error"));
+}
+
+TEST(Export, LetsNoExceptionOut) {
+  ExportOptions options = Dynamic();
+  options.dump = [](std::string_view, std::string_view) { throw std::runtime_error("from the callback"); };
+  EXPECT_THAT(Export(Scripted(), options).status().message(), HasSubstr("from the callback"));
+  EXPECT_THAT(Export("absent.pt").status().message(), HasSubstr("'absent.pt'"));
+}
+
+TEST(Export, GivesTheSameBytesOnSeveralThreads) {
+  const torch::jit::Module module = Scripted();
+  const auto bytes = [&] {
+    std::ostringstream stream;
+    EXPECT_TRUE(Export(module, Dynamic()).value().Write(stream).ok());
+    return stream.str();
+  };
+  std::vector<std::future<std::string>> results(8);
+  for (auto& result : results) result = std::async(std::launch::async, bytes);
+  for (auto& result : results) EXPECT_EQ(result.get(), bytes());
+}
+
+TEST(Export, RunsCustomPasses) {
+  ExportOptions options = Dynamic();
+  options.passes.emplace_back([](custom::Builder& graph, const custom::Node& node) {
+    return node.type == "Tanh" ? std::vector{graph.Op("vendor::FastTanh", node.inputs)} : std::vector<custom::Value>();
+  });
+  EXPECT_THAT(OpTypes(Export(Scripted(), options).value()), ElementsAre("Mul", "FastTanh"));
+}
+
+TEST(Save, LeavesNothingWhenInterrupted) {
+  const fs::path folder = fs::path(testing::TempDir()) / ("tsonnx-interrupted-" + std::to_string(getpid()));
+  fs::create_directories(folder);
+  const Model model = Export(Scripted(), Dynamic()).value();
+  const absl::Status status = model.Save(folder / "model.onnx", {.progress = [](uint64_t, uint64_t) { return false; }});
+  EXPECT_THAT(status.message(), HasSubstr("interrupted"));
+  EXPECT_TRUE(fs::is_empty(folder));
+  fs::remove_all(folder);
+}
+
+TEST(Trace, NamesWeightsAndRestoresTheMode) {
+  const auto root = std::make_shared<torch::nn::Module>();
+  const at::Tensor gain =
+      root->register_module("head", std::make_shared<torch::nn::Module>())->register_parameter("gain", at::rand({3}));
+  const auto forward = [&](const Tensors& inputs) {
+    return Tensors{root->is_training() ? inputs[0] : inputs[0] * gain};
+  };
+  const Model model = Trace(root, forward, {.inputs = {at::ones({2, 3})}}).value();
+  EXPECT_EQ(model.ToProto()->graph().initializer(0).name(), "head.gain");
+  EXPECT_TRUE(root->is_training());
+}
+
+TEST(Trace, RefusesWhatItBaked) {
+  const ExportOptions options{.inputs = {at::ones({2, 3})}, .dynamic_axes = {{"input", {{0, "n"}}}}};
+  const auto by_size = [](const Tensors& x) { return Tensors{x[0] / x[0].size(0)}; };
+  const auto by_item = [](const Tensors& x) { return Tensors{x[0] / x[0].max().item<float>()}; };
+  EXPECT_THAT(Trace(by_size, options).status().message(), HasSubstr("at n=1"));
+  EXPECT_THAT(Trace(by_item, options).status().message(), HasSubstr("item()"));
+}
+
+TEST(Format, KeepsUnicodeAndEscapesControls) {
+  EXPECT_EQ(
+      Format({.reason = "é\x1b\xc2\x9b\xff", .hint = "h", .module_path = "m", .file = "f.py", .line = 2, .source = "s"},
+             "warning"),
+      "warning: é\\x1b\\xc2\\x9b\\xff\n  in m (f.py:2):  s\n  hint: h");
+}
+
+}  // namespace
+}  // namespace tsonnx

@@ -1,0 +1,34 @@
+"""Runs the suites beside this file, each case in a process of its own, against PyTorch in ONNX Runtime."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from refusals import expected_refusals, regressions
+
+HERE = Path(__file__).parent
+MODELS = "resnet18_|bert_|gpt2_|llama|unet_scripted|transformer_scripted|greedy|lstm_|speech|fasterrcnn"
+OPERATOR_SLICE = ":(.{5})+$"  # a fixed fifth: the names whose length is a multiple of five
+
+
+def outcomes_of(suite: str, pattern: str, folder: Path) -> dict[str, list[str]]:
+    results = folder / "results.json"
+    subprocess.run([sys.executable, HERE / "run.py", HERE / suite, "-k", pattern, "--json", results], check=False)
+    outcomes = json.loads(results.read_text())
+    assert outcomes
+    return outcomes
+
+
+@pytest.mark.parametrize(("suite", "pattern"), [("core.py", ""), ("reported.py", ""), ("models.py", MODELS)])
+def test_every_case_passes(suite, pattern, tmp_path):
+    assert {name: result for name, result in outcomes_of(suite, pattern, tmp_path).items() if result[0] != "pass"} == {}
+
+
+def test_operators_pass_or_are_expected_refusals(tmp_path):
+    outcomes, expected = outcomes_of("operators.py", OPERATOR_SLICE, tmp_path), expected_refusals()
+    assert regressions(outcomes, expected) == {}
+    now_passing = [name for name, (outcome, _) in outcomes.items() if outcome == "pass" and name in expected]
+    assert now_passing == [], "take these off expected_refusals.txt"

@@ -1,0 +1,111 @@
+"""Each mistake exits with 1, names its cause, and leaves every file as it was."""
+
+import os
+import resource
+import zipfile
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+
+import tsonnx
+
+X = torch.ones(2, 3)
+
+
+def archive(path):
+    torch.jit.script(nn.Linear(3, 4000)).save(path)
+
+
+def truncated(path):
+    archive(path)
+    os.truncate(path, path.stat().st_size // 2)
+
+
+def zipped(*records):
+    def write(path):
+        with zipfile.ZipFile(path, "w") as file:
+            for record in records:
+                file.writestr(record, "3")
+
+    return write
+
+
+class Explosive:
+    def __reduce__(self):
+        return os.mkdir, ("unpickled",)
+
+
+def files():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def assert_refused(cli, *words, saying, **options):
+    Path("model.onnx").write_text("old")
+    before = files()
+    result = cli("export", "model.pt", *words, **options)
+    assert result.returncode == 1 and result.stderr.startswith("error: ")
+    assert all(part in result.stderr for part in saying), result.stderr
+    assert "frame #" not in result.stderr and files() == before
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (Path.touch, "empty"),
+        (Path.mkdir, "folder"),
+        (truncated, "truncated"),
+        (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1\n"), "Git LFS"),
+        (lambda path: torch.save(Explosive(), path), "torch.save wrote it"),
+        (lambda path: torch.save(Explosive(), path, _use_new_zipfile_serialization=False), "torch.save wrote it"),
+        (lambda path: tsonnx.export(torch.relu, X, path), "ONNX file"),
+        (zipped("m/version", "m/archive_format"), ".pt2"),
+        (zipped("notes.txt"), "zip file"),
+        (zipped("m/version", "m/constants.pkl", "m/data.pkl"), "damaged"),
+        (lambda path: path.write_text("hello"), "not a TorchScript archive"),
+    ],
+)
+def test_files_that_are_not_archives(cli, write, cause):
+    write(Path("model.pt"))
+    assert_refused(cli, saying=["'model.pt'", cause])
+
+
+@pytest.mark.parametrize(
+    ("words", "saying"),
+    [
+        ([], ["(input: Tensor)", "0 inputs"]),
+        (["-i", "2x3", "-i", "2x3"], ["2 inputs"]),
+        (["-i", "2x5"], ["3", "5"]),
+        (["-i", "None"], ["'input'", "Tensor"]),
+        (["-i", "x:flaot[2,3]"], ["  x:flaot[2,3]\n    ^"]),
+        (["-i", "2x3", "--method", "encode"], ["no method 'encode'", "forward"]),
+        (["-i", "2x3", "-o", "./model.pt"], ["it is the archive"]),
+        (["-i", "2x3", "-o", "absent/model.onnx"], ["absent/model.onnx"]),
+        (["-i", "2x3", "--load-library", "absent.so"], ["absent.so"]),
+    ],
+)
+def test_flags_that_do_not_fit(cli, words, saying):
+    archive("model.pt")
+    assert_refused(cli, *words, saying=saying)
+
+
+def test_a_write_that_fails_half_way(cli):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    archive("model.pt")
+    assert_refused(cli, "-i", "2x3", saying=["model.onnx", "too large"], preexec_fn=limit)
+
+
+def test_a_name_never_reaches_the_terminal_as_an_escape_sequence(cli):
+    torch.jit.trace(lambda named: named["\x1b[2J"] + 1, ({"\x1b[2J": X},)).save("model.pt")
+    result = cli("export", "model.pt", "-i", "dict(\x1bc: 2x3)")
+    assert "\\x1b[2J" in result.stderr and "\x1b" not in result.stderr + result.stdout
+
+
+def test_an_archive_traced_in_training_mode_gets_a_warning(cli):
+    torch.jit.trace(nn.Sequential(nn.BatchNorm1d(3), nn.Dropout()), X, check_trace=False).save("model.pt")
+    result = cli("export", "model.pt")
+    assert result.returncode == 0 and result.stderr.startswith("warning: ") and "training" in result.stderr

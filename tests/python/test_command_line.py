@@ -1,0 +1,110 @@
+import json
+import os
+from pathlib import Path
+from typing import Optional
+
+import onnx
+import pytest
+import torch
+from torch import Tensor, nn
+
+from support import axes, names
+
+DOCS = Path(__file__).parents[2] / "docs"
+X = torch.ones(2, 3)
+
+
+class Kitchen(nn.Module):
+    def forward(self, x: Tensor, parts: list[Tensor], named: dict[str, Tensor], bias: Optional[Tensor], k: int = 1):
+        y = x * k + torch.cat(parts).sum() + named["left"]
+        return y if bias is None else y + bias
+
+
+def net():
+    return nn.Sequential(nn.Linear(3, 4), nn.ReLU(), nn.Linear(4, 2)).eval()
+
+
+def test_export_with_a_dynamic_axis_and_verify(cli):
+    torch.jit.script(net()).save("model.pt")
+    result = cli(
+        "export", "model.pt", "-o", "out.onnx", "--input", "x:f32[batch=2,3]", "--output-name", "y", "--verify"
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "batch=1" in result.stdout and "y: largest error" in result.stdout
+    assert axes(onnx.load("out.onnx").graph.output[0]) == ["batch", 2]
+    assert cli("verify", "model.pt", "out.onnx").returncode == 0
+
+
+def test_a_traced_archive_needs_no_inputs_and_dumps_its_stages(cli):
+    torch.jit.trace(net(), X).save("modèle.pt")
+    facts = json.loads(cli("export", "modèle.pt", "--json", "--dump", "stages").stdout)
+    assert (facts["ok"], facts["file"], facts["inputs"][0]["type"]) == (True, "modèle.onnx", "float32[2, 3]")
+    assert "Relu" in Path("stages/00-lowering.txt").read_text()
+
+
+def test_a_frozen_archive_and_a_bare_shape(cli):
+    torch.jit.freeze(torch.jit.script(net())).save("model.pt")
+    assert cli("export", "model.pt", "-i", "[-1, 3]", "--verify").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("parts", "bias", "inputs"),
+    [
+        ("tuple(float[2], float[3])", "None", ["x", "parts_0", "parts_1", "left", "k"]),
+        ("list[float[m]]", "optional[float[3]]", ["x", "parts", "left", "bias", "k"]),
+    ],
+)
+def test_containers_optionals_and_numbers(cli, parts, bias, inputs):
+    torch.jit.script(Kitchen()).save("model.pt")
+    specs = ["?x3", parts, "dict(left: float[3])", bias, "int=3"]
+    result = cli("export", "model.pt", "--verify", *(word for spec in specs for word in ("-i", spec)))
+    assert (result.returncode, result.stderr) == (0, "")
+    assert names(onnx.load("model.onnx").graph.input) == inputs
+
+
+def test_verify_finds_the_layer_with_other_weights(cli):
+    model = net()
+    torch.jit.trace(model, X).save("model.pt")
+    cli("export", "model.pt")
+    model[2].bias.data += 1
+    torch.jit.trace(model, X).save("model.pt")
+    result = cli("verify", "model.pt", "model.onnx", "--json")
+    assert result.returncode == 1
+    assert json.loads(result.stdout)["errors"][0]["module_path"] == "2"
+
+
+def test_verifying_without_onnx_runtime_says_so(cli):
+    torch.jit.trace(net(), X).save("model.pt")
+    result = cli("export", "model.pt", "--verify", env=os.environ | {"TSONNX_ONNXRUNTIME": "./absent.so"})
+    assert result.returncode == 1 and "without ONNX Runtime" in result.stderr
+
+
+def test_inspect_gives_an_input_line_that_works(cli):
+    torch.jit.trace(net(), X).save("model.pt")
+    facts = json.loads(cli("inspect", "model.pt", "--json").stdout)
+    assert (facts["operators"], facts["unsupported"]) == ({"aten::linear": 2, "aten::relu": 1}, [])
+    assert facts["parameters"][0] == {"name": "0.weight", "type": "float32[4,3]"}
+    assert cli("export", "model.pt", "--input", *facts["inputs"]).returncode == 0
+
+
+def test_inspect_names_what_is_unsupported(cli):
+    torch.jit.trace(lambda x: torch.linalg.eigvals(x), torch.eye(2)).save("model.pt")
+    assert "never taken: aten::linalg_eigvals" in cli("inspect", "model.pt").stdout
+
+
+def test_operators_from_a_library(cli):
+    import torchvision
+
+    torch.jit.trace(lambda b, s: torchvision.ops.nms(b, s, 0.5), (torch.rand(5, 4), torch.rand(5))).save("model.pt")
+    assert "--load-library" in cli("export", "model.pt").stderr
+    libraries = [f"--load-library={path}" for path in Path(torchvision.__file__).parent.glob("_C*.so")]
+    assert cli("export", "model.pt", "-i", "[n,4]", "-i", "[n]", *libraries).returncode == 0
+
+
+def test_the_table_of_operators_is_current(cli):
+    assert cli("ops").stdout == (DOCS / "operators.md").read_text(), "run: ./dev run tsonnx ops > docs/operators.md"
+
+
+@pytest.mark.parametrize("words", [[], ["export"], ["convert", "model.pt"], ["export", "model.pt", "--opset", "new"]])
+def test_wrong_usage_exits_with_2(cli, words):
+    assert cli(*words).returncode == 2
