@@ -81,16 +81,35 @@ bool IsSwitchedOn(Call& call, std::string_view name) {
   return flag != 0;
 }
 
+// PyTorch derives it from the observed range at every call, and only then stores it in `scale` and `zero_point`.
+Grid ObservedGrid(Call& call) {
+  const int64_t lowest = call.integer("quant_min");
+  const int64_t highest = call.integer("quant_max");
+  Tensor below = Relu(-call.tensor("running_min"));
+  Tensor above = Relu(call.tensor("running_max"));
+  if (call.flag("symmetric_quant")) {
+    const int64_t steps_up = (highest - lowest) / 2;
+    const Tensor step = Maximum(below / (steps_up + 1), above / steps_up);
+    const Tensor has_both_signs = Minimum(below, above) > 0;
+    below = Where(has_both_signs, step * (steps_up + 1), below);
+    above = Where(has_both_signs, step * steps_up, above);
+  }
+  const Quantization chosen = Spanning(below, above, static_cast<double>(lowest), static_cast<double>(highest));
+  if (!call.flag("per_row_fake_quant")) {
+    return {Reshape(chosen.scale, {}), Reshape(chosen.zero_point, {}), std::nullopt, lowest, highest};
+  }
+  return {chosen.scale, chosen.zero_point, call.axis("ch_axis", call.tensor("self")), lowest, highest};
+}
+
 Value ObserveAndFakeQuantize(Call& call) {
   if (IsSwitchedOn(call, "observer_on")) {
     RefuseWithHint("the observer is on, so each call would change the scale for the next",
                    "call model.apply(torch.ao.quantization.disable_observer) before exporting");
   }
+  call.ignore({"running_min", "running_max", "scale", "zero_point", "averaging_const", "quant_min", "quant_max",
+               "ch_axis", "per_row_fake_quant", "symmetric_quant"});
   const Tensor self = call.tensor("self");
-  const bool per_channel = call.flag("per_row_fake_quant");
-  const Grid grid = GridOf(call, per_channel ? std::optional(call.axis("ch_axis", self)) : std::nullopt);
-  call.ignore({"running_min", "running_max", "averaging_const", "ch_axis", "symmetric_quant"});
-  return IsSwitchedOn(call, "fake_quant_on") ? RoundToGrid(self, grid) : self;
+  return IsSwitchedOn(call, "fake_quant_on") ? RoundToGrid(self, ObservedGrid(call)) : self;
 }
 
 }  // namespace

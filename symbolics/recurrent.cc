@@ -37,7 +37,7 @@ Affine Unpacked(const PackedLayer& layer, bool reduce_range) {
 
 Symbolic QuantizedLayers(CellKind kind) {
   return [kind](Call& call) -> Value {
-    call.ignore({"dtype", "use_dynamic"});  // the packed parameters say both
+    call.ignore({"has_biases", "dtype", "use_dynamic"});  // the packed parameters say all that
     std::vector<Cell> cells;
     for (const Value& params : call.value("params").as<List>().items) {
       const PackedCell cell = PackedCell::From(params);

@@ -52,13 +52,22 @@ at::Tensor Integers(const at::Tensor& weight) {
   return nibbles.flatten().narrow(0, 0, weight.numel()).reshape(weight.sizes());
 }
 
+// Their kernels read each row's scale and offset as float16.
+void RoundAsFourBitTablesDo(at::Tensor& scale, at::Tensor& zero_point) {
+  constexpr double kNegligibleScale = 1e-20;
+  const at::Tensor offset = (zero_point * scale).to(at::kHalf).to(at::kFloat);
+  scale = scale.to(at::kHalf).to(at::kFloat).clamp_min(kNegligibleScale);
+  zero_point = offset / scale;
+}
+
 Tensor QuantizedWeight(Context& context, const at::Tensor& weight, const std::string& name) {
   const at::Tensor integers = Integers(weight);
   const bool per_tensor = weight.qscheme() == at::kPerTensorAffine;
-  const at::Tensor scale = per_tensor ? at::scalar_tensor(weight.q_scale()) : weight.q_per_channel_scales();
+  at::Tensor scale = per_tensor ? at::scalar_tensor(weight.q_scale()) : weight.q_per_channel_scales();
   at::Tensor zero_point =
       per_tensor ? at::scalar_tensor(weight.q_zero_point(), at::kLong) : weight.q_per_channel_zero_points();
   if (!zero_point.is_floating_point()) zero_point = zero_point.to(integers.scalar_type());
+  if (weight.scalar_type() == at::kQUInt4x2) RoundAsFourBitTablesDo(scale, zero_point);
   return Tensor::Quantized(Weight(context, integers, name),
                            {.scale = lowering::Constant(context, eval::FromAten(scale.to(at::kFloat))),
                             .zero_point = lowering::Constant(context, eval::FromAten(zero_point)),

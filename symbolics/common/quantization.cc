@@ -44,17 +44,22 @@ Quantization OutputQuantization(Call& call, const Tensor& like) {
                    PerTensorQuantizationOf(like).zero_point.dtype());
 }
 
+Quantization Spanning(const Tensor& below, const Tensor& above, double lowest, double highest) {
+  const Tensor step = (above + below) / (highest - lowest);
+  const Tensor nonzero_step = Where(step < std::numeric_limits<float>::min(), kScaleOfZeros, step);
+  // The zero point is counted from the end of the range that is nearer to 0.
+  const Tensor zero_point = highest < -lowest ? highest - above / nonzero_step : lowest + below / nonzero_step;
+  return {.scale = Maximum(nonzero_step, kSmallestDynamicScale), .zero_point = Round(zero_point)};
+}
+
 Quantization DynamicQuantization(const Tensor& x, DType dtype, bool reduce_range) {
   const DType stored = ir::StoredAs(dtype);
   const double divisor = reduce_range ? 2 : 1;
-  const double lowest = std::trunc(ir::Lowest(stored) / divisor);
-  const double highest = std::trunc(ir::Highest(stored) / divisor);
   const Ints axes = AxisRange(0, x.rank());
-  const Tensor below = Relu(-Reduce("ReduceMin", x, axes));
-  const Tensor step = (Relu(Reduce("ReduceMax", x, axes)) + below) / (highest - lowest);
-  const Tensor nonzero_step = Where(step < std::numeric_limits<float>::min(), kScaleOfZeros, step);
-  return {.scale = Maximum(nonzero_step, kSmallestDynamicScale),
-          .zero_point = Emit("QuantizeLinear", {below, nonzero_step, Scalar(lowest).ToTensor(x.context(), stored)})};
+  const Quantization chosen =
+      Spanning(Relu(-Reduce("ReduceMin", x, axes)), Relu(Reduce("ReduceMax", x, axes)),
+               std::trunc(ir::Lowest(stored) / divisor), std::trunc(ir::Highest(stored) / divisor));
+  return {.scale = chosen.scale, .zero_point = Cast(chosen.zero_point, stored)};
 }
 
 Tensor AlongChannels(const Tensor& parameter, const std::optional<int64_t>& axis, int64_t rank) {

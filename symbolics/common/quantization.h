@@ -12,7 +12,9 @@ Quantization PerTensor(Context& context, const Scalar& scale, const Scalar& zero
 const Quantization& PerTensorQuantizationOf(const Tensor& x);
 // What the call's arguments ask for its result, in the dtype of `like`.
 Quantization OutputQuantization(Call& call, const Tensor& like);
-// The one that spans the range of `x` and 0, as PyTorch chooses it. `reduce_range` leaves the highest bit unused.
+// The one that PyTorch chooses to map [-below, above] to [lowest, highest]. Its zero point is whole, but still float32.
+Quantization Spanning(const Tensor& below, const Tensor& above, double lowest, double highest);
+// The one that spans `x` and 0. `reduce_range` leaves the highest bit unused.
 Quantization DynamicQuantization(const Tensor& x, DType dtype, bool reduce_range);
 
 // A scale or zero point, shaped to broadcast against a tensor of this rank.

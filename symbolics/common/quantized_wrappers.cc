@@ -1,10 +1,10 @@
 #include "symbolics/common/quantized_wrappers.h"
 
-#include <algorithm>
-#include <map>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "lib/lowering/packed_layer.h"
 #include "symbolics/common/prelude.h"
@@ -14,7 +14,7 @@ namespace tsonnx::symbolics {
 namespace {
 
 using Keys = std::initializer_list<std::string_view>;
-using Arguments = std::map<std::string, Value>;
+using Arguments = std::vector<std::pair<std::string, Value>>;
 using ResultRule = Quantization (*)(const Tensor& input);
 
 Quantization SameAsInput(const Tensor& input) { return PerTensorQuantizationOf(input); }
@@ -51,6 +51,12 @@ Value Requantize(Value result, const Tensor& input, ResultRule rule) {
   return tensor != nullptr && ir::IsFloating(tensor->dtype()) ? Quantize(*tensor, rule(input)) : result;
 }
 
+// The dispatcher has promoted nothing, so numbers are still to be made float32.
+Value RunInFloat32(const Symbolic& symbolic, Call& call) {
+  for (size_t i = 0; i < call.size(); ++i) call.SetOperandType(i, kFloat32);
+  return symbolic(call);
+}
+
 void Wrap(Registry& registry, Keys keys, ResultRule rule) {
   for (const std::string_view key : keys) {
     Registration* registration = registry.Edit(key);
@@ -59,8 +65,7 @@ void Wrap(Registry& registry, Keys keys, ResultRule rule) {
     registration->symbolic = [on_floats = std::move(registration->symbolic), rule](Call& call) {
       const std::optional<Tensor> input = DequantizeInPlace(call.arguments());
       if (!input) return on_floats(call);
-      for (size_t i = 0; i < call.size(); ++i) call.SetOperandType(i, kFloat32);
-      return Requantize(on_floats(call), *input, rule);
+      return Requantize(RunInFloat32(on_floats, call), *input, rule);
     };
   }
 }
@@ -80,7 +85,7 @@ FloatOperator Borrow(Registry& registry, std::string_view key) {
       values.push_back(value);
     }
     Call call(context, schema, std::move(values), {});
-    return symbolic(call);
+    return RunInFloat32(symbolic, call);
   };
 }
 
@@ -91,12 +96,13 @@ Registration& Derive(Registry& registry, Keys keys, std::string_view float_key, 
     const Tensor input = call.value(0).as<Tensor>();
     const Quantization result = call.has("output_scale") ? OutputQuantization(call, input) : SameAsInput(input);
     DequantizeInPlace(call.arguments());
-    Arguments arguments = further;
-    arguments["self"] = arguments["input"] = call.value(0);
+    Arguments arguments = {{"self", call.value(0)}};
     for (size_t i = 1; i < call.size(); ++i) {
       const std::string& name = call.schema().arguments[i].name;
-      arguments[name == "mean" || name == "var" ? "running_" + name : name] = call.value(i);
+      arguments.emplace_back(name == "mean" || name == "var" ? "running_" + name : name, call.value(i));
     }
+    arguments.emplace_back("input", call.value(0));
+    arguments.insert(arguments.end(), further.begin(), further.end());
     return QuantizeResult(call, on_floats(call, arguments).as<Tensor>(), result);
   };
   return registry.Add(keys, symbolic).TakingQuantized().WithContiguousResult(false);

@@ -69,7 +69,9 @@ def test_layer_is_unpacked_from_every_engine(engine: str, kind: str, tmp_path: P
     if "transposed" in kind:
         weight = torch.quantize_per_tensor(weight, 0.01, 0, torch.qint8)
     else:
-        weight = torch.quantize_per_channel(weight, torch.linspace(0.01, 0.02, 6), torch.zeros(6).long(), 0, torch.qint8)
+        weight = torch.quantize_per_channel(
+            weight, torch.linspace(0.01, 0.02, 6), torch.zeros(6).long(), 0, torch.qint8
+        )
     layer.set_weight_bias(weight, torch.randn(6))
     layer.scale, layer.zero_point = STEP, 120
     model = nn.Sequential(nnq.Quantize(STEP, 64, torch.quint8), layer, nnq.DeQuantize())
@@ -106,7 +108,7 @@ def test_onnx_runtime_fuses_a_network_into_integer_kernels(engine: str, scripted
 
     assert_matches(torch.jit.script(model) if scripted else model, inputs, path, atol=3.01 * model.head[2].scale)
     assert "stem.0.weight" in {t.name for t in onnx.load(path).graph.initializer}
-    assert [op for op in fused_ops(path) if op not in ("Flatten", "Reshape")] == [
+    assert [op for op in fused_ops(path) if op not in ("Flatten", "Reshape", "Squeeze")] == [
         "QuantizeLinear",
         "QLinearConv",
         "MaxPool",

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "absl/strings/substitute.h"
 #include "tests/harness/matches_torch.h"
 
 namespace tsonnx::testing {
@@ -27,14 +28,20 @@ TEST(FakeQuantize, WithTensorsOfParameters) {
                    {"x:float32[n,3,2]", "s:float32[3] in 0.05..0.3", "z:int32[3] in 0..5"}));
 }
 
+// Takes whether the observer is on, and the arguments from quant_min on.
+constexpr std::string_view kObserved =
+    "torch.fused_moving_avg_obs_fake_quant(x, torch.tensor([$0]), torch.tensor([1]), torch.tensor([-0.3]), "
+    "torch.tensor([0.8]), torch.tensor([0.25]), torch.tensor([7], dtype=torch.int32), 0.01, $1)";
+
+TEST(FakeQuantize, SpansTheObservedRange) {
+  for (const std::string_view rest :
+       {"0, 127, 0", "-128, 127, 0, False, True", "-127, 127, 0, True, True", "0, 15, 0, True, True"}) {
+    EXPECT_TRUE(MatchesTorch(absl::Substitute(kObserved, 0, rest), {"x:float32[1,n] in -2..2"}));
+  }
+}
+
 TEST(FakeQuantize, NeedsItsObserverOff) {
-  const auto program = [](const std::string& observing) {
-    return "torch.fused_moving_avg_obs_fake_quant(x, torch.tensor([" + observing +
-           "]), torch.tensor([1]), torch.tensor([-1.]), torch.tensor([1.]), torch.tensor([0.25]), "
-           "torch.tensor([7], dtype=torch.int32), 0.01, 0, 255, 0)";
-  };
-  EXPECT_TRUE(MatchesTorch(program("0"), {kTies}));
-  EXPECT_TRUE(IsRefused(program("1"), {kTies}, "disable_observer"));
+  EXPECT_TRUE(IsRefused(absl::Substitute(kObserved, 1, "0, 255, 0"), {kTies}, "disable_observer"));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace {
 
 TEST(Quantize, PerTensorInEveryDType) {
   for (const std::string dtype : {"quint8", "qint8", "qint32"}) {
-    EXPECT_TRUE(MatchesTorch("q = torch.quantize_per_tensor(x, 0.25, 3, torch." + dtype +
+    EXPECT_TRUE(MatchesTorch("q = torch.quantize_per_tensor(x, 0.25, 4, torch." + dtype +
                                  ")\nreturn q, q.dequantize(), q.int_repr(), q.q_scale(), q.q_zero_point()",
                              {"x:float32[n,4] = 0.125, 0.375, -0.625, 99, -99, 1.3, 0"}));
   }

@@ -99,7 +99,7 @@ class Generator {
         absl::StrAppend(&term.code, ".diagonal()");
         break;
       case 4:
-        absl::StrAppend(&term.code, ".chunk(2, ", axis, ")[0]");
+        absl::StrAppend(&term.code, ".tensor_split(2, ", axis, ")[0]");
         shape[axis] += "/2";
         break;
       default: {
@@ -206,8 +206,9 @@ TEST(RandomPrograms, MatchTorchWithPassesOnAndOff) {
   const int first = FromEnvironment("TSONNX_RANDOM_SEED", 0);
   const int count = FromEnvironment("TSONNX_RANDOM_PROGRAMS", 40);
   for (int seed = first; seed < first + count; ++seed) {
-    EXPECT_TRUE(MatchesTorch(Generator(seed).Program(), Generator::Inputs(), {.optimize = seed % 2 == 0}))
-        << "seed " << seed;
+    const std::string program = Generator(seed).Program();
+    EXPECT_TRUE(MatchesTorch(program, Generator::Inputs(), {.optimize = seed % 2 == 0})) << "seed " << seed << ":\n"
+                                                                                         << program;
   }
 }
 
