@@ -26,7 +26,7 @@ void Answer(Registry& registry, std::initializer_list<std::string_view> keys, co
 // nn.MultiheadAttention and nn.TransformerEncoder have a fast path through nested tensors and fused kernels, which they
 // leave under autocast. They alone are told that it is on.
 bool IsChoosingFastPath(Call& call) {
-  return IsInsideTorch(call, "nn/modules/transformer") || IsInsideTorch(call, "nn/modules/activation");
+  return IsInsideTorch(call, "nn.modules.transformer") || IsInsideTorch(call, "nn.modules.activation");
 }
 
 Value MaskSuitsNestedTensor(Call& call) {

@@ -36,7 +36,7 @@ Scalar FloatMod(Context& context, const Scalar& a, const Scalar& b) {
   return Scalar::Of(Emit("Mod", {RealTensor(context, a), RealTensor(context, b)}, {{"fmod", 1}}));
 }
 
-const Scalar& Divisor(const Scalar& b) {
+Scalar Divisor(Scalar b) {
   RaiseUnless(!b.Is(0), "division by zero");
   return b;
 }

@@ -93,7 +93,9 @@ Value PercentFormat(Call& call) {
   std::string result;
   size_t used = 0;
   for (size_t i = 0; i < format.size(); ++i) {
-    if (format[i] != '%' || format[++i] == '%') {
+    const bool escapes = format[i] == '%';
+    if (escapes) ++i;
+    if (!escapes || format[i] == '%') {
       result += format[i];
       continue;
     }

@@ -38,7 +38,7 @@ bool SameObject(Context& context, const Ref& a, const Ref& b) {
   };
   const std::vector<CellId> doubts = context.heap().DoubtfulAliases(memory(a));
   // Attention asks only to choose between equivalent ways of projecting its inputs.
-  if (std::ranges::count(doubts, memory(b)) > 0 && !IsInsideTorch(context, "nn/")) RefuseIdentity();
+  if (std::ranges::count(doubts, memory(b)) > 0 && !IsInsideTorch(context, "nn")) RefuseIdentity();
   return false;
 }
 
@@ -47,7 +47,7 @@ Scalar IsNone(const Value& value) {
   return optional != nullptr ? Not(optional->present) : value.is<None>();
 }
 
-const Value& Unwrapped(const Value& value) { return value.is<Optional>() ? *value.as<Optional>().payload : value; }
+Value Unwrapped(const Value& value) { return value.is<Optional>() ? *value.as<Optional>().payload : value; }
 
 Scalar Same(Context& context, const Value& a, const Value& b) {
   RejectPoison(a);

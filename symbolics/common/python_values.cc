@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "absl/strings/match.h"
 #include "lib/lowering/context.h"
 #include "lib/lowering/references.h"
 #include "symbolics/common/python_numbers.h"
@@ -64,12 +63,8 @@ Sequence AsSequence(Context& context, const Value& list, const Value& like) {
   return ToSequence(context, items, false, sample.as<Tensor>().dtype());
 }
 
-bool IsInsideTorch(Context& context, std::string_view file) {
-  const ir::OriginPtr& origin = context.builder().origin();
-  if (!origin) return false;
-  // An archive without debug information has its code under "__torch__/torch/".
-  const std::string path = "/" + origin->source().file;
-  return absl::StrContains(path, absl::StrCat("/torch/", file));
+bool IsInsideTorch(Context& context, std::string_view module) {
+  return context.function().starts_with(absl::StrCat("__torch__.torch.", module, "."));
 }
 
 }  // namespace tsonnx::symbolics::python

@@ -12,7 +12,7 @@ Scalar ValuesEqual(Context& context, const Value& a, const Value& b);
 // A List of resolved numbers or tensors as a Sequence, and a Sequence as it is. An empty List takes after `like`.
 Sequence AsSequence(Context& context, const Value& list, const Value& like = None{});
 
-// Whether the operator at hand was written in a source file of PyTorch's own, such as "nn/modules/transformer".
-bool IsInsideTorch(Context& context, std::string_view file);
+// Whether the operator at hand was written in a Python module of PyTorch's own, such as "nn.functional".
+bool IsInsideTorch(Context& context, std::string_view module);
 
 }  // namespace tsonnx::symbolics::python

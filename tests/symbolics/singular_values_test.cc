@@ -8,7 +8,7 @@ TEST(SingularValues, AreAsAccurateAsLapacks) {
   EXPECT_TRUE(
       MatchesTorch("torch.linalg_svdvals(a), torch.linalg_svdvals(a * 1e200) / 1e200", {"a:float64[b,m,n]"}, exact));
   EXPECT_TRUE(MatchesTorch("torch.linalg_eigvalsh(a), torch.linalg_eigvalsh(a, 'U')", {"a:float64[n,n]"},
-                           {.rtol = exact.rtol, .atol = exact.atol, .sizes = {{4}, {41}, {1}, {0}}}));
+                           {.rtol = exact.rtol, .atol = exact.atol, .sizes = {{0}, {1}, {4}, {41}}}));
 }
 
 TEST(SingularValues, RankAndPseudoInverseDropNoise) {
