@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "symbolics/common/linear.h"
+#include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
 namespace tsonnx::symbolics {
@@ -76,26 +77,81 @@ Equation Parse(const std::string& text, const Tensors& operands) {
   return equation;
 }
 
-// An operand with no repeated or summed label, with its axes where the result has them.
-Tensor Align(const Tensor& x, const Labels& labels, const Labels& result) {
-  Ints order;
-  Ints missing;
-  for (int64_t axis = 0; axis < std::ssize(result); ++axis) {
-    const auto found = std::ranges::find(labels, result[axis]);
-    if (found == labels.end()) {
-      missing.push_back(axis);
-    } else {
-      order.push_back(found - labels.begin());
-    }
-  }
-  return Unsqueeze(Permute(x, order), missing);
+struct Labeled {
+  Tensor tensor;
+  Labels labels;
+
+  int64_t AxisOf(int64_t label) const { return std::ranges::find(labels, label) - labels.begin(); }
+};
+
+// Those of `labels` that are among `others`, or those that are not.
+Labels Sift(Labels labels, const Labels& others, bool among) {
+  std::erase_if(labels, [&](int64_t label) { return Holds(others, label) != among; });
+  return labels;
 }
 
-bool OnlyMultiplies(const Equation& equation) {
-  return std::ranges::all_of(equation.operands, [&](const Labels& labels) {
-    return std::ranges::all_of(
-        labels, [&](int64_t label) { return Holds(equation.result, label) && std::ranges::count(labels, label) == 1; });
-  });
+// With its axes in this order, and one of size 1 for each label that it lacks.
+Tensor Align(const Labeled& x, const Labels& order) {
+  Ints axes;
+  Ints missing;
+  for (int64_t place = 0; place < std::ssize(order); ++place) {
+    if (Holds(x.labels, order[place])) {
+      axes.push_back(x.AxisOf(order[place]));
+    } else {
+      missing.push_back(place);
+    }
+  }
+  return Unsqueeze(Permute(x.tensor, axes), missing);
+}
+
+// Takes the diagonal where a label repeats, and sums over the labels that are not needed.
+Labeled Simplify(Labeled x, const Labels& needed) {
+  for (int64_t axis = x.tensor.rank() - 1; axis >= 0; --axis) {
+    if (const int64_t twin = x.AxisOf(x.labels[axis]); twin < axis) {
+      const Tensor places = IotaAlong(x.tensor.context(), x.tensor.size(twin), twin, x.tensor.rank());
+      x.tensor = Squeeze(GatherElements(x.tensor, axis, Expand(places, WithSize(x.tensor.shape(), axis, 1))), axis);
+    } else if (!Holds(needed, x.labels[axis])) {
+      x.tensor = Sum(x.tensor, {axis});
+    } else {
+      continue;
+    }
+    x.labels.erase(x.labels.begin() + axis);
+  }
+  return x;
+}
+
+Labeled Multiply(const Labeled& a, const Labeled& b, const Labels& needed) {
+  const Labels shared = Sift(a.labels, b.labels, true);
+  const Labels summed = Sift(shared, needed, false);
+  const Labels only_b = Sift(b.labels, a.labels, false);
+  if (summed.empty()) {
+    const Labels all = Sift(needed, Joined(a.labels, only_b), true);
+    return {Align(a, all) * Align(b, all), all};
+  }
+  const Labels batch = Sift(shared, needed, true);
+  const Labels rows = Joined(batch, Sift(a.labels, b.labels, false));
+  const Tensor left = Align(a, Joined(rows, summed));
+  const Tensor right = Align(b, Joined(Joined(batch, summed), only_b));
+  return {ContractLastWithFirst(left, right, std::ssize(batch), std::ssize(summed)), Joined(rows, only_b)};
+}
+
+Tensor MultiplyInTurn(const Equation& equation, const Tensors& operands) {
+  // The labels of the result, and of the operands from `first` on.
+  const auto needed_from = [&](size_t first) {
+    Labels needed = equation.result;
+    for (size_t i = first; i < operands.size(); ++i) {
+      for (const int64_t label : equation.operands[i]) {
+        if (!Holds(needed, label)) needed.push_back(label);
+      }
+    }
+    return needed;
+  };
+  Labeled product = Simplify({operands[0], equation.operands[0]}, needed_from(1));
+  for (size_t i = 1; i < operands.size(); ++i) {
+    const Labels needed = needed_from(i + 1);
+    product = Multiply(product, Simplify({operands[i], equation.operands[i]}, Joined(needed, product.labels)), needed);
+  }
+  return Align(product, equation.result);
 }
 
 // ONNX's Einsum broadcasts only under an ellipsis, so each operand is expanded to the full size of its labels.
@@ -138,12 +194,11 @@ Tensor Evaluate(const Equation& equation, Tensors operands) {
   }
   for (Tensor& operand : operands) operand = Cast(operand, IsComplex(operand.dtype()) ? dtype : StoredAs(dtype));
 
-  return Multilinear(operands, [&](const Tensors& real) {
-    if (!OnlyMultiplies(equation)) return EmitEinsum(equation, real);
-    Tensor product = Align(real[0], equation.operands[0], equation.result);
-    for (size_t i = 1; i < real.size(); ++i) product = product * Align(real[i], equation.operands[i], equation.result);
-    return product;
-  });
+  // ONNX Runtime's Einsum can bring down the process when an operand is empty.
+  const bool sums_products = operands.size() > 1 && counts.size() > equation.result.size();
+  const bool as_one_node = sums_products && std::ranges::none_of(operands, MayBeEmpty);
+  return Multilinear(operands,
+                     [&](const Tensors& real) { return (as_one_node ? EmitEinsum : MultiplyInTurn)(equation, real); });
 }
 
 Value Einsum(Call& call) {

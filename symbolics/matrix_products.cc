@@ -5,6 +5,7 @@
 #include "symbolics/common/complex_math.h"
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/linear.h"
+#include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
 namespace tsonnx::symbolics {
@@ -34,43 +35,12 @@ Value ProductOfAll(Call& call) {
   return product;
 }
 
-// A tensor as a matrix whose rows are its `free` axes and whose columns are the `summed` ones.
-struct Matricized {
-  Matricized(const Tensor& x, const Ints& summed) {
-    for (const int64_t axis : AxisRange(0, x.rank())) {
-      if (std::ranges::find(summed, axis) != summed.end()) continue;
-      free_axes.push_back(axis);
-      free_sizes.push_back(x.size(axis));
-    }
-    for (const int64_t axis : summed) depth *= x.size(axis);
-  }
-
-  Ints free_axes;
-  Dims free_sizes;
-  Dim depth = 1;
-};
-
-template <typename List>
-List Joined(List first, const List& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 // Sums the products over pairs of axes, of which one may have size 1. The other axes of `a`, then of `b`, remain.
-Tensor Contract(Tensor a, const Ints& axes_a, Tensor b, const Ints& axes_b) {
+Tensor Contract(const Tensor& a, const Ints& axes_a, const Tensor& b, const Ints& axes_b) {
   RaiseUnless(axes_a.size() == axes_b.size(), "both dimension lists should have the same length");
-  Dims shape_a = a.shape();
-  Dims shape_b = b.shape();
-  for (size_t i = 0; i < axes_a.size(); ++i) {
-    shape_a[axes_a[i]] = shape_b[axes_b[i]] = Broadcast(shape_a[axes_a[i]], shape_b[axes_b[i]]);
-  }
-  a = Expand(a, shape_a);
-  b = Expand(b, shape_b);
-  const Matricized left(a, axes_a);
-  const Matricized right(b, axes_b);
-  a = Reshape(Permute(a, Joined(left.free_axes, axes_a)), Joined(left.free_sizes, {left.depth}));
-  b = Reshape(Permute(b, Joined(axes_b, right.free_axes)), {right.depth, ir::Product(right.free_sizes)});
-  return Reshape(MatrixProduct(a, b), Joined(left.free_sizes, right.free_sizes));
+  Ints summed_last = AxesFirst(axes_a, a.rank());
+  std::ranges::rotate(summed_last, summed_last.begin() + std::ssize(axes_a));
+  return ContractLastWithFirst(Permute(a, summed_last), Permute(b, AxesFirst(axes_b, b.rank())), 0, std::ssize(axes_a));
 }
 
 // A symbolic from a product of its first two arguments, which may be complex.

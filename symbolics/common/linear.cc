@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "symbolics/common/complex_math.h"
+#include "symbolics/common/movement.h"
 
 namespace tsonnx::symbolics {
 namespace {
-
-bool MayBeEmpty(const Tensor& x) {
-  return std::ranges::any_of(x.shape(), [](const Dim& size) { return Possibly(Equal(size, 0)); });
-}
 
 // ONNX Runtime cannot broadcast a batch of 1 against a batch of 0, so such axes of `x` are expanded beforehand.
 // With `always`, so is any other batch axis of 1.
@@ -69,6 +66,29 @@ Tensor Linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>
   });
   if (!bias) return product;
   return OnEachPart(product, *bias, [](const Tensor& a, const Tensor& b) { return a + b; });
+}
+
+Tensor ContractLastWithFirst(const Tensor& a, const Tensor& b, int64_t batch, int64_t summed) {
+  const auto sizes = [](const Tensor& x, int64_t begin, int64_t end) {
+    const Dims shape = x.shape();
+    return Dims(shape.begin() + begin, shape.begin() + end);
+  };
+  const int64_t first_summed = a.rank() - summed;
+  const Dims rows = sizes(a, batch, first_summed);
+  const Dims columns = sizes(b, batch + summed, b.rank());
+  const Dims depth = ir::BroadcastShapes(sizes(a, first_summed, a.rank()), sizes(b, batch, batch + summed));
+  const Tensor left = Expand(a, Spliced(a.shape(), first_summed, a.rank(), depth));
+  const Tensor right = Expand(b, Spliced(b.shape(), batch, batch + summed, depth));
+  // Without a batch, MatMul takes the rows as they are.
+  const Dims leading = Joined(sizes(a, 0, batch), batch == 0 ? rows : Dims{ir::Product(rows)});
+  const Tensor product =
+      MatrixProduct(Reshape(left, Joined(leading, {ir::Product(depth)})),
+                    Reshape(right, Joined(sizes(b, 0, batch), {ir::Product(depth), ir::Product(columns)})));
+  return Reshape(product, Joined(sizes(product, 0, batch), Joined(rows, columns)));
+}
+
+bool MayBeEmpty(const Tensor& x) {
+  return std::ranges::any_of(x.shape(), [](const Dim& size) { return Possibly(Equal(size, 0)); });
 }
 
 Tensor Multilinear(Tensors operands, const std::function<Tensor(const Tensors&)>& product) {

@@ -1,26 +1,21 @@
 """torchvision's operators, whose schemas exist only once its library is loaded."""
 
 from collections.abc import Callable
-from pathlib import Path
 
-import numpy as np
-import onnxruntime
 import pytest
 import torch
+from support import exported, run
 from torch import Tensor
 from torchvision import ops
 
-import tsonnx
 
-
-def assert_matches(function: Callable[..., Tensor], inputs: list[tuple[Tensor, ...]], folder: Path) -> None:
+def assert_matches(function: Callable[..., Tensor], inputs: list[tuple[Tensor, ...]]) -> None:
     """Exports from the first inputs with every leading axis dynamic, then compares on all of them."""
-    path, names = folder / "model.onnx", [f"x{i}" for i in range(len(inputs[0]))]
-    tsonnx.export(function, inputs[0], path, input_names=names, dynamic_axes={name: [0] for name in names})
-    session = onnxruntime.InferenceSession(path)
+    names = [f"x{i}" for i in range(len(inputs[0]))]
+    proto = exported(function, inputs[0], input_names=names, dynamic_axes={name: [0] for name in names})
     for args in inputs:
-        (result,) = session.run(None, {name: arg.numpy() for name, arg in zip(names, args, strict=True)})
-        np.testing.assert_allclose(result, function(*args).numpy(), rtol=1e-4, atol=1e-4, strict=True)
+        (result,) = run(proto, **dict(zip(names, args, strict=True)))
+        torch.testing.assert_close(result, function(*args), rtol=1e-4, atol=1e-4)
 
 
 def boxes(count: int) -> Tensor:
@@ -33,15 +28,10 @@ def regions(images: int, count: int) -> tuple[Tensor, Tensor]:
     return torch.randn(images, 12, 10, 9), torch.cat([torch.randint(images, (count, 1)), boxes(count)], 1)
 
 
-@pytest.fixture(autouse=True)
-def seed() -> None:
-    torch.manual_seed(0)
-
-
-def test_nms_keeps_ties_in_order_and_inverted_boxes(tmp_path: Path) -> None:
+def test_nms_keeps_ties_in_order_and_inverted_boxes() -> None:
     inputs: list[tuple[Tensor, ...]] = [(boxes(n), torch.randn(n)) for n in (30, 1, 0)]
     inputs += [(boxes(40), torch.randint(3, (40,)).float()), (boxes(20)[:, [2, 1, 0, 3]], torch.randn(20))]
-    assert_matches(lambda found, scores: ops.nms(found, scores, 0.2), inputs, tmp_path)
+    assert_matches(lambda found, scores: ops.nms(found, scores, 0.2), inputs)
 
 
 @pytest.mark.parametrize(
@@ -55,12 +45,12 @@ def test_nms_keeps_ties_in_order_and_inverted_boxes(tmp_path: Path) -> None:
     ],
     ids=["roi_align", "roi_align_aligned", "roi_pool", "ps_roi_align", "ps_roi_pool"],
 )
-def test_regions_are_pooled(pool: Callable[..., Tensor], tmp_path: Path) -> None:
-    assert_matches(pool, [regions(2, 5), regions(3, 40), regions(1, 0)], tmp_path)
+def test_regions_are_pooled(pool: Callable[..., Tensor]) -> None:
+    assert_matches(pool, [regions(2, 5), regions(3, 40), regions(1, 0)])
 
 
 @pytest.mark.parametrize("masked", [False, True])
-def test_deformable_convolution(masked: bool, tmp_path: Path) -> None:
+def test_deformable_convolution(masked: bool) -> None:
     weight, bias = torch.randn(6, 2, 3, 2), torch.randn(6)
 
     def convolve(x: Tensor, offset: Tensor, mask: Tensor) -> Tensor:
@@ -68,4 +58,4 @@ def test_deformable_convolution(masked: bool, tmp_path: Path) -> None:
         return result
 
     shapes = [(4, 7, 6), (24, 4, 4), (12, 4, 4)]
-    assert_matches(convolve, [tuple(torch.randn(n, *shape) for shape in shapes) for n in (2, 3)], tmp_path)
+    assert_matches(convolve, [tuple(torch.randn(n, *shape) for shape in shapes) for n in (2, 3)])

@@ -3,10 +3,13 @@
 namespace tsonnx::testing {
 namespace {
 
-TEST(Einsum, ContractsInOneNode) {
+using Ops = std::vector<std::string>;
+
+TEST(Einsum, IsOneNodeUnlessAnOperandMayBeEmpty) {
   const std::vector<std::string> inputs = {"x:float32[b,n,k]", "y:float32[b,m,k]"};
   EXPECT_TRUE(MatchesTorch("torch.einsum('b i k, b j k -> b j i', [x, y])", inputs));
-  EXPECT_EQ(ExportOf("torch.einsum('bik,bjk->bij', [x, y])", inputs).ops, std::vector<std::string>{"Einsum"});
+  EXPECT_EQ(ExportOf("torch.einsum('bik,bjk->bij', [x, x])", {"x:float32[2,3,4]"}).ops, Ops{"Einsum"});
+  EXPECT_EQ(ExportOf("torch.einsum('bik,bjk->bij', [x, x])", {"x:float32[b,n,4]"}).ops, (Ops{"Transpose", "MatMul"}));
 }
 
 TEST(Einsum, SortsAnImplicitResult) {
@@ -17,6 +20,11 @@ TEST(Einsum, SortsAnImplicitResult) {
 TEST(Einsum, BroadcastsEllipsesAndSizeOne) {
   EXPECT_TRUE(MatchesTorch("torch.einsum('...i,...i->...', [x, y]), torch.einsum('i...j,kj->ki', [x, y])",
                            {"x:float32[n,1,k]", "y:float32[3,1]"}));
+}
+
+TEST(Einsum, TakesDiagonalsAndSumsOnTheWay) {
+  EXPECT_TRUE(MatchesTorch("torch.einsum('ijik,kjl,m->li', [x, y, y.sum([0, 2])])",
+                           {"x:float32[n,2,n,k]", "y:float32[k,2,3]"}));
 }
 
 TEST(Einsum, Promotes) {
