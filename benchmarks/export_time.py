@@ -15,9 +15,9 @@ from typing import Any
 import torch
 import torchvision
 import transformers
-from measure import best_times, table
 
 import tsonnx
+from measure import best_times, table
 
 
 @dataclasses.dataclass

@@ -11,9 +11,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import torch
-from measure import table
 
 import tsonnx
+from measure import table
 
 
 def chain(steps: int) -> list[str]:
@@ -79,7 +79,7 @@ def cost_in_own_process(name: str, steps: int) -> tuple[float, int]:
         return pool.submit(cost, name, steps).result()
 
 
-def report(steps: int = 300) -> str:
+def report(steps: int = 1000) -> str:
     def row(name: str) -> list[str]:
         (short_time, short_memory), (long_time, long_memory) = (cost_in_own_process(name, steps * k) for k in (1, 10))
         growth = [f"{long_time / short_time:.1f}x", f"{long_memory / short_memory:.1f}x"]
@@ -90,5 +90,5 @@ def report(steps: int = 300) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=300, help="the length of the shorter program")
+    parser.add_argument("--steps", type=int, default=1000, help="the length of the shorter program")
     print(report(parser.parse_args().steps))

@@ -17,7 +17,9 @@ def chart(timings: list[export_time.Timing]) -> str:
     left, span, row_height = 110, 400, 40
     longest = max(timing.torchscript for timing in timings)
     series = [("tsonnx", "#0969da"), ("torch.onnx.export(dynamo=False)", "#8c959f")]
-    shapes = [f'<text x="{left + 70 * i}" y="20" fill="{fill}">■ {name}</text>' for i, (name, fill) in enumerate(series)]
+    shapes = [
+        f'<text x="{left + 70 * i}" y="20" fill="{fill}">■ {name}</text>' for i, (name, fill) in enumerate(series)
+    ]
     for row, timing in enumerate(timings):
         top = 34 + row * row_height
         shapes.append(f'<text x="{left - 8}" y="{top + 19}" text-anchor="end">{timing.name}</text>')

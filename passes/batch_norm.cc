@@ -99,7 +99,8 @@ class Folding {
     const ir::Node& layer = *affine.input->producer;
     const ir::Value* bias = layer.input(2);
     const size_t channels = std::max(affine.factors.size(), affine.terms.size());
-    const bool bias_fits = bias == nullptr || (IsOwnConstant(bias) && bias->type.shape == ir::Dims{channels});
+    const bool bias_fits = bias == nullptr || (bias->constant && bias->type.shape == ir::Dims{channels} &&
+                                               !(IsWeight(bias) && uses_.IsShared(bias)));
     // In half precision the scaled weight may overflow or vanish. A quantized layer must stay as runtimes fuse it.
     return !uses_.IsShared(affine.input) && !ir::IsHalf(affine.input->type.dtype) &&
            ir::IsFloating(affine.input->type.dtype) && ProducedBy(layer.input(1), "DequantizeLinear") == nullptr &&

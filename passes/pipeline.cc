@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "passes/activation_fusion.h"
+#include "passes/attention_fusion.h"
 #include "passes/batch_norm.h"
 #include "passes/broadcasts.h"
 #include "passes/common_subexpressions.h"
@@ -61,6 +62,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"broadcasts", kOptimizing, RemoveExplicitBroadcasts},
     {"no_ops", kOptimizing, RemoveNoOps},
     {"reshapes", kOptimizing, SimplifyReshapes},
+    {"attention_fusion", kOptimizing, FuseAttention},
     {"transposes", kOptimizing, MergeTransposes},
     {"slices", kOptimizing, MergeSlices},
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},

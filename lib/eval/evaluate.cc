@@ -107,7 +107,7 @@ Tensor Pow(const Operands& in) {
 
 // ATen gives 0 for NaN, and ONNX does not say.
 Tensor Sign(const Tensor& x) {
-  DeclineUnless(All(x == x));
+  DeclineUnless(All(~x.isnan()));
   return x.sign();
 }
 
@@ -297,7 +297,7 @@ Tensor ScatterND(const Operands& in) {
 Kernel Reduction(Tensor (*along)(const Tensor&, int64_t)) {
   return [along](const Operands& in) {
     Ints axes = in.ints(1);
-    if (axes.empty() && in.flag("noop_with_empty_axes")) return in[0];
+    DeclineUnless(in.rank() > 0 && !in.flag("noop_with_empty_axes"));
     if (axes.empty()) {
       for (int64_t axis = 0; axis < in.rank(); ++axis) axes.push_back(axis);
     }
