@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/TracerMode.h>
+#include <ATen/core/function_schema.h>
 
 namespace tsonnx::api {
 namespace {

@@ -75,13 +75,13 @@ auto WithoutGil(Body body) {
   return api::Check(body());
 }
 
-void TranslateErrors(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's type
+void TranslateErrors(std::exception_ptr thrown) {
   const auto raise = [] {
     const py::object type = py::module_::import("tsonnx._diagnostics").attr("ExportError");
     py::set_error(type, type(ToPython(Diagnostics(api::CurrentExceptionAsStatus()), "error")));
   };
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const api::Failure&) {
     raise();
   } catch (const ir::Refusal&) {

@@ -65,6 +65,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             **dict.fromkeys(_AUGMENTED, self._augmented),
             **dict.fromkeys((Tensor.unbind, torch.unbind), self._unbind),
             **dict.fromkeys((Tensor.split, torch.split), self._split),
+            **dict.fromkeys((Tensor.__getitem__, Tensor.__setitem__), self._index),
             torch.numel: lambda _, input: input.numel(),
             Tensor.__deepcopy__: lambda _, tensor, __: tensor.detach().clone(),
             Tensor.stride: self._stride,
@@ -112,6 +113,13 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             self._mark(_READS_LENGTH[func], tensor.size(0))
         with _untraced() if func is Tensor.__len__ else contextlib.nullcontext():
             return func(tensor)
+
+    def _index(self, func: Any, tensor: Tensor, index: Any, *value: Any) -> Any:
+        """PyTorch reads a 0-d mask as a Python bool."""
+        for item in index if isinstance(index, tuple) else (index,):
+            if isinstance(item, Tensor) and item.dtype in (torch.bool, torch.uint8) and item.dim() == 0:
+                self._mark("bool", item)
+        return func(tensor, index, *value)
 
     # A trace fixes the number of pieces. At another the file fails to run, which is no wrong answer: so only a warning.
     def _unbind(self, func: Any, input: Tensor, dim: int = 0) -> Any:

@@ -178,6 +178,7 @@ def test_what_the_tracer_would_bake_follows_the_input(forward):
     ("forward", "message"),
     [
         (lambda x: x if x.sum() > 0 else -x, "branches on a tensor's contents"),
+        (lambda x: x[x.sum() > 0], "branches on a tensor's contents"),
         (lambda x: x * x.max().item(), r"contents with item\(\)"),
         (lambda x: torch.from_numpy(x.numpy()), r"contents with numpy\(\)"),
         (lambda x: x / len(x), r"dynamic size with len\(\)"),
