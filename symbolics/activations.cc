@@ -29,7 +29,7 @@ Value LeakyRelu(Call& call) { return Leaky(call.tensor("self"), call.scalar("neg
 
 Value RandomizedRelu(Call& call) {
   if (call.flag("training")) RefuseWithHint("rrelu draws its slopes at random in training", "pass training=False");
-  call.ignore({"generator"});
+  call.ignore({"noise", "generator"});
   return Leaky(call.tensor("self"), (call.real("lower") + call.real("upper")) / 2);
 }
 
@@ -180,7 +180,7 @@ void RegisterActivations(Registry& registry) {
   registry.Add("aten::relu6", Elementwise(Relu6));
   registry.Add("aten::hardtanh", HardTanh);
   registry.Add("aten::leaky_relu", LeakyRelu);
-  registry.Add("aten::rrelu", RandomizedRelu);
+  registry.Add({"aten::rrelu", "aten::rrelu_with_noise"}, RandomizedRelu);
   registry.Add("aten::prelu", Elementwise(ReluPerChannel));
   registry.Add("aten::_prelu_kernel", Elementwise(ParametricRelu));
   registry.Add("aten::elu", Elu);

@@ -18,10 +18,14 @@ Tensor Running(const Tensor& x, int64_t axis, const BinaryFunction& combine) {
   return PrefixScan({x}, axis, step).front();
 }
 
+// PyTorch accumulates in float64. That shows in a long lane of fractions, such as the phase of a signal.
 Value CumulativeSum(Call& call) {
+  constexpr int64_t kShortLane = 1024;
   const Lanes lanes(call);
   const Tensor x = ToAccumulate(call, lanes.tensor());
-  return lanes.Mapped(Cast(CumSum(Widened(x), lanes.axis()), x.dtype()));
+  const bool may_drift =
+      IsFloating(x.dtype()) && lanes.tensor().dtype() != kBool && Possibly(Greater(lanes.length(), kShortLane));
+  return lanes.Mapped(Cast(CumSum(may_drift ? Cast(x, kFloat64) : Widened(x), lanes.axis()), x.dtype()));
 }
 
 Value CumulativeProduct(Call& call) {

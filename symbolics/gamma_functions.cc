@@ -110,11 +110,11 @@ Tensor IncompleteGamma(Tail wanted, const Tensor& a, const Tensor& x) {
         return Tensors{inner[0] * x / (a + k) + 1, k * (k - a) / (excess + (k * 2 + 1) - inner[1])};
       });
   const Tensor density = Exp(a * Log(x) - x - LogGammaOfPositive(a));
-  const Tensor is_lower = excess < 1;
+  const Tensor is_lower = (excess < 1) | IsInf(a) | Eq(x, 0);
   const Tensor expanded = density * Where(is_lower, sums[0] / a, Reciprocal(excess + 1 - sums[1]));
   const Tensor score = (Pow(x / a, 1.0 / 3) - 1 + Reciprocal(a * 9)) * Sqrt(a * 4.5);
   const Tensor normal = Erfc(Where(is_lower, -score, score)) * 0.5;
-  const Tensor tail = Where(IsInf(excess), 0, Where(huge, normal, expanded));
+  const Tensor tail = Where((IsInf(a) ^ IsInf(x)) | Eq(x, 0), 0, Where(huge, normal, expanded));
   const Tensor result = Where(wanted == Tail::kLower ? is_lower : !is_lower, tail, 1 - tail);
   const Tensor at_zero = Where(x > 0, ScalarLike(a, wanted == Tail::kLower ? 1 : 0), kNaN);
   return Where((a < 0) | (x < 0), kNaN, Where(Eq(a, 0), at_zero, result));

@@ -47,12 +47,11 @@ Tensor MeanOfNumbers(const Tensor& x, const Ints& axes, bool keepdim) {
   return Cast(Sum(ZeroForNaN(wide), axes, keepdim) / Sum(Cast(!IsNaN(x), wide.dtype()), axes, keepdim), x.dtype());
 }
 
-// The primitives keep the dtype, and reduce nothing when given no axes.
+// The primitives keep the dtype.
 Symbolic Primitive(const Reducer& reduce) {
   return [reduce](Call& call) {
-    const Tensor x = call.tensor("inp");
-    const Ints axes = call.has("dims") ? call.axes("dims", x) : AxisRange(0, x.rank());
-    return Cast(reduce(x, axes, false), call.optional_dtype("output_dtype").value_or(x.dtype()));
+    const auto [x, axes, keepdim] = ReadPrimitiveReduction(call);
+    return Cast(reduce(x, axes, keepdim), call.optional_dtype("output_dtype").value_or(x.dtype()));
   };
 }
 

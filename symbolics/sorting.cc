@@ -1,6 +1,8 @@
 // Sorting, and what is read from a sorted lane. Among equal elements the sort is stable, which is one of the orders
 // that PyTorch allows where it promises none.
 
+#include <cstdint>
+#include <memory>
 #include <string>
 
 #include "symbolics/common/lanes.h"
@@ -10,6 +12,16 @@
 
 namespace tsonnx::symbolics {
 namespace {
+
+// Where PyTorch selects without a stable sort, which of equal elements it names is an accident of its algorithm. Ties
+// are the rule among integers, so their indices cannot be exported, though their values can.
+Tuple WithoutTiedIndices(const Lanes& lanes, Tuple result) {
+  if (IsFloating(lanes.tensor().dtype())) return result;
+  result.items[1] = Poison{std::make_shared<const ir::Diagnostic>(ir::Diagnostic{
+      .reason = "among equal integers, the indices that PyTorch picks follow no rule",
+      .hint = "take them from sort(stable=True), or convert the input to a float dtype to accept any order of ties"})};
+  return result;
+}
 
 Tuple SortLanes(Call& call) {
   call.ignore({"stable"});
@@ -31,7 +43,7 @@ Value Top(Call& call) {
   const Dim k = call.dim("k");
   RaiseUnless(Possibly(LessOrEqual(k, lanes.length())), "selected index k out of range");
   const auto [values, indices] = TopK(lanes.tensor(), lanes.axis(), k, call.flag("largest"));
-  return Tuple{{lanes.Mapped(values), lanes.Mapped(indices)}};
+  return WithoutTiedIndices(lanes, {{lanes.Mapped(values), lanes.Mapped(indices)}});
 }
 
 // From each lane, the element at a place in its sorted order.
@@ -43,7 +55,8 @@ Tuple Pick(const Lanes& lanes, const Picked& sorted, const Tensor& place) {
 Value KthValue(Call& call) {
   const Lanes lanes(call);
   const auto [values, indices] = TopK(lanes.tensor(), lanes.axis(), call.dim("k"), false);
-  return Tuple{{lanes.Reduced(Slice(values, lanes.axis(), -1)), lanes.Reduced(Slice(indices, lanes.axis(), -1))}};
+  const auto last = [&](const Tensor& x) { return lanes.Reduced(Slice(x, lanes.axis(), -1)); };
+  return WithoutTiedIndices(lanes, {{last(values), last(indices)}});
 }
 
 enum class NaNs : uint8_t { kPropagate, kSkip };
@@ -82,6 +95,7 @@ Symbolic MedianOfAll(NaNs nans) {
 
 // The smallest of the most frequent values, and its last occurrence: where the first longest run ends.
 Value Mode(Call& call) {
+  constexpr int64_t kStableUpTo = 16;  // PyTorch sorts shorter lanes by insertion
   const Lanes lanes(call);
   const int64_t axis = lanes.axis();
   const Picked sorted = Sorted(lanes.tensor(), axis);
@@ -91,7 +105,8 @@ Value Mode(Call& call) {
   const Tensors runs = PrefixScan({continues, continues}, axis, [](const Tensors& earlier, const Tensors& later) {
     return Tensors{later[0] + later[1] * earlier[0], later[1] * earlier[1]};
   });
-  return Pick(lanes, sorted, ArgExtremum(Extreme::kMax, runs[0], axis, true));
+  const Tuple result = Pick(lanes, sorted, ArgExtremum(Extreme::kMax, runs[0], axis, true));
+  return Provably(LessOrEqual(lanes.length(), kStableUpTo)) ? result : WithoutTiedIndices(lanes, result);
 }
 
 Tensor InterpolateAt(const Tensor& sorted, const Tensor& place, const std::string& how) {

@@ -102,9 +102,8 @@ Value Renorm(Call& call) {
 }
 
 Value PrimitiveVariance(Call& call) {
-  const Tensor x = call.tensor("inp");
-  const Ints axes = call.has("dims") ? call.axes("dims", x) : AxisRange(0, x.rank());
-  const Tensor variance = Variance(Widened(x), axes, false, call.scalar("correction", 1));
+  const auto [x, axes, keepdim] = ReadPrimitiveReduction(call);
+  const Tensor variance = Variance(Widened(x), axes, keepdim, call.scalar("correction", 1));
   return Cast(variance, call.optional_dtype("output_dtype").value_or(x.dtype()));
 }
 

@@ -15,10 +15,14 @@ constexpr int kSeriesTerms = 32;
 constexpr int kAsymptoticTerms = 22;
 constexpr double kIntegralFrom = 2;
 
-// 1 / (k! Gamma(k + order + 1))
+// The variable of a series is divided by this. Otherwise its last coefficients are so small that ONNX Runtime, which
+// tests them as float32, drops them as zeros.
+constexpr double kScale = 16;
+
+// kScale^k / (k! Gamma(k + order + 1))
 std::vector<double> SeriesCoefficients(double order) {
   std::vector<double> coefficients = {1 / std::tgamma(order + 1)};
-  for (int k = 1; k < kSeriesTerms; ++k) coefficients.push_back(coefficients.back() / (k * (k + order)));
+  for (int k = 1; k < kSeriesTerms; ++k) coefficients.push_back(coefficients.back() * kScale / (k * (k + order)));
   return coefficients;
 }
 
@@ -37,7 +41,7 @@ enum class Kind : uint8_t { kOrdinary, kModified };
 
 // For orders 0 and 1.
 Tensor Series(Kind kind, int order, const Tensor& x, const std::vector<double>& coefficients) {
-  const Tensor sum = Polynomial(x * x * (kind == Kind::kOrdinary ? -0.25 : 0.25), coefficients);
+  const Tensor sum = Polynomial(x * x * ((kind == Kind::kOrdinary ? -0.25 : 0.25) / kScale), coefficients);
   return order == 0 ? sum : sum * x * 0.5;
 }
 
@@ -125,7 +129,7 @@ Tensor AiryAi(const Tensor& x) {
   constexpr double kThird = 1.0 / 3;
   const Tensor root = Sqrt(Abs(x) / 3);
   const Tensor zeta = Abs(x) * root * (2 / std::numbers::sqrt3);
-  const Tensor cube = x * x * x / 9;
+  const Tensor cube = x * x * x / (9 * kScale);
   const Tensor near = Polynomial(cube, SeriesCoefficients(-kThird)) / std::cbrt(9.0) -
                       x * Polynomial(cube, SeriesCoefficients(kThird)) / std::cbrt(81.0);
   const Tensor decaying = root / pi * ScaledKByIntegral(kThird, zeta) * Exp(-zeta);

@@ -17,6 +17,11 @@ Reduction ReadReduction(Call& call) {
   return {.self = self, .axes = axes, .keepdim = keepdim};
 }
 
+Reduction ReadPrimitiveReduction(Call& call) {
+  const Tensor x = call.tensor("inp");
+  return {.self = x, .axes = call.has("dims") ? call.axes("dims", x) : AxisRange(0, x.rank())};
+}
+
 Tensor ToAccumulate(Call& call, const Tensor& x) {
   const bool integral = x.dtype() == kBool || IsInteger(x.dtype());
   return Cast(x, call.optional_dtype("dtype").value_or(integral ? kInt64 : x.dtype()));

@@ -16,6 +16,8 @@ struct Reduction {
 };
 // Reads `self`, `dim` and `keepdim`. No axes stand for all of them.
 Reduction ReadReduction(Call& call);
+// Reads `inp` and `dims`, of which only None stands for all axes.
+Reduction ReadPrimitiveReduction(Call& call);
 
 // For sums and products: converts to the `dtype` argument if there is one, and otherwise integers to int64.
 Tensor ToAccumulate(Call& call, const Tensor& x);

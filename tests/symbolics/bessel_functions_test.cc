@@ -21,6 +21,10 @@ TEST(Bessel, ModifiedOfTheFirstKind) {
                            {"x:float32[12] = nan, inf, -inf, 0, -0.0, 1, -1, 1e-7, -0.5, 2.5, -30, 50"}));
 }
 
+TEST(Bessel, KeepsTheSmallestTermsOfItsSeries) {
+  EXPECT_TRUE(MatchesTorch("torch.special_bessel_j0(x)", {"x:float64[20] in 13..14"}, {.rtol = 1e-9, .atol = 1e-10}));
+}
+
 TEST(Bessel, ModifiedOfTheSecondKind) {
   EXPECT_TRUE(
       MatchesTorch("(torch.special_modified_bessel_k0(x), torch.special_modified_bessel_k1(x), "
@@ -32,8 +36,9 @@ TEST(Bessel, ModifiedOfTheSecondKind) {
                    {"x:float32[12] = nan, inf, -inf, 0, -0.0, 1, -1, 1e-7, -0.5, 2.5, -30, 50"}));
 }
 
+// PyTorch's own error reaches 3e-6.
 TEST(Airy, AcrossTheRange) {
-  EXPECT_TRUE(MatchesTorch("torch.special_airy_ai(x)", {"x:float64[300] in -20..10"}, {.rtol = 1e-9, .atol = 1e-10}));
+  EXPECT_TRUE(MatchesTorch("torch.special_airy_ai(x)", {"x:float64[300] in -20..10"}, {.rtol = 0, .atol = 4e-6}));
   EXPECT_TRUE(MatchesTorch("torch.special_airy_ai(x)",
                            {"x:float32[12] = nan, inf, -inf, 0, -0.0, 1, -1, 1e-7, -0.5, 2.5, -30, 50"}));
 }

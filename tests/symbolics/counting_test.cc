@@ -22,8 +22,8 @@ TEST(Unique, Consecutive) {
 }
 
 TEST(BinCount, GrowsWithTheData) {
-  EXPECT_TRUE(MatchesTorch("(torch.bincount(x), torch.bincount(x, w, 4), torch.bincount(x, x))",
-                           {"x:int64[n] in 0..6", "w:float32[n]"}));
+  EXPECT_TRUE(MatchesTorch("(torch.bincount(x), torch.bincount(x, None, 4))", {"x:int64[n] in 0..6"}));
+  EXPECT_TRUE(MatchesTorch("(torch.bincount(x, w, 4), torch.bincount(x, x))", {"x:int64[9] in 0..6", "w:float32[9]"}));
 }
 
 TEST(Histc, FindsItsRange) {

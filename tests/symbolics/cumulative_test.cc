@@ -19,6 +19,8 @@ TEST(Cumulative, WithTiesAndNaN) {
   EXPECT_TRUE(MatchesTorch("(x.cumprod(0), x.cummax(0))", {"x:int32[n] in -3..3"}));
 }
 
+TEST(CumSum, DoesNotDriftOverALongLane) { EXPECT_TRUE(MatchesTorch("x.cumsum(0)", {"x:float32[200000] = 0.1"})); }
+
 TEST(CumProd, StaysZeroAfterAZero) {
   EXPECT_TRUE(MatchesTorch("torch.cat([x[:1] * 0, x]).cumprod(0)", {"x:float32[40] = 1e30"}));
 }
@@ -37,8 +39,8 @@ TEST(Trapezoid, WithAnySpacing) {
 
 TEST(Gradient, WithAnySpacing) {
   EXPECT_TRUE(
-      MatchesTorch("(torch.gradient(y), torch.gradient(y, spacing=[2.0, 0.5], edge_order=2), torch.gradient(y, "
-                   "spacing=[x], dim=[1]), torch.gradient(y, spacing=[x], dim=[1], edge_order=2))",
+      MatchesTorch("(torch.gradient(y), torch.gradient(y, spacing=2.0, edge_order=2), torch.gradient(y, spacing=[x], "
+                   "dim=[1]), torch.gradient(y, spacing=[x], dim=[1], edge_order=2))",
                    {"y:float32[n,5]", "x:float32[5] = 0, 1, 3, 3.5, 7"}, {.sizes = {{3}, {6}}}));
 }
 

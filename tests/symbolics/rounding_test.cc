@@ -24,7 +24,7 @@ TEST(Signs, OfRealNumbers) {
                             "y:float32[8] = nan, inf, -inf, 0, -0.0, 0.1, -2, 7.5"}));
 }
 
-TEST(Signs, OfComplexNumbers) { EXPECT_TRUE(MatchesTorch("(torch.abs(x), torch.sgn(x))", {"x:complex64[n,2]"})); }
+TEST(Signs, OfComplexNumbers) { EXPECT_TRUE(MatchesTorch("(abs(x), x.abs(), x.sgn())", {"x:complex64[n,2]"})); }
 
 TEST(NanToNum, ReplacesEachKindOnce) {
   EXPECT_TRUE(MatchesTorch("(x.nan_to_num(), x.nan_to_num(float('inf'), 2.0, -3.0), y.nan_to_num(1.0))",

@@ -34,6 +34,13 @@ TEST(TopK, TakesARunTimeCount) {
       MatchesTorch("(x.topk(k), x.topk(2, 1, False), x.kthvalue(k, 1, True))", {"x:float32[n,5]", "k:int in 1..5"}));
 }
 
+TEST(TopK, OfIntegersGivesValuesButNoIndices) {
+  EXPECT_TRUE(MatchesTorch("(x.topk(2)[0], x.kthvalue(3)[0], x.mode()[0])", {"x:int64[n,40] in 0..9"}));
+  EXPECT_TRUE(IsRefused("x.topk(2)", {"x:int64[40]"}, "equal integers"));
+  EXPECT_TRUE(IsRefused("x.kthvalue(2)", {"x:int64[40]"}, "equal integers"));
+  EXPECT_TRUE(IsRefused("x.mode()", {"x:int64[40]"}, "equal integers"));
+}
+
 TEST(Median, TakesTheLowerMiddle) {
   EXPECT_TRUE(MatchesTorch("(x.median(), x.nanmedian(), x.median(1), x.nanmedian(0, True))", {"x:float32[n,m]"}));
   EXPECT_TRUE(MatchesTorch("(x.median(), x.nanmedian(), x.median(1), x.nanmedian(1))",
@@ -42,7 +49,7 @@ TEST(Median, TakesTheLowerMiddle) {
 }
 
 TEST(Mode, TakesTheSmallestOfTheMostFrequent) {
-  EXPECT_TRUE(MatchesTorch("(x.mode(), x.mode(0, True))", {"x:int64[n,9] in 0..3"}));
+  EXPECT_TRUE(MatchesTorch("(x.mode(), x.float().mode(0, True))", {"x:int64[n,9] in 0..3"}));
 }
 
 TEST(Quantile, InterpolatesInEveryWay) {
