@@ -1,6 +1,7 @@
-// Functions that ONNX Runtime has for float32 alone, built from those it has for float64 and about as accurate.
+// Functions that ONNX Runtime has for float32 alone, built from those it has for float64 and about as accurate; and
+// forms that keep its optimiser from treating float64 as float32.
 
-#include <cmath>
+#include <algorithm>
 #include <numbers>
 
 #include "passes/legalize/operator_table.h"
@@ -83,6 +84,25 @@ Replacement MatMul(const Site& site) {
   return std::nullopt;
 }
 
+// ONNX Runtime drops an operation whose constant would do nothing once rounded to float32.
+bool HasAlmostNeutralOperand(const Site& site, double neutral) {
+  return std::ranges::any_of(site.node.inputs, [&](const ir::Value* input) {
+    if (!input->constant || input->constant->numel() != 1) return false;
+    const double number = input->constant->DoubleAt(0);
+    return number != neutral && static_cast<float>(number) == neutral;
+  });
+}
+
+Replacement Shift(const Site& site) {
+  if (!HasAlmostNeutralOperand(site, 0)) return std::nullopt;
+  return With(Op("Sum", {site.input(0), site.node.op == "Add" ? site.input(1) : Op("Neg", {site.input(1)})}));
+}
+
+Replacement Scale(const Site& site) {
+  if (!HasAlmostNeutralOperand(site, 1)) return std::nullopt;
+  return With(Op(site.node.op, {Op("Neg", {site.input(0)}), Op("Neg", {site.input(1)})}));
+}
+
 Replacement Clip(const Site& site) {
   return SupportAt("Clip", site.opset)->Runs(DType::kFloat64) ? std::nullopt : ClipAsMaxAndMin(site);
 }
@@ -108,6 +128,10 @@ Replacement DecomposeForFloat64(const Site& site) {
       {"Relu", Unary<ReluAsMax>},
       {"Sigmoid", Unary<Sigmoid>},
       {"MatMul", MatMul},
+      {"Add", Shift},
+      {"Sub", Shift},
+      {"Mul", Scale},
+      {"Div", Scale},
   };
   if (!site.has(0) || site.input(0).dtype() != DType::kFloat64) return std::nullopt;
   return ApplyByOperator(kRules, site);

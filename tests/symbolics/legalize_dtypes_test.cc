@@ -41,5 +41,10 @@ TEST(LegalizeDTypes, AvoidsFusionsThatOnlyFloat32Has) {
                            {"x:float64[2,n,3]", "i:int32[n] in -3..3"}));
 }
 
+TEST(LegalizeDTypes, KeepsFloat64ConstantsThatFloat32WouldLose) {
+  EXPECT_TRUE(MatchesTorch("(x + 1e-300).neg(), (x - 1e-60).neg(), (x * 1.000000001).neg(), (x / 0.999999999).neg()",
+                           {"x:float64[n,2] = 0, 3"}, {.rtol = 1e-14, .atol = 0}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
