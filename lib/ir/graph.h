@@ -53,9 +53,9 @@ struct Attribute {
     } else if constexpr (std::same_as<T, DType>) {
       return OnnxCode(value);
     } else if constexpr (std::convertible_to<T, std::string_view>) {
-      return std::string(value);
+      return std::string(std::move(value));
     } else {
-      return value;
+      return Payload(std::move(value));
     }
   }
 };
@@ -87,7 +87,7 @@ struct Node {
   template <typename T>
   T Get(std::string_view name, T fallback) const {
     const T* found = Find<T>(name);
-    return found != nullptr ? *found : fallback;
+    return found != nullptr ? T(*found) : std::move(fallback);
   }
   int64_t Int(std::string_view name, int64_t fallback) const { return Get(name, fallback); }
 

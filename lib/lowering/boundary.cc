@@ -143,8 +143,7 @@ Value Boundary::AddArgument(const Argument& argument, const std::string& default
     return NewContainer(context_, Sequence{Tensor(context_, input), false});
   }
   numbers_.insert(input);
-  const Tensor number(context_, input);
-  return IsPythonTrace(context_) ? Value(NewTensor(context_, number, true, /*is_number=*/true)) : Scalar::Of(number);
+  return Scalar::Of(Tensor(context_, input));
 }
 
 void Boundary::Flatten(const Value& resolved, const std::string& name, std::vector<Output>& outputs) {

@@ -4,6 +4,7 @@
 #include "lib/lowering/control_flow.h"
 #include "lib/lowering/crossing.h"
 #include "lib/lowering/ops.h"
+#include "lib/lowering/rank_cases.h"
 
 namespace tsonnx::lowering {
 namespace {
@@ -108,8 +109,10 @@ Values Join(Context& context, const Tensor& condition, const std::array<Side, 2>
         "If", {condition.value()}, {{"then_branch", sides[0].graph}, {"else_branch", sides[1].graph}},
         std::move(types));
     auto output = outputs.begin();
-    for (ir::Value*& value : joined) {
-      if (value == nullptr) value = *output++;
+    for (size_t i = 0; i < joined.size(); ++i) {
+      if (joined[i] != nullptr) continue;
+      joined[i] = *output++;
+      RecordRankCases(context, *joined[i], *then_leaves[i].value, *else_leaves[i].value, outside);
     }
   }
   auto next = joined.begin();

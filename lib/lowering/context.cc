@@ -4,6 +4,14 @@
 
 namespace tsonnx::lowering {
 
+ir::Type Context::Checkpoint::Visible(ir::Type type) const {
+  if (!type.shape) return type;
+  for (Dim& size : *type.shape) {
+    if (!Sees(size)) size = Dim::Unknown();
+  }
+  return type;
+}
+
 ir::Diagnostic Context::Blame(ir::Diagnostic diagnostic) const {
   if (!diagnostic.origin) diagnostic.origin = builder_.origin();
   return diagnostic;

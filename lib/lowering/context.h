@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -64,6 +65,7 @@ class Context {
     // Whether something was made before the checkpoint, and so can be used outside a subgraph begun at it.
     bool Sees(const ir::Value& value) const { return value.constant || value.serial <= serial; }
     bool Sees(const Dim& dim) const { return !dim.is_unknown() && dim.newest_symbol() <= serial; }
+    ir::Type Visible(ir::Type type) const;  // with every size that it does not see unknown
   };
 
   Context(ir::Model& model, ir::Evaluator evaluator, Settings settings)
@@ -77,6 +79,15 @@ class Context {
   // The values already computed for a Dim, by their rank (0 or 1), and the conditions known to hold, at this point.
   Memo<std::pair<Dim, int>, ir::Value*>& sizes() { return sizes_; }
   Memo<const ir::Value*, bool>& conditions() { return conditions_; }
+
+  // The qualified name of the TorchScript function that is being walked; for the exported method, of its class.
+  std::string& function() { return function_; }
+
+  // Counts the writes in place so far, also those that were rolled back.
+  int64_t& mutations() { return mutations_; }
+
+  // See rank_cases.h.
+  absl::flat_hash_map<const ir::Value*, std::vector<ir::Type>>& rank_cases() { return rank_cases_; }
 
   // These blame the operator at hand unless the diagnostic has an origin.
   void Report(const ir::Refusal& refusal);
@@ -95,6 +106,9 @@ class Context {
   Diagnostics diagnostics_;
   Memo<std::pair<Dim, int>, ir::Value*> sizes_;
   Memo<const ir::Value*, bool> conditions_;
+  absl::flat_hash_map<const ir::Value*, std::vector<ir::Type>> rank_cases_;
+  std::string function_;
+  int64_t mutations_ = 0;
 };
 
 }  // namespace tsonnx::lowering

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/lowering/context.h"
+#include "lib/lowering/control_flow.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/invoke.h"
 #include "lib/lowering/ops.h"
@@ -19,6 +20,12 @@ constexpr int64_t kContiguousFormat = 0;
 constexpr int64_t kPreserveFormat = 1;
 
 bool IsTensor(const Value& value) { return value.is<Ref>() && value.as<Ref>().kind == Ref::Kind::kTensor; }
+
+// A flag, or a value that may be None, that is only known at run time. An operator is lowered for both answers.
+bool IsUndecided(const Value& value) {
+  const auto* number = value.get_if<Scalar>();
+  return value.is<Optional>() || (number != nullptr && number->is_bool() && !number->known());
+}
 
 // One functional call: references in, references out.
 class Application {
@@ -226,6 +233,21 @@ Value Dispatch(Context& context, const Registration& registration, const Schema&
     Call call(context, schema, arguments, {unpacked_count});
     std::optional<Value> result = CallOnTable(call, run);
     return result ? *std::move(result) : run(arguments);
+  }
+  if (const auto open = std::ranges::find_if(arguments, IsUndecided); open != arguments.end()) {
+    const auto with = [&](const Value& value) {
+      Values given = arguments;
+      given[open - arguments.begin()] = value;
+      return Values{Dispatch(context, registration, schema, given, unpacked_count)};
+    };
+    if (const auto* optional = open->get_if<Optional>()) {
+      return Branch(
+                 context, optional->present, [&] { return with(*optional->payload); }, [&] { return with(None{}); })
+          .front();
+    }
+    if (schema.takes_tensor) {
+      return Branch(context, open->as<Scalar>(), [&] { return with(true); }, [&] { return with(false); }).front();
+    }
   }
   const bool is_own = schema.functional == nullptr || std::ranges::count(registration.keys, schema.key()) > 0;
   if (!is_own) return Mutate(context, registration, schema, *schema.functional, arguments);

@@ -88,7 +88,7 @@ Tensor Fill(const Tensor& shape, const Tensor& element) {
 }  // namespace
 
 Tensor Full(Context& context, const Dims& shape, const Scalar& value, DType dtype) {
-  const Tensor element = value.ToTensor(context, dtype);
+  Tensor element = value.ToTensor(context, dtype);
   if (shape.empty()) return element;
   if (!ir::IsComplex(dtype)) return Fill(IntsTensor(context, shape), element);
   Dims stored = shape;

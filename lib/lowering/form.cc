@@ -63,11 +63,7 @@ class Describer {
 
   ir::Type Visible(ir::Type type) const {
     type.sequence = false;
-    if (!type.shape) return type;
-    for (Dim& size : *type.shape) {
-      if (!outside_.Sees(size)) size = Dim::Unknown();
-    }
-    return type;
+    return outside_.Visible(std::move(type));
   }
 
   Form OfReference(const Ref& ref, int depth) {

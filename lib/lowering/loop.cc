@@ -67,6 +67,7 @@ class LoopLowering {
   // Whether the body leaves everything in the form that it found it in. Only then is `graph` complete.
   bool LowerBody(ir::Graph& graph, const Context::Checkpoint& start) {
     const ir::Builder::Inside inside(builder_, graph);
+    const int64_t mutations = context_.mutations();
     const Tensor counter(context_, builder_.Input(graph, ir::Type::Tensor(DType::kInt64, Dims{})));
     builder_.Input(graph, ir::Type::Tensor(DType::kBool, Dims{}));
     const Values carried = head_.Rebuild([&](const ir::Type& type) { return builder_.Input(graph, type); });
@@ -80,7 +81,8 @@ class LoopLowering {
       writes_new_cell |= !head_.HasCell(cell);
     }
     tail_->ForgetReportedPoison();
-    if (writes_new_cell || head_.Widen(*tail_) || head_.FindsNewAliases(outside_)) return false;
+    if (writes_new_cell || head_.Widen(*tail_)) return false;
+    if (context_.mutations() > mutations && head_.FindsNewAliases(outside_)) return false;
     if (context_.diagnostics().errors.size() > start.errors) return true;
 
     // Passing the flag through tells runtimes that only the trip count ends the loop.

@@ -58,7 +58,7 @@ std::vector<ModuleState::Change> ModuleState::CarriedState() {
   for (const Watched* suspect : suspects) {
     Value now = ResolveOrPoison(context_, heap.Peek(suspect->cell).content);
     if (!Identical(now, ResolveOrPoison(context_, suspect->initial)))
-      changes.push_back({suspect->name, std::move(now)});
+      changes.push_back({suspect->name, std::move(now), suspect->initial.is<Tensor>()});
   }
   return changes;
 }

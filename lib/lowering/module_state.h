@@ -25,6 +25,7 @@ class ModuleState {
   struct Change {
     std::string name;  // empty for a tensor that is a constant in the code
     Value value;       // resolved, or poison
+    bool in_place;     // only the elements of a tensor changed
   };
   // What the call read, and then left changed for the next.
   std::vector<Change> CarriedState();

@@ -93,8 +93,8 @@ struct Registration {
 class Registry {
  public:
   Registry() = default;
-  Registry(Registry&&) = default;
-  Registry& operator=(Registry&&) = default;
+  Registry(Registry&&) noexcept = default;
+  Registry& operator=(Registry&&) noexcept = default;
 
   // A later entry replaces an earlier one.
   Registration& Add(std::initializer_list<std::string_view> keys, Symbolic symbolic);

@@ -191,7 +191,7 @@ Tensor Reduce(std::string_view op, const Tensor& x, Ints axes, bool keepdim) {
 }
 
 Tensor Any(const Tensor& x, Ints axes, bool keepdim) {
-  const Tensor flags = Cast(x, DType::kBool);
+  Tensor flags = Cast(x, DType::kBool);
   if (axes.empty() || (x.has_rank() && x.rank() == 0)) return flags;
   // The maximum of nothing is the lowest int32.
   return Reduce("ReduceMax", Cast(flags, DType::kInt32), std::move(axes), keepdim) > 0;

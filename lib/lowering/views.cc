@@ -102,6 +102,7 @@ void WriteView(Context& context, const View& view, const Tensor& elements) {
 }
 
 void PoisonDoubtfulAliases(Context& context, CellId cell) {
+  ++context.mutations();
   const std::vector<CellId> aliases = context.heap().DoubtfulAliases(cell);
   if (aliases.empty()) return;
   const Poison poison{std::make_shared<const ir::Diagnostic>(context.Blame(

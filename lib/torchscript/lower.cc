@@ -4,6 +4,7 @@
 #include <set>
 
 #include "lib/eval/evaluate.h"
+#include "lib/ir/dependencies.h"
 #include "lib/ir/equivalence.h"
 #include "lib/lowering/boundary.h"
 #include "lib/lowering/environment.h"
@@ -21,6 +22,7 @@ struct Walk {
   lowering::Diagnostics diagnostics;
   std::vector<std::string> state;  // what the call carries over to the next
   Overrides static_state;          // the part of it that is left at a constant
+  size_t in_place_state = 0;       // how much of it is the elements of tensors
 };
 
 Values BindArguments(const Program& program, lowering::Boundary& boundary, Attributes& attributes) {
@@ -62,6 +64,7 @@ Walk WalkOnce(const Program& program, const lowering::Registry& registry, const 
   lowering::Boundary boundary(context, state);
   Attributes attributes(context, state, overrides);
   Walker walker(context, registry, attributes);
+  if (program.self) context.function() = program.self->type()->name().value().qualifiedName();
   try {
     boundary.ReserveNames(program.arguments, options.outputs);
     const Values results = walker.Run(*program.graph, BindArguments(program, boundary, attributes));
@@ -69,6 +72,7 @@ Walk WalkOnce(const Program& program, const lowering::Registry& registry, const 
     boundary.SetResult(results.size() == 1 ? results.front() : lowering::Tuple{results}, options.outputs);
     for (const ModuleState::Change& change : state.CarriedState()) {
       walk.state.push_back(change.name);
+      if (change.in_place) ++walk.in_place_state;
       if (IsStatic(change.value)) walk.static_state[change.name] = change.value;
     }
   } catch (const lowering::Raised& raised) {
@@ -84,6 +88,27 @@ Walk WalkOnce(const Program& program, const lowering::Registry& registry, const 
   }
   walk.diagnostics = std::move(context.diagnostics());
   return walk;
+}
+
+// Whether what a call leaves changed cannot show in the results of the next.
+bool StateIsHarmless(const Walk& first, const Program& program, const lowering::Registry& registry,
+                     LowerOptions options) {
+  // Flags, such as "has warned": the second call does the same as the first, and changes nothing more.
+  if (first.state.size() == first.static_state.size()) {
+    const Walk second = WalkOnce(program, registry, options, first.static_state);
+    return second.state.empty() && second.diagnostics.errors.empty() &&
+           ir::Equivalent(first.model->main, second.model->main);
+  }
+  // Statistics, such as num_batches_tracked: when they are inputs, no output depends on them.
+  if (first.state.size() != first.in_place_state) return false;
+  options.weights = lowering::Weights::kInputs;
+  const Walk open = WalkOnce(program, registry, options, {});
+  const auto needed = ir::Dependencies(open.model->main);
+  return open.diagnostics.errors.empty() && open.state.size() == open.in_place_state &&
+         std::ranges::all_of(open.state, [&](const std::string& name) {
+           const auto input = std::ranges::find(open.model->main.inputs, name, &ir::Value::name);
+           return input != open.model->main.inputs.end() && !needed.contains(*input);
+         });
 }
 
 ir::Diagnostic StateError(const std::string& name) {
@@ -111,14 +136,7 @@ std::vector<ir::Diagnostic> WithoutRepeats(std::vector<ir::Diagnostic> diagnosti
 
 Lowered Lower(const Program& program, const lowering::Registry& registry, const LowerOptions& options) {
   Walk walk = WalkOnce(program, registry, options, {});
-  // A flag such as "has warned" is no state if the second call does the same as the first, and changes nothing more.
-  if (!walk.state.empty() && walk.state.size() == walk.static_state.size()) {
-    const Walk second = WalkOnce(program, registry, options, walk.static_state);
-    if (second.state.empty() && second.diagnostics.errors.empty() &&
-        ir::Equivalent(walk.model->main, second.model->main)) {
-      walk.state.clear();
-    }
-  }
+  if (!walk.state.empty() && StateIsHarmless(walk, program, registry, options)) walk.state.clear();
   lowering::Diagnostics& found = walk.diagnostics;
   if (found.errors.empty()) std::ranges::transform(walk.state, std::back_inserter(found.errors), StateError);
   return {.model = found.errors.empty() ? std::move(walk.model) : nullptr,

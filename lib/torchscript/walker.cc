@@ -7,6 +7,7 @@
 #include "lib/lowering/control_flow.h"
 #include "lib/lowering/dispatch.h"
 #include "lib/lowering/environment.h"
+#include "lib/lowering/rank_cases.h"
 #include "lib/lowering/references.h"
 #include "lib/torchscript/trace_repair.h"
 
@@ -20,12 +21,6 @@ using lowering::Values;
 // Far above real models: a large language model takes about 100,000 steps at a depth of 20.
 constexpr int64_t kMaxSteps = 10'000'000;
 constexpr int kMaxDepth = 512;
-
-const torch::jit::Graph& GraphOf(torch::jit::Function& function) {
-  ir::Require(function.isGraphFunction(), function.qualname().qualifiedName(),
-              " is written in C++, not in TorchScript");
-  return *torch::jit::toGraphFunction(function).graph();
-}
 
 // Only for a list that nothing else uses, and so nothing can have lengthened.
 std::optional<int64_t> UnpackedCount(const torch::jit::Node& node) {
@@ -119,16 +114,33 @@ Values Walker::RunBlock(const torch::jit::Block& block, const Values& arguments,
   if (++depth_ > kMaxDepth)
     throw WalkTooLong(absl::StrCat("calls, branches and loops nest more than ", kMaxDepth, " deep"));
   for (size_t i = 0; i < block.inputs().size(); ++i) frame.values[block.inputs()[i]] = arguments.at(i);
-  for (const Node* node : block.nodes()) {
+  return RunFrom(block.param_node()->next(), frame);
+}
+
+// Runs the rest of a block.
+Values Walker::RunFrom(const Node* node, Frame& frame) {
+  const torch::jit::Block& block = *node->owningBlock();
+  for (; node != block.return_node(); node = node->next()) {
     if (++steps_ > kMaxSteps)
       throw WalkTooLong(absl::StrCat("the export takes more than ", kMaxSteps, " steps of TorchScript"));
     Values outputs = RunNode(*node, frame);
     outputs.resize(node->outputs().size());
-    for (size_t i = 0; i < outputs.size(); ++i) frame.values[node->output(i)] = std::move(outputs[i]);
+    for (size_t i = 0; i < outputs.size(); ++i) frame.values[node->output(i)] = outputs[i];
+    if (const Value* tensor = FindRankCases(context_, outputs)) return RunWithAnyRank(*tensor, node->next(), frame);
   }
   Values results;
   for (const torch::jit::Value* output : block.outputs()) results.push_back(frame.values.at(output));
   return results;
+}
+
+// Most code after a tensor of unknown rank does without the rank. Only if it does not is it lowered for each.
+Values Walker::RunWithAnyRank(const Value& tensor, const Node* rest, Frame& frame) {
+  const lowering::Context::Checkpoint start = context_.Mark();
+  Values results = RunFrom(rest, frame);
+  const auto needs_rank = [](const ir::Diagnostic& error) { return absl::StrContains(error.reason, "rank"); };
+  if (std::ranges::none_of(std::span(context_.diagnostics().errors).subspan(start.errors), needs_rank)) return results;
+  context_.Rollback(start);
+  return ForEachRank(context_, tensor, [&] { return RunFrom(rest, frame); });
 }
 
 Values Walker::RunNode(const Node& node, Frame& frame) {
@@ -220,18 +232,26 @@ Values Walker::Invoke(const torch::jit::Graph& graph, const Values& arguments, c
   return RunBlock(*graph.block(), arguments, callee);
 }
 
+Values Walker::Invoke(torch::jit::Function& function, const Values& arguments, const Node& site, const Frame& frame,
+                      std::string module_path) {
+  const std::string& name = function.qualname().qualifiedName();
+  ir::Require(function.isGraphFunction(), name, " is written in C++, not in TorchScript");
+  const absl::Cleanup leave = [this, caller = std::exchange(context_.function(), name)] {
+    context_.function() = caller;
+  };
+  return Invoke(*torch::jit::toGraphFunction(function).graph(), arguments, site, frame, std::move(module_path));
+}
+
 // By the object's own class, so that calls through an interface work too.
 Values Walker::InvokeMethod(const std::string& name, const Values& arguments, const Node& site, const Frame& frame) {
   const lowering::Object& self = ObjectOf(arguments.front());
   const c10::ClassTypePtr type = Attributes::ClassOf(self);
-  return Invoke(GraphOf(type->getMethod(name)), arguments, site, frame,
-                type->is_module() ? self.path : frame.module_path);
+  return Invoke(type->getMethod(name), arguments, site, frame, type->is_module() ? self.path : frame.module_path);
 }
 
 Values Walker::CallFunction(const Node& node, Values& inputs, Frame& frame) {
   torch::jit::Function& function = *node.input(0)->type()->expectRef<c10::FunctionType>().function();
-  return Invoke(GraphOf(function), {inputs.begin() + 1, inputs.end()}, node, frame,
-                context_.builder().origin()->module_path);
+  return Invoke(function, {inputs.begin() + 1, inputs.end()}, node, frame, context_.builder().origin()->module_path);
 }
 
 Values Walker::CallMethod(const Node& node, Values& inputs, Frame& frame) {

@@ -47,11 +47,15 @@ class Walker {
 
   // walker.cc: blocks, operators, control flow and calls.
   Values RunBlock(const torch::jit::Block& block, const Values& arguments, Frame& frame);
+  Values RunFrom(const Node* node, Frame& frame);
+  Values RunWithAnyRank(const Value& tensor, const Node* rest, Frame& frame);
   Values RunNode(const Node& node, Frame& frame);
   Values Poison(const Node& node, const Values& inputs);
   Values Operator(const Node& node, Values& inputs, Frame& frame);
   lowering::Scalar Condition(const Value& value, lowering::DType dtype);
   Values Invoke(const torch::jit::Graph& graph, const Values& arguments, const Node& site, const Frame& frame,
+                std::string module_path);
+  Values Invoke(torch::jit::Function& function, const Values& arguments, const Node& site, const Frame& frame,
                 std::string module_path);
   Values InvokeMethod(const std::string& name, const Values& arguments, const Node& site, const Frame& frame);
   Values If(const Node& node, Values& inputs, Frame& frame);

@@ -130,7 +130,8 @@ c10::IValue InputSpec::Sample(const Sizes& sizes, int run) const {
   if (argument_.optional && run % 2 == 1) return {};
   if (argument_.kind == Kind::kSequence) {
     c10::List<at::Tensor> items;
-    for (int i = 0; i < (run + 2) % 4; ++i) items.push_back(SampleTensor(sizes, seed + i));
+    // Never empty, as the C API of ONNX Runtime cannot make such a sequence.
+    for (int i = 0; i <= (run + 1) % 3; ++i) items.push_back(SampleTensor(sizes, seed + i));
     return items;
   }
   if (argument_.kind != Kind::kNumber) return SampleTensor(sizes, seed);

@@ -87,7 +87,7 @@ std::string ToSource(const std::string& program, const std::vector<InputSpec>& i
   const std::string parameters = absl::StrJoin(inputs, ", ", [](std::string* out, const InputSpec& input) {
     absl::StrAppend(out, input.name(), ": ", input.Annotation());
   });
-  const std::string body = absl::StrContains(program, "return") ? program : absl::StrCat("return (", program, ")");
+  const std::string body = absl::StrContains(program, "return ") ? program : absl::StrCat("return (", program, ")");
   return absl::StrCat("def forward(", parameters, "):\n", Reindent(body, "  "));
 }
 

@@ -94,6 +94,12 @@ TEST(State, AWeightThatIsReadAndWrittenIsRefusedByName) {
   EXPECT_TRUE(MatchesTorch("scratch.copy_(x) * 2", {"scratch:const float32[3]", "x:float32[3]"}));
 }
 
+TEST(State, ACounterThatReachesNoOutputIsHarmless) {
+  EXPECT_TRUE(MatchesTorch("calls.add_(1)\nreturn x * 2", {"calls:const int64[]", "x:float32[n]"}));
+  EXPECT_TRUE(IsRefused("calls.add_(1)\nreturn x * 2 if bool(calls > 99) else x",
+                        {"calls:const int64[]", "x:float32[n]"}, "`calls`"));
+}
+
 TEST(Inputs, AWriteThatIsNotReturnedGetsAWarning) {
   EXPECT_THAT(ExportOf("x.add_(1) * 2", {"x:float32[n]"}).warnings, ElementsAre(HasSubstr("writes to its input `x`")));
   EXPECT_THAT(ExportOf("x.add_(1)", {"x:float32[n]"}).warnings, IsEmpty());
