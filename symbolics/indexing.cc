@@ -71,7 +71,8 @@ class Selection {
 
   Tensor Write(const Tensor& values, bool accumulate) const {
     const std::string_view reduction = accumulate ? "add" : "none";
-    const Tensor spread = BroadcastTo(values, ResultShape());
+    const Dims shape = ResultShape();
+    const Tensor spread = BroadcastTo(Squeeze(values, AxisRange(0, values.rank() - std::ssize(shape))), shape);
     const int64_t index_rank = std::ssize(index_shape_);
     if (axes_.size() == 1) {
       const int64_t axis = axes_.front();
@@ -88,12 +89,6 @@ class Selection {
         Reshape(ScatterAlong(rows, 0, RowNumbers(), MergeAxes(updates, 0, index_rank), reduction), target.shape()));
   }
 
-  Dims ResultShape() const {
-    Dims others = x_.shape();
-    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) others.erase(others.begin() + *axis);
-    return Spliced(others, PlaceInResult(), PlaceInResult(), index_shape_);
-  }
-
   // Brings each index into range, for which an empty axis grows by one element.
   void Clamp() {
     for (size_t i = 0; i < axes_.size(); ++i) {
@@ -106,6 +101,12 @@ class Selection {
  private:
   // The axes of the indices take the place of the indexed ones if those are adjacent, and come first otherwise.
   int64_t PlaceInResult() const { return axes_.back() - axes_.front() + 1 == std::ssize(axes_) ? axes_.front() : 0; }
+
+  Dims ResultShape() const {
+    Dims others = x_.shape();
+    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) others.erase(others.begin() + *axis);
+    return Spliced(others, PlaceInResult(), PlaceInResult(), index_shape_);
+  }
 
   Ints IndexAxesOfResultFirst() const {
     const int64_t index_rank = std::ssize(index_shape_);
@@ -161,18 +162,19 @@ Value IndexPut(Call& call) {
   const Subscripts subscripts = call.optional_tensors("indices");
   const Tensor values = AssignedValues(call);
   const bool accumulate = call.flag("accumulate");
-  if (const auto lone = FindLoneMask(self, subscripts)) {
-    const int64_t end = lone->axis + lone->mask.rank();
-    const int64_t after = self.rank() - end;
-    if (values.rank() <= after) {  // so they are the same wherever the mask holds
-      const Tensor mask = Unsqueeze(lone->mask, AxisRange(lone->mask.rank(), lone->mask.rank() + after));
-      const Tensor assigned = !accumulate ? values : Binary(self.dtype() == kBool ? "Or" : "Add", self, values);
-      return AssumeShape(Where(mask, assigned, self), self.shape());
-    }
+  const std::optional<LoneMask> lone = FindLoneMask(self, subscripts);
+  if (!lone) return Selection(self, subscripts).Write(values, accumulate);
+
+  const auto& [mask, axis] = *lone;
+  const int64_t end = axis + mask.rank();
+  if (values.rank() <= self.rank() - end) {  // so they are the same wherever the mask holds
+    const Tensor assigned = !accumulate ? values : Binary(self.dtype() == kBool ? "Or" : "Add", self, values);
+    return AssumeShape(Where(Unsqueeze(mask, AxisRange(mask.rank(), self.rank() - axis)), assigned, self),
+                       self.shape());
   }
-  const Selection selection(self, subscripts);
-  return selection.Write(Squeeze(values, AxisRange(0, values.rank() - std::ssize(selection.ResultShape()))),
-                         accumulate);
+  Subscripts flat(axis);
+  flat.emplace_back(Flatten(mask));
+  return Reshape(Selection(MergeAxes(self, axis, end), flat).Write(values, accumulate), self.shape());
 }
 
 // Where the mask is false, the indices may be anything.

@@ -22,9 +22,10 @@ Symbolic FlipAxis(int64_t axis) {
 Tensor RollAxis(const Tensor& x, int64_t axis, const Dim& shift) {
   const Dim size = x.size(axis);
   // A slice takes a bound that counts from either end, so only a shift of more than one turn needs reducing.
-  const bool within_one_turn = Provably(LessOrEqual(Max(shift, -shift), Max(size, 1)));
-  const Dim cut = within_one_turn ? -shift : Mod(-shift, Max(size, 1));
-  if (cut == 0) return x;
+  const Dim turn = Max(size, 1);
+  const Dim reduced = Provably(Greater(shift, 0)) ? -Mod(shift, turn) : Mod(-shift, turn);
+  const Dim cut = Provably(LessOrEqual(Max(shift, -shift), turn)) ? -shift : reduced;
+  if (reduced == 0) return x;
   return AssumeShape(Concat({Slice(x, axis, cut), Slice(x, axis, 0, cut)}, axis), x.shape());
 }
 

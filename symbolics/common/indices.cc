@@ -5,10 +5,14 @@
 #include "symbolics/common/movement.h"
 
 namespace tsonnx::symbolics {
+namespace {
+
+bool HoldsIndices(const Tensor& x) { return x.dtype() == kInt64 || x.dtype() == kInt32; }
+
+}  // namespace
 
 Tensor AsIndices(const Tensor& index) {
-  RaiseUnless(index.dtype() == kInt64 || index.dtype() == kInt32, "expected int64 or int32 indices, not ",
-              index.dtype());
+  RaiseUnless(HoldsIndices(index), "expected int64 or int32 indices, not ", index.dtype());
   return Cast(index, kInt64);
 }
 
@@ -19,10 +23,9 @@ Tensor IndexVector(Call& call) {
 }
 
 bool MustBeEmpty(const Tensor& index, const Tensor& x) {
-  const bool fits =
-      std::max<int64_t>(index.rank(), 1) == std::max<int64_t>(x.rank(), 1) && ir::IsInteger(index.dtype());
+  const bool fits = std::max<int64_t>(index.rank(), 1) == std::max<int64_t>(x.rank(), 1) && HoldsIndices(index);
   RaiseUnless(fits || Possibly(Equal(index.numel(), 0)),
-              "the index must be of integers and have as many axes as the input");
+              "the index must be int64 or int32, and have as many axes as the input");
   return !fits || index.numel() == 0;
 }
 

@@ -12,6 +12,7 @@ TEST(Gather, TakesASmallerIndex) {
   EXPECT_TRUE(MatchesTorch(
       "x.gather(1, i), x.gather(-1, i[:1]), x.sum().gather(0, s), x.gather(0, torch.zeros([0], dtype=torch.int64))",
       {"x:float32[n,3]", "i:int64[n,k] in 0..2", "s:int64[] = 0"}));
+  EXPECT_TRUE(MatchesTorch("x.gather(0, i)", {"x:float32[3]", "i:uint8[k]"}, {.sizes = {{0}, {0}}}));
   EXPECT_TRUE(IsRefused("x.gather(0, i)", {"x:float32[2,2]", "i:int64[2]"}, "as many axes"));
 }
 
