@@ -63,7 +63,7 @@ Tensor Poisson(Call& call) {
   const Tensor input = LossInput(call, "input");
   const Tensor target = LossInput(call, "target");
   const Scalar eps = call.scalar("eps");
-  const Tensor losses = call.flag("log_input") ? Exp(input) - (target * input) : input - (target * Log(input + eps));
+  Tensor losses = call.flag("log_input") ? Exp(input) - (target * input) : input - (target * Log(input + eps));
   if (!call.flag("full")) return losses;
   const Tensor stirling = (target * Log(target)) - target + (0.5 * Log(target * (2 * std::numbers::pi)));
   return losses + Where(target <= 1, 0, stirling);

@@ -1,5 +1,7 @@
 #include "symbolics/common/bins.h"
 
+#include <ranges>
+
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/real_math.h"
@@ -18,7 +20,7 @@ Tensor Reach(const Bins& bins) {
 Tensor Members(const Bins& bins) { return Minimum(Reach(bins), Unsqueeze(Maximum(bins.last, 0), 1)); }
 
 Tensor Winner(const Tensor& windows, int64_t axis) {
-  const Tensor largest = Emit("ArgMax", {windows}, {{"axis", axis}});
+  Tensor largest = Emit("ArgMax", {windows}, {{"axis", axis}});
   if (!IsFloating(windows.dtype())) return largest;
   const Tensor places = AlongAxis(Cast(Iota(windows.context(), windows.size(axis)), kInt32), axis, windows.rank());
   const Tensor last_nan = Cast(Reduce("ReduceMax", Where(IsNaN(windows), places, -1), {axis}, true), kInt64);
@@ -36,15 +38,15 @@ Maxima MaxOverBins(const Tensor& x, const std::vector<Bins>& axes) {
   const Dims plane = LastSizes(x, std::ssize(axes));
   Maxima maxima{x, Expand(Reshape(Iota(x.context(), ir::Product(plane)), plane), x.shape())};
   int64_t axis = x.rank();
-  for (auto bins = axes.rbegin(); bins != axes.rend(); ++bins) {
+  for (const Bins& bins : std::views::reverse(axes)) {
     --axis;
-    const Tensor members = Members(*bins);
+    const Tensor members = Members(bins);
     const Tensor windows = Gather(maxima.values, axis, members);
     const Tensor winner = Winner(windows, axis + 1);
     const auto take = [&](const Tensor& from) { return Squeeze(GatherElements(from, axis + 1, winner), axis + 1); };
     maxima = {take(windows), take(Gather(maxima.indices, axis, members))};
-    if (Possibly(Less(x.size(axis), bins->step)) && bins->step > 1) {  // a window may step over the whole axis
-      maxima.values = Where(AlongAxis(bins->last < bins->first, axis, x.rank()), Least(x.dtype()), maxima.values);
+    if (Possibly(Less(x.size(axis), bins.step)) && bins.step > 1) {  // a window may step over the whole axis
+      maxima.values = Where(AlongAxis(bins.last < bins.first, axis, x.rank()), Least(x.dtype()), maxima.values);
     }
   }
   return maxima;

@@ -26,7 +26,7 @@ Tensor SpreadOverBatch(const Tensor& x, const Tensor& other, bool always) {
 
 // With an inner size of 0, ONNX Runtime clears only the first matrix of a batch.
 Tensor BatchedMatMul(const Tensor& a, const Tensor& b) {
-  const Tensor product = MatMul(a, b);
+  Tensor product = MatMul(a, b);
   if (product.rank() <= 2) return product;
   for (const Dim& inner : {a.size(-1), b.size(-2)}) {
     const auto vanishes_too = [&](const Dim& size) { return Provably(LessOrEqual(size, inner)); };
@@ -61,7 +61,7 @@ Tensor Linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>
   if (matrices && IsFloating(x.dtype()) && x.dtype() == weight.dtype()) {
     return Emit("Gemm", {x, weight, bias}, {{"transB", 1}});
   }
-  const Tensor product = Multilinear({x, weight}, [](const Tensors& real) {
+  Tensor product = Multilinear({x, weight}, [](const Tensors& real) {
     return MatrixProduct(real[0], real[1].rank() == 2 ? Transpose(real[1], 0, 1) : real[1]);
   });
   if (!bias) return product;
@@ -94,10 +94,10 @@ bool MayBeEmpty(const Tensor& x) {
 Tensor Multilinear(Tensors operands, const std::function<Tensor(const Tensors&)>& product) {
   const auto found = std::ranges::find_if(operands, [](const Tensor& x) { return IsComplex(x.dtype()); });
   if (found == operands.end()) return product(operands);
-  const Tensor whole = *found;
-  *found = RealPart(whole);
+  const Tensor imag = ImagPart(*found);
+  *found = RealPart(*found);
   const Tensor of_real = Multilinear(operands, product);
-  *found = ImagPart(whole);
+  *found = imag;
   const Tensor of_imag = Multilinear(operands, product);
   if (!IsComplex(of_real.dtype())) return MakeComplex(of_real, of_imag);
   return MakeComplex(RealPart(of_real) - ImagPart(of_imag), ImagPart(of_real) + RealPart(of_imag));

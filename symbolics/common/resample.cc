@@ -111,7 +111,7 @@ Tensor NearestSources(Context& context, const Resampling& resampling, const Stre
     return exact ? Places(context, stretch, in) + 0.5 : Places(context, stretch, in);
   };
   // `nearest-exact` subtracts a half in one fused operation, then adds it again; the rounding between them shows.
-  const Tensor general =
+  Tensor general =
       Cast(exact ? Cast((places(kFloat64) * Cast(step, kFloat64)) - 0.5, dtype) + 0.5 : places(dtype) * step, kFloat32);
   if (resampling.axes.size() != 2 || (dtype == kFloat32 && !exact && !stretch.scale)) return general;
 

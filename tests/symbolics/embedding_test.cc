@@ -36,8 +36,7 @@ TEST(EmbeddingRenorm, ShrinksOnlyTheRowsLookedUp) {
   EXPECT_TRUE(MatchesTorch(R"(
 a, b = w.clone(), w.clone()
 torch.embedding_renorm_(a, i, 0.8, 2.0)
-torch._no_grad_embedding_renorm_(b, i, 1.0, 1.0)
-return a, b)",
+return a, torch._no_grad_embedding_renorm_(b, i, 1.0, 1.0), b)",
                            {"w:float32[5,3]", "i:int64[n,2] in 0..3"}));
 }
 
