@@ -4,11 +4,12 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 # libtorch and the other dependencies are looked for beside the package first, then where the build found them.
-set_target_properties(tsonnx tsonnx_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}"
-                      INSTALL_RPATH_USE_LINK_PATH ON)
+set(found_in $<TARGET_FILE_DIR:torch> $<TARGET_FILE_DIR:ONNX::onnx> $<TARGET_FILE_DIR:protobuf::libprotobuf>
+             $<TARGET_FILE_DIR:absl::status>)
+set_target_properties(tsonnx tsonnx_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR};${found_in}")
 
 if(SKBUILD)
-  set_target_properties(tsonnx_native PROPERTIES INSTALL_RPATH "$ORIGIN/../torch/lib" INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(tsonnx_native PROPERTIES INSTALL_RPATH "$ORIGIN/../torch/lib;${found_in}")
   install(TARGETS tsonnx_native LIBRARY DESTINATION tsonnx COMPONENT wheel)
   install(FILES ${PROJECT_BINARY_DIR}/python/tsonnx/_build.py DESTINATION tsonnx COMPONENT wheel)
   install(TARGETS tsonnx_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)

@@ -2,6 +2,7 @@
 
 #include "lib/api/input_spec.h"
 #include "lib/eval/aten_bridge.h"
+#include "lib/torchscript/schemas.h"
 
 namespace tsonnx::api {
 namespace {
@@ -11,14 +12,9 @@ using lowering::Argument;
 using Kind = Argument::Kind;
 
 lowering::Value Plain(const c10::IValue& value) {
-  if (value.isNone()) return lowering::None{};
-  if (value.isBool()) return value.toBool();
-  if (value.isInt()) return value.toInt();
-  if (value.isDouble()) return value.toDouble();
-  if (value.isComplexDouble()) return lowering::Scalar(std::complex<double>(value.toComplexDouble()));
-  if (value.isString()) return value.toStringRef();
-  if (value.isDevice()) return lowering::Device{};
-  ir::Refuse("a value of type ", value.type()->repr_str(), " cannot be an input");
+  std::optional<lowering::Value> plain = torchscript::ToStaticValue(value);
+  if (!plain) ir::Refuse("a value of type ", value.type()->repr_str(), " cannot be an input");
+  return *std::move(plain);
 }
 
 Argument FromTensor(const at::Tensor& tensor, bool constant) {

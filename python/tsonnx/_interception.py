@@ -122,12 +122,12 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         return func(tensor, index, *value)
 
     # A trace fixes the number of pieces. At another the file fails to run, which is no wrong answer: so only a warning.
-    def _unbind(self, func: Any, input: Tensor, dim: int = 0) -> Any:
+    def _unbind(self, func: Any, input: Any, dim: int = 0) -> Any:
         pieces = func(input, dim)
         self._tracer.mark_baked(input.size(dim), "unbind", True)
         return pieces
 
-    def _split(self, func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
+    def _split(self, func: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
         pieces = func(tensor, *args, **kwargs)
         size = args[0] if args else next((value for key, value in kwargs.items() if key != "dim"), None)
         if isinstance(size, int) and size > 0:
