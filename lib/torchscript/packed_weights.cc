@@ -10,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "lib/eval/aten_bridge.h"
 #include "lib/lowering/context.h"
+#include "lib/lowering/environment.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/packed_layer.h"
 
@@ -26,10 +27,11 @@ c10::IValue CallMethod(const c10::IValue& object, const std::string& name) {
   return object.toObjectRef().type()->getMethod(name)({object});
 }
 
-bool IsPackedByQnnpack(const c10::IValue& object) {
+// `engine` is how the names of its C++ classes spell it.
+bool IsPackedBy(std::string_view engine, const c10::IValue& object) {
   const auto holder = object.toObjectRef().getSlot(0).toCapsule();
   const torch::CustomClassHolder& packed = *holder;
-  return absl::StrContains(typeid(packed).name(), "Qnnp");
+  return absl::StrContains(typeid(packed).name(), engine);
 }
 
 // "fc._packed_params._packed_params" is the layer "fc.".
@@ -82,7 +84,7 @@ PackedLayer UnpackLayer(Context& context, const c10::IValue& object, const std::
   const std::string name = absl::StrCat(prefix, "weight", suffix);
   PackedLayer layer{.weight = weight.is_quantized() ? QuantizedWeight(context, weight, name)
                                                     : Weight(context, weight.to(at::kHalf), name),
-                    .heeds_reduce_range = !IsPackedByQnnpack(object)};
+                    .heeds_reduce_range = !IsPackedBy("Qnnp", object)};
   if (bias.isTensor() && bias.toTensor().defined()) {
     layer.bias = Weight(context, bias.toTensor(), absl::StrCat(prefix, "bias", suffix));
   }
@@ -97,6 +99,12 @@ PackedLayer UnpackConvolution(Context& context, const c10::IValue& object, const
   layer.dilation = CallMethod(object, "dilation").toIntVector();
   layer.groups = CallMethod(object, "groups").toInt();
   layer.transposed = CallMethod(object, "transpose").toBool();
+  if (layer.transposed && IsPackedBy("Onednn", object) && layer.weight.size(0) != layer.weight.size(1) * layer.groups) {
+    lowering::Warn(context,
+                   "PyTorch's oneDNN kernel misreads the weight of a quantized transposed convolution that changes the "
+                   "number of channels; the file computes the layer as defined, so it may differ from PyTorch",
+                   "compare with torch.backends.quantized.engine = 'fbgemm'");
+  }
   return layer;
 }
 

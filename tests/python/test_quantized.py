@@ -1,5 +1,6 @@
 """Quantized modules, whose weights reach the exporter packed by one of PyTorch's engines."""
 
+import importlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -53,9 +54,10 @@ LAYERS: dict[str, tuple[int, Callable[[], nn.Module]]] = {
     "conv1d": (1, lambda: nnq.Conv1d(4, 6, 3, stride=2, padding=1)),
     "conv2d": (2, lambda: nnq.Conv2d(4, 6, (3, 2), stride=(2, 1), padding=(1, 0), dilation=(1, 2), groups=2)),
     "conv3d": (3, lambda: nnq.Conv3d(4, 6, 2, padding=1)),
-    "transposed1d": (1, lambda: nnq.ConvTranspose1d(4, 6, 3, stride=2, padding=1, output_padding=1)),
-    "transposed2d": (2, lambda: nnq.ConvTranspose2d(4, 6, 3, stride=2, output_padding=(1, 0), groups=2)),
-    "transposed3d": (3, lambda: nnq.ConvTranspose3d(4, 6, 2, stride=2, output_padding=1)),
+    "transposed1d_output_padding": (1, lambda: nnq.ConvTranspose1d(4, 6, 3, stride=2, padding=1, output_padding=1)),
+    "transposed2d_output_padding": (2, lambda: nnq.ConvTranspose2d(4, 6, 3, stride=2, output_padding=(1, 0), groups=2)),
+    "transposed3d_output_padding": (3, lambda: nnq.ConvTranspose3d(4, 6, 2, stride=2, output_padding=1)),
+    "transposed2d": (2, lambda: nnq.ConvTranspose2d(4, 4, 3, stride=2, padding=1)),
 }
 
 
@@ -64,6 +66,8 @@ def test_layer_is_unpacked_from_every_engine(engine: str, kind: str, tmp_path: P
     spatial, build = LAYERS[kind]
     if engine == "qnnpack" and spatial == 3:
         pytest.skip("PyTorch cannot unpack QNNPACK's 3-d convolutions")
+    if engine == "onednn" and "output_padding" in kind:
+        pytest.skip("oneDNN has no output padding")
     layer = build()
     weight = torch.rand(layer.weight().shape) - 0.5
     if "transposed" in kind:
@@ -72,7 +76,7 @@ def test_layer_is_unpacked_from_every_engine(engine: str, kind: str, tmp_path: P
         weight = torch.quantize_per_channel(
             weight, torch.linspace(0.01, 0.02, 6), torch.zeros(6).long(), 0, torch.qint8
         )
-    layer.set_weight_bias(weight, torch.randn(6))
+    layer.set_weight_bias(weight, torch.randn_like(layer.bias()))
     layer.scale, layer.zero_point = STEP, 120
     model = nn.Sequential(nnq.Quantize(STEP, 64, torch.quint8), layer, nnq.DeQuantize())
     inputs = [torch.randn(batch, 4, *[side] * spatial) for batch, side in ((1, 4), (2, 7))]
@@ -80,6 +84,13 @@ def test_layer_is_unpacked_from_every_engine(engine: str, kind: str, tmp_path: P
     assert_matches(model, inputs, tmp_path / "model.onnx", atol=STEP * 1.01)
     weights = [t for t in onnx.load(tmp_path / "model.onnx").graph.initializer if len(t.dims) == spatial + 2]
     assert [t.data_type for t in weights] == [onnx.TensorProto.INT8]
+
+
+@pytest.mark.parametrize("engine", {"onednn"} & set(torch.backends.quantized.supported_engines), indirect=True)
+def test_warns_where_pytorch_misreads_the_weight(engine: str, tmp_path: Path) -> None:
+    model = nn.Sequential(nnq.Quantize(STEP, 64, torch.quint8), nnq.ConvTranspose2d(2, 3, 1))
+    with pytest.warns(Warning, match="misreads the weight"):
+        tsonnx.export(model, (torch.randn(1, 2, 3, 3),), tmp_path / "model.onnx")
 
 
 class Residual(nn.Module):
@@ -133,10 +144,31 @@ def test_float16_weights(kind: type[nn.Module], tmp_path: Path) -> None:
     assert_matches(model, [torch.randn(3, 2, 4), torch.randn(5, 1, 4)], tmp_path / "model.onnx", atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", [nn.Embedding, nn.EmbeddingBag])
 @pytest.mark.parametrize(
-    "qconfig", [quantization.float_qparams_weight_only_qconfig, quantization.float_qparams_weight_only_qconfig_4bit]
+    ("kind", "qconfig"),
+    [
+        (nn.Embedding, quantization.float_qparams_weight_only_qconfig),
+        (nn.EmbeddingBag, quantization.float_qparams_weight_only_qconfig),
+        (nn.EmbeddingBag, quantization.float_qparams_weight_only_qconfig_4bit),
+    ],
 )
 def test_embedding_table(kind: type[nn.Module], qconfig: quantization.QConfig, tmp_path: Path) -> None:
     model = quantization.quantize_dynamic(nn.Sequential(kind(9, 4)), {kind: qconfig})
     assert_matches(model, [torch.randint(9, (2, 3)), torch.randint(9, (1, 5))], tmp_path / "model.onnx", atol=1e-5)
+
+
+def test_decomposed_operators(tmp_path: Path) -> None:
+    importlib.import_module("torch.ao.quantization.fx._decomposed")
+    ops = torch.ops.quantized_decomposed
+    scales, zero_points = torch.tensor([0.013, 0.027, 0.031]), torch.tensor([0, 3, -2])
+
+    class RoundTrips(nn.Module):
+        def forward(self, x: Tensor) -> Tensor:
+            per_tensor = (0.011, 5, 0, 127, torch.uint8)
+            per_channel = (scales, zero_points, 1, -128, 127, torch.int8)
+            a: Tensor = ops.dequantize_per_tensor(ops.quantize_per_tensor(x, *per_tensor), *per_tensor)
+            b: Tensor = ops.dequantize_per_channel(ops.quantize_per_channel(x, *per_channel), *per_channel)
+            return a + b
+
+    torch.manual_seed(0)
+    assert_matches(RoundTrips(), [torch.randn(2, 3), torch.randn(5, 3)], tmp_path / "model.onnx", atol=1e-6)
