@@ -6,7 +6,8 @@ include(CMakePackageConfigHelpers)
 # libtorch and the other dependencies are looked for beside the package first, then where the build found them.
 set(found_in $<TARGET_FILE_DIR:torch> $<TARGET_FILE_DIR:ONNX::onnx> $<TARGET_FILE_DIR:protobuf::libprotobuf>
              $<TARGET_FILE_DIR:absl::status>)
-set_target_properties(tsonnx tsonnx_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR};${found_in}")
+set_target_properties(tsonnx tsonnx_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR};${found_in}"
+                      BUILD_WITH_INSTALL_RPATH ON)
 
 if(SKBUILD)
   set_target_properties(tsonnx_native PROPERTIES INSTALL_RPATH "$ORIGIN/../torch/lib;${found_in}")

@@ -9,7 +9,7 @@ target_link_libraries(tsonnx_whole INTERFACE tsonnx_api $<TARGET_OBJECTS:tsonnx_
 
 add_library(tsonnx SHARED $<TARGET_OBJECTS:tsonnx_api>)
 add_library(tsonnx::tsonnx ALIAS tsonnx)
-target_link_libraries(tsonnx PRIVATE tsonnx_internals PUBLIC torch absl::status absl::statusor)
+target_link_libraries(tsonnx PRIVATE tsonnx_internals PUBLIC torch ONNX::onnx absl::status absl::statusor)
 target_include_directories(tsonnx PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(tsonnx PUBLIC cxx_std_20)
 target_link_options(tsonnx PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
