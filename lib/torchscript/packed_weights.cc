@@ -1,6 +1,7 @@
 #include "lib/torchscript/packed_weights.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/class_type.h>
 #include <ATen/core/function.h>
 
 #include <string_view>
@@ -48,7 +49,7 @@ Tensor Weight(Context& context, const at::Tensor& tensor, const std::string& nam
 
 // One element in each byte: ONNX has 4-bit integers only from opset 21.
 at::Tensor Integers(const at::Tensor& weight) {
-  const at::Tensor bytes = weight.int_repr();
+  at::Tensor bytes = weight.int_repr();
   if (weight.scalar_type() != at::kQUInt4x2) return bytes;
   const at::Tensor nibbles = at::stack({at::bitwise_and(bytes, 15), at::bitwise_right_shift(bytes, 4)}, -1);
   return nibbles.flatten().narrow(0, 0, weight.numel()).reshape(weight.sizes());

@@ -82,7 +82,7 @@ Tensor Quantize(const Tensor& x, const Quantization& quantization) {
 }
 
 Tensor QuantizeRectified(const Tensor& x, const Quantization& quantization) {
-  const Tensor quantized = Quantize(x, quantization);
+  Tensor quantized = Quantize(x, quantization);
   const Tensor& zero_point = quantization.zero_point;
   if (Scalar::Of(zero_point).Is(ir::Lowest(zero_point.dtype()))) return quantized;
   return Tensor::Quantized(Emit("Clip", {quantized.stored(), zero_point}), quantization);
