@@ -168,6 +168,13 @@ Tensor Grouped(const Tensor& input, int64_t groups) {
   return Reshape(input, {input.size(0), groups, FloorDiv(input.size(1), groups) * area});
 }
 
+// ONNX Runtime crashes on instances that have no elements, but not on a batch of none.
+Tensor WithoutEmptyGroups(const Tensor& grouped) {
+  Dims shape = grouped.shape();
+  shape.front() *= Min(shape.back(), 1);
+  return Reshape(grouped, shape);
+}
+
 // Instance normalization of the groups: runtimes fuse this pattern, and few have ONNX's GroupNormalization.
 Tensor NormalizeGroups(Call& call, int64_t groups) {
   const Tensor input = InputWithChannels(call);
@@ -175,7 +182,8 @@ Tensor NormalizeGroups(Call& call, int64_t groups) {
   const DType dtype = grouped.dtype();
   const Tensor normalized =
       HasImageKernels(dtype)
-          ? Emit("InstanceNormalization", {grouped, Full(call, {groups}, 1, dtype), Full(call, {groups}, 0, dtype)},
+          ? Emit("InstanceNormalization",
+                 {WithoutEmptyGroups(grouped), Full(call, {groups}, 1, dtype), Full(call, {groups}, 0, dtype)},
                  {{"epsilon", call.real("eps")}})
           : Standardized(grouped, {2}, call.scalar("eps")).Scores();
   return ScaleAndShift(call, Reshape(normalized, input.shape()), 1);

@@ -23,6 +23,14 @@ void Assume(Context& context, const Scalar& condition, bool holds) {
   context.conditions().Add(root, holds == positive);
 }
 
+// A side that knows a value to be None must not bring its meaningless payload to the join.
+void Settle(Context& context, Value& value) {
+  const auto* optional = value.get_if<Optional>();
+  if (optional == nullptr) return;
+  if (const std::optional<bool> present = Decide(context, optional->present))
+    value = *present ? Value(*optional->payload) : None{};
+}
+
 struct Side {
   ir::Graph* graph;
   Values results;
@@ -38,6 +46,7 @@ std::optional<Side> LowerSide(Context& context, const Scalar& condition, bool ho
     const ir::Builder::Inside inside(context.builder(), *side.graph);
     Assume(context, condition, holds);
     side.results = body();
+    for (Value& result : side.results) Settle(context, result);
   } catch (const Raised& raised) {
     context.Rollback(start);
     AssumeUnreachable(context, raised);

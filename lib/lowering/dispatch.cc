@@ -7,6 +7,7 @@
 #include "lib/lowering/environment.h"
 #include "lib/lowering/invoke.h"
 #include "lib/lowering/ops.h"
+#include "lib/lowering/overlap.h"
 #include "lib/lowering/promotion.h"
 #include "lib/lowering/references.h"
 #include "lib/lowering/tables.h"
@@ -201,6 +202,13 @@ Value Mutate(Context& context, const Registration& registration, const Schema& s
   if (outs.empty() && application.makes_view()) {
     Rebind(context, arguments.front(), application.Run());
     return arguments.front();
+  }
+  const bool fills = functional.name == "aten::fill" || functional.name == "aten::zero";
+  for (const Value& target : outs.empty() ? Values{arguments.front()} : outs) {
+    if (fills || !MayOverlapItself(*ViewOf(context, target))) continue;
+    ir::RefuseWithHint(
+        "it writes to a view whose elements may share memory, so the result depends on the order of the writes",
+        "write to a clone() of the view");
   }
   const Value result = application.Compute();
   if (outs.empty()) {

@@ -89,6 +89,13 @@ TEST(Views, OfAnExpandedTensorWriteToAllItsRepeats) {
   EXPECT_TRUE(MatchesTorch("y = x * 2\nwide = y.expand(3, -1)\nwide[1].add_(1)\nreturn y, wide + 0", {"x:float32[n]"}));
 }
 
+TEST(Views, ThatOverlapThemselvesCanOnlyBeFilled) {
+  EXPECT_TRUE(
+      IsRefused("x.clone().expand_as(m).masked_fill_(m, 0)", {"x:float32[n]", "m:bool[k,n]"}, "order of the writes"));
+  EXPECT_TRUE(IsRefused("x.clone().unfold(0, 3, 2).add_(1)", {"x:float32[n]"}, "order of the writes"));
+  EXPECT_TRUE(MatchesTorch("y = x.clone()\ny.unfold(0, 3, 2).fill_(1)\nreturn y", {"x:float32[n]"}));
+}
+
 TEST(State, AWeightThatIsReadAndWrittenIsRefusedByName) {
   EXPECT_TRUE(IsRefused("level.add_(x) * 1", {"level:const float32[3]", "x:float32[3]"}, "`level`"));
   EXPECT_TRUE(MatchesTorch("scratch.copy_(x) * 2", {"scratch:const float32[3]", "x:float32[3]"}));

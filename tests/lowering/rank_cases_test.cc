@@ -20,6 +20,11 @@ TEST(RankCases, CodeThatDoesNotIsLoweredOnce) {
   EXPECT_THAT(ExportOf("x.squeeze(0).exp()", {"x:float32[n,3]"}).ops, ::testing::Contains("Exp").Times(1));
 }
 
+TEST(RankCases, AnAbsentValueHasNoSayInTheRank) {
+  EXPECT_TRUE(MatchesTorch("if m is not None:\n  m = m.unsqueeze(0)\nreturn torch.linear(x, x, m)",
+                           {"x:float32[2,2]", "m:optional float32[2]"}));
+}
+
 TEST(Flags, AnOperatorIsLoweredForBothAnswers) {
   EXPECT_TRUE(MatchesTorch("x.sort(-1, descending)[0]", {"x:float32[n]", "descending:bool"}));
 }

@@ -44,5 +44,10 @@ TEST(Copy, BroadcastsAndCasts) {
   EXPECT_TRUE(IsRefused("x.copy_(y)", {"x:float32[3]", "y:float32[2]"}, "does not broadcast"));
 }
 
+TEST(Alias, SharesItsStorageUnlessItIsACopy) {
+  EXPECT_TRUE(
+      MatchesTorch("y = x * 2\ncopy = torch.alias_copy(y)\ntorch.alias(y).add_(1)\nreturn y, copy", {"x:float32[n]"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

@@ -46,10 +46,11 @@ TEST(Upsample, TakesRunTimeSizes) {
   }
 }
 
+// No result is one pixel wide, where PyTorch wrongly repeats the first row.
 TEST(Upsample, Antialiases) {
   EXPECT_TRUE(MatchesTorch(
       "torch._upsample_bilinear2d_aa(x, [3, 5], False), torch._upsample_bicubic2d_aa(x, [3, 5], True), "
-      "torch._upsample_bicubic2d_aa(x, None, False, [1.2, 0.6]), torch._upsample_lanczos2d_aa(x, [3, 5], False)",
+      "torch._upsample_bicubic2d_aa(x, None, False, [1.2, 0.7]), torch._upsample_lanczos2d_aa(x, [3, 5], False)",
       {"x:float32[n,2,h,w]"}, {.atol = 1e-4, .sizes = kImages.sizes}));
 }
 
@@ -65,10 +66,9 @@ TEST(Interpolate, RecomputesItsScaleByDefault) {
 }
 
 TEST(GridSample, PadsInEveryMode) {
-  EXPECT_TRUE(
-      MatchesTorch("[torch.grid_sampler(x, g, mode, (mode + k) % 3, k == 1) for mode, k in zip([0, 1, 2, 0, 1, 2], [0, "
-                   "0, 0, 1, 1, 1])]",
-                   {"x:float32[n,2,h,w]", "g:float32[n,3,4,2] in -2..2"}, {.atol = 1e-4, .sizes = kImages.sizes}));
+  EXPECT_TRUE(MatchesTorch("[torch.grid_sampler(x, g, i % 3, (i + i // 3) % 3, i >= 3) for i in range(6)]",
+                           {"x:float32[n,2,h,w]", "g:float32[n,3,4,2] in -2..2"},
+                           {.atol = 1e-4, .sizes = kImages.sizes}));
   EXPECT_TRUE(
       MatchesTorch("torch.grid_sampler(x, g, 0, 2, False)", {"x:float32[n,2,3,4,5]", "g:float32[n,2,3,2,3] in -2..2"}));
 }
