@@ -67,8 +67,8 @@ Tensor Extremum(Extreme which, const Tensor& x, const Ints& axes, bool keepdim) 
 }
 
 Tensor ArgExtremum(Extreme which, const Tensor& x, int64_t axis, bool keepdim) {
-  const Tensor position = Emit(which == Extreme::kMax ? "ArgMax" : "ArgMin", {x.dtype() == kBool ? Cast(x, kInt32) : x},
-                               {{"axis", ir::NormalizeAxis(axis, x.rank())}, {"keepdims", keepdim}});
+  Tensor position = Emit(which == Extreme::kMax ? "ArgMax" : "ArgMin", {x.dtype() == kBool ? Cast(x, kInt32) : x},
+                         {{"axis", ir::NormalizeAxis(axis, x.rank())}, {"keepdims", keepdim}});
   if (!IsFloating(x.dtype())) return position;
   const Tensor nan = IsNaN(x);
   return Where(Any(nan, {axis}, keepdim), ArgExtremum(Extreme::kMax, nan, axis, keepdim), position);
