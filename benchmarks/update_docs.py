@@ -1,7 +1,6 @@
 """Runs the benchmarks and writes their tables and chart into docs/performance.md."""
 
 import argparse
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -46,8 +45,10 @@ def update(section: str) -> None:
     figures = SECTIONS[section]()
     print(figures, end="\n\n")
     page = DOCS / "performance.md"
-    between_markers = rf"(?s)(?<=<!-- {section} -->\n).*?(?=<!-- end -->)"
-    page.write_text(re.sub(between_markers, f"\n{figures}\n\n", page.read_text(encoding="utf-8")), encoding="utf-8")
+    opening, closing = f"<!-- {section} -->", "<!-- end -->"
+    before, rest = page.read_text(encoding="utf-8").split(opening)
+    _, after = rest.split(closing, maxsplit=1)
+    page.write_text(f"{before}{opening}\n\n{figures}\n\n{closing}{after}", encoding="utf-8")
 
 
 if __name__ == "__main__":
