@@ -22,7 +22,9 @@ def outcomes_of(suite: str, pattern: str, folder: Path) -> dict[str, list[str]]:
     return outcomes
 
 
-@pytest.mark.parametrize(("suite", "pattern"), [("core.py", ""), ("reported.py", ""), ("models.py", MODELS)])
+@pytest.mark.parametrize(
+    ("suite", "pattern"), [("core.py", ""), ("reported.py", ""), ("models.py", MODELS), ("more_models.py", "")]
+)
 def test_every_case_passes(suite, pattern, tmp_path):
     assert {name: result for name, result in outcomes_of(suite, pattern, tmp_path).items() if result[0] != "pass"} == {}
 

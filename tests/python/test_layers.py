@@ -3,8 +3,9 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import exported, module, run
 from torch import Tensor, nn
+
+from support import exported, module, run
 
 
 @pytest.mark.parametrize("reduction", ["mean", "sum", "none"])

@@ -2,8 +2,9 @@ from collections.abc import Callable
 
 import pytest
 import torch
-from support import exported, module, run
 from torch import Tensor
+
+from support import exported, module, run
 
 prims = torch.ops.prims
 

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import pytest
 import torch
-from support import exported, run
 from torch import Tensor
 from torchvision import ops
+
+from support import exported, run
 
 
 def assert_matches(function: Callable[..., Tensor], inputs: list[tuple[Tensor, ...]]) -> None:
