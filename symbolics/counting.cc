@@ -187,9 +187,9 @@ Value HistogramOfPoints(Call& call) {
 
 void RegisterCounting(Registry& registry) {
   registry.Add({"aten::_unique", "aten::_unique2"}, Unique);
-  registry.Add("aten::unique_dim", AlongAxis(Distinct));
-  registry.Add("aten::unique_consecutive", UniqueConsecutive);
-  registry.Add("aten::unique_dim_consecutive", AlongAxis(Runs));
+  registry.Add("aten::unique_dim", AlongAxis(Distinct)).WithContiguousResult(false);
+  registry.Add("aten::unique_consecutive", UniqueConsecutive).WithContiguousResult(false);
+  registry.Add("aten::unique_dim_consecutive", AlongAxis(Runs)).WithContiguousResult(false);
   registry.Add("aten::bincount", BinCount);
   registry.Add("aten::histc", HistC);
   registry.Add({"aten::histogram.bin_ct", "aten::histogram.bins_tensor"}, HistogramOfElements);

@@ -164,8 +164,8 @@ void RegisterSorting(Registry& registry) {
   registry.Add("aten::median.dim", MedianWithIndex(NaNs::kPropagate));
   registry.Add("aten::nanmedian.dim", MedianWithIndex(NaNs::kSkip));
   registry.Add("aten::mode", Mode);
-  registry.Add({"aten::quantile", "aten::quantile.scalar"}, Quantile(NaNs::kPropagate));
-  registry.Add({"aten::nanquantile", "aten::nanquantile.scalar"}, Quantile(NaNs::kSkip));
+  registry.Add({"aten::quantile", "aten::quantile.scalar"}, Quantile(NaNs::kPropagate)).WithContiguousResult(false);
+  registry.Add({"aten::nanquantile", "aten::nanquantile.scalar"}, Quantile(NaNs::kSkip)).WithContiguousResult(false);
   registry.Add({"aten::searchsorted.Tensor", "aten::searchsorted.Scalar"}, SearchSortedSequence)
       .Promoting(Promote::kCommon, {"sorted_sequence", "self"});
   registry.Add({"aten::bucketize.Tensor", "aten::bucketize.Scalar"}, Bucketize)

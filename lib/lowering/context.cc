@@ -18,7 +18,8 @@ ir::Diagnostic Context::Blame(ir::Diagnostic diagnostic) const {
 }
 
 void Context::Report(const ir::Refusal& refusal) {
-  if (dynamic_cast<const AlreadyReported*>(&refusal) != nullptr) return;
+  // Poison must never pass in silence, even if the error behind it was rolled back.
+  if (dynamic_cast<const AlreadyReported*>(&refusal) != nullptr && !diagnostics_.errors.empty()) return;
   diagnostics_.errors.push_back(Blame(refusal.diagnostic()));
 }
 

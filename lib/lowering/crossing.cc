@@ -10,7 +10,7 @@ namespace {
 
 void VisitDeeply(Form& form, const std::function<void(Form&)>& visit) {
   visit(form);
-  if (form.exact) return;
+
   for (Form& child : form.children) VisitDeeply(child, visit);
 }
 
@@ -93,7 +93,7 @@ bool Crossing::FindsNewAliases(const Context::Checkpoint& outside) {
 
 void Crossing::ForgetReportedPoison() {
   ForEachForm([](Form& form) {
-    if (form.kind == Form::Kind::kPoison && !form.exact && !form.sample.as<Poison>().cause) form = {};
+    if (form.kind == Form::Kind::kPoison && !form.sample.as<Poison>().cause) form = {};
   });
 }
 

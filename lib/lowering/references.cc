@@ -77,6 +77,7 @@ Value Allocate(Context& context, Value value) {
 
 const Value& Contents(Context& context, const Value& reference) {
   RejectPoison(reference);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a temporary argument is always a Ref
   if (!reference.is<Ref>()) return reference;
   const Ref& ref = reference.as<Ref>();
   const Value& contents = context.heap().Read(ref.cell);

@@ -49,8 +49,11 @@ void Attributes::NameWeights(const c10::ivalue::Object& module, const std::strin
   const c10::ClassTypePtr type = module.type();
   for (size_t i = 0; i < type->numAttributes(); ++i) {
     const c10::IValue& value = module.getSlot(i);
-    if (!value.isTensor() || !value.toTensor().defined() || !(type->is_parameter(i) || type->is_buffer(i))) continue;
-    weights_.try_emplace(KeyOf(value.toTensor()), Child(path, type->getAttributeName(i)), std::ssize(weights_));
+    if (!value.isTensor() || !value.toTensor().defined()) continue;
+    const TensorKey key = KeyOf(value.toTensor());
+    const std::string name = Child(path, type->getAttributeName(i));
+    sharers_[std::get<0>(key)].emplace_back(value.toTensor(), name);
+    if (type->is_parameter(i) || type->is_buffer(i)) weights_.try_emplace(key, name, std::ssize(weights_));
   }
   for (size_t i = 0; i < type->numAttributes(); ++i) {
     if (module.getSlot(i).isModule())
@@ -101,7 +104,7 @@ Value Attributes::Import(const c10::IValue& value, const std::string& name) {
     return mutables_[value.internalToPointer()] = std::move(imported);
   }
   if (value.isTuple()) {
-    lowering::Tuple tuple;
+    lowering::Tuple tuple{.names = FieldNames(*value.toTupleRef().type())};
     for (const c10::IValue& item : value.toTupleRef().elements()) {
       tuple.items.push_back(Import(item, Child(name, absl::StrCat(tuple.items.size()))));
     }
@@ -160,11 +163,14 @@ Value Attributes::ImportTensor(const at::Tensor& tensor, const std::string& name
   if (tensor.is_complex()) value = Tensor::Complex(value);
   if (tensor.is_quantized()) value = AsQuantized(value, tensor);
 
-  const Value reference =
+  Value reference =
       state_.Keep(value, tensor.is_contiguous(), tensor.unsafeGetTensorImpl()->is_wrapped_number(), label);
   const auto [first, is_first] = storages_.try_emplace(std::get<0>(key), reference);
   if (!is_first) MayShareMemory(context_, reference, first->second);
-  return tensors_[key] = reference;
+  tensors_[key] = reference;
+  // A write to this tensor must find the others in its storage, though the walk may only come to them later.
+  for (const auto& [sharer, its_name] : std::exchange(sharers_[std::get<0>(key)], {})) ImportTensor(sharer, its_name);
+  return reference;
 }
 
 }  // namespace tsonnx::torchscript

@@ -48,6 +48,7 @@ class Attributes {
   absl::flat_hash_map<TensorKey, Weight> weights_;
   absl::flat_hash_map<TensorKey, lowering::Value> tensors_;
   absl::flat_hash_map<const void*, lowering::Value> storages_;
+  absl::flat_hash_map<const void*, std::vector<std::pair<at::Tensor, std::string>>> sharers_;  // by storage
   absl::flat_hash_map<const void*, lowering::Value> mutables_;
 };
 

@@ -81,8 +81,7 @@ Walk WalkOnce(const Program& program, const lowering::Registry& registry, const 
                      .origin = raised.diagnostic().origin}));
   } catch (const ir::Refusal& refusal) {
     context.Report(refusal);
-    // The error may have been on a path that then raised, and so have been forgotten.
-    if (context.diagnostics().errors.empty()) context.diagnostics().errors.push_back(refusal.diagnostic());
+
   } catch (const WalkTooLong& limit) {
     context.Report(ir::Refusal({.reason = limit.what()}));
   }

@@ -61,6 +61,14 @@ const lowering::Schema& ToListSchema() {
 
 }  // namespace
 
+std::vector<std::string> FieldNames(const c10::Type& type) {
+  std::vector<std::string> names;
+  if (const auto* tuple = type.castRaw<c10::TupleType>(); tuple != nullptr && tuple->schema()) {
+    for (const c10::Argument& field : tuple->schema()->arguments()) names.push_back(field.name());
+  }
+  return names;
+}
+
 std::optional<lowering::Value> ToStaticValue(const c10::IValue& value) {
   if (value.isNone()) return lowering::None{};
   if (value.isBool()) return value.toBool();

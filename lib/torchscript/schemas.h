@@ -19,6 +19,9 @@ class SchemaTable {
   absl::node_hash_map<const c10::FunctionSchema*, lowering::Schema> translated_;
 };
 
+// Of a named tuple; none for any other type.
+std::vector<std::string> FieldNames(const c10::Type& type);
+
 // A None, number, string or device, or a list of them; nothing for anything else.
 std::optional<lowering::Value> ToStaticValue(const c10::IValue& value);
 

@@ -85,11 +85,7 @@ Values Walker::SetAttr(const Node& node, Values& inputs, Frame& /*frame*/) {
 Values Walker::Construct(const Node& node, Values& inputs, Frame& /*frame*/) {
   if (node.kind() == prim::ListConstruct) return {NewContainer(context_, lowering::List{std::move(inputs)})};
   if (node.kind() == prim::DictConstruct) return {NewContainer(context_, MakeDict(inputs))};
-  lowering::Tuple tuple{std::move(inputs)};
-  if (const auto type = node.output()->type()->cast<c10::TupleType>(); type && type->schema()) {
-    for (const c10::Argument& field : type->schema()->arguments()) tuple.names.push_back(field.name());
-  }
-  return {std::move(tuple)};
+  return {lowering::Tuple{std::move(inputs), FieldNames(*node.output()->type())}};
 }
 
 Values Walker::Unpack(const Node& node, Values& inputs, Frame& /*frame*/) {
@@ -139,6 +135,11 @@ bool Walker::IsInstance(const Value& value, const c10::TypePtr& type) {
   if (value.is<lowering::Tensor>() || (value.is<Ref>() && value.as<Ref>().kind == Ref::Kind::kTensor))
     return kind == TensorType;
 
+  if (const auto declared = value.is<Ref>() ? container_types_.find(value.as<Ref>().cell) : container_types_.end();
+      declared != container_types_.end()) {
+    return declared->second->isSubtypeOf(*type);
+  }
+
   const Value contents = Contents(context_, value);
   if (const auto* number = contents.get_if<Scalar>()) {
     if (number->is_bool()) return kind == BoolType;
@@ -150,6 +151,7 @@ bool Walker::IsInstance(const Value& value, const c10::TypePtr& type) {
     return kind == EnumType && member->type == type->annotation_str();
   if (const auto* tuple = contents.get_if<lowering::Tuple>()) {
     if (kind != TupleType || type->containedTypeSize() != tuple->items.size()) return kind == AnyTupleType;
+    if (type->expectRef<c10::TupleType>().schema() && FieldNames(*type) != tuple->names) return false;
     size_t position = 0;
     return std::ranges::all_of(tuple->items, [&](const Value& item) { return is(item, position++); });
   }

@@ -17,9 +17,9 @@ using lowering::Value;
 using Lookup = std::function<Value(const torch::jit::Value*)>;
 
 // The sizes that a node of this kind was given, if they are written out as constants.
-std::optional<ir::Ints> BakedSizes(const torch::jit::Node& node, c10::Symbol kind, size_t position = 1) {
+std::optional<ir::Ints> BakedSizes(const torch::jit::Node& node, c10::Symbol kind) {
   if (node.kind() != kind) return std::nullopt;
-  const torch::jit::Value* list = node.input(position);
+  const torch::jit::Value* list = node.input(1);
   if (const auto constant = torch::jit::toIValue(list)) {
     return constant->isIntList() ? std::optional(constant->toIntVector()) : std::nullopt;
   }
@@ -67,9 +67,17 @@ void RepairAssignment(Context& context, const torch::jit::Node& node, size_t pos
   arguments[position] = Allocate(context, Squeeze(original, lowering::AxisRange(0, dropped)));
 }
 
-void WarnOfBakedStrides(Context& context, const torch::jit::Node& node, const Value& self) {
-  if (IsPythonTrace(context) || !BakedSizes(node, c10::aten::as_strided, 2) || !WasTraced(node)) return;
-  const Tensor tensor = Peek(context, self);
+// Strides of 0 and 1 fit any shape.
+bool HasBakedStride(Context& context, const Value& strides) {
+  return std::ranges::any_of(Contents(context, strides).as<lowering::List>().items, [](const Value& stride) {
+    return stride.is<lowering::Scalar>() && stride.as<lowering::Scalar>().known().value_or(0) > 1;
+  });
+}
+
+void WarnOfBakedStrides(Context& context, const torch::jit::Node& node, const lowering::Values& arguments) {
+  if (IsPythonTrace(context) || !WasTraced(node)) return;
+  if (!HasBakedStride(context, arguments.at(node.schema().argumentIndexWithName("stride").value()))) return;
+  const Tensor tensor = Peek(context, arguments.front());
   if (tensor.has_rank() && ir::Known(ir::ContiguousStrides(tensor.shape()))) return;
   Warn(context,
        "the trace holds these strides as constants; if they came from stride(), they fit only the traced shape",
@@ -84,8 +92,9 @@ void RepairTracedArguments(Context& context, const torch::jit::Node& node, lower
   const bool assigns = kind == c10::aten::copy_ || kind == c10::aten::index_put_;
   if (assigns && node.input(0)->type()->cast<c10::TensorType>()) {
     RepairAssignment(context, node, kind == c10::aten::copy_ ? 1 : 2, arguments, lookup);
-  } else if (kind == c10::aten::as_strided) {
-    WarnOfBakedStrides(context, node, arguments.front());
+  } else if (kind == c10::aten::as_strided || kind == c10::aten::as_strided_ || kind == c10::aten::as_strided_copy ||
+             kind == c10::aten::as_strided_scatter) {
+    WarnOfBakedStrides(context, node, arguments);
   }
 }
 

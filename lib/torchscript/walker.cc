@@ -30,6 +30,19 @@ std::optional<int64_t> UnpackedCount(const torch::jit::Node& node) {
   return std::ssize(user.outputs());
 }
 
+// The trace of an autograd.Function returns only the tensors of its tuple. The unpacking shows where they stood.
+lowering::Tuple PlaceTensors(const torch::jit::Value& tuple, const Values& tensors) {
+  if (tuple.type()->containedTypeSize() == tensors.size()) return {tensors};
+  ir::Require(tuple.uses().size() == 1, "the results of an autograd.Function cannot be told apart");
+  lowering::Tuple placed;
+  size_t next = 0;
+  for (const torch::jit::Value* item : tuple.uses().front().user->outputs()) {
+    placed.items.push_back(item->isCompleteTensor() ? tensors.at(next++) : lowering::None{});
+  }
+  ir::Require(next == tensors.size(), "the results of an autograd.Function cannot be told apart");
+  return placed;
+}
+
 [[noreturn]] void RefuseUnsupported(const lowering::Registry& registry, const lowering::Schema* schema) {
   if (const ir::Diagnostic* declined = schema != nullptr ? registry.FindDeclined(schema->name) : nullptr) {
     throw ir::Refusal(*declined);
@@ -113,8 +126,16 @@ Values Walker::RunBlock(const torch::jit::Block& block, const Values& arguments,
   const absl::Cleanup leave = [this] { --depth_; };
   if (++depth_ > kMaxDepth)
     throw WalkTooLong(absl::StrCat("calls, branches and loops nest more than ", kMaxDepth, " deep"));
-  for (size_t i = 0; i < block.inputs().size(); ++i) frame.values[block.inputs()[i]] = arguments.at(i);
+  for (size_t i = 0; i < block.inputs().size(); ++i) Bind(block.inputs()[i], arguments.at(i), frame);
   return RunFrom(block.param_node()->next(), frame);
+}
+
+void Walker::Bind(const torch::jit::Value* variable, const Value& value, Frame& frame) {
+  frame.values[variable] = value;
+  const c10::TypeKind kind = variable->type()->kind();
+  if (value.is<lowering::Ref>() && (kind == c10::TypeKind::ListType || kind == c10::TypeKind::DictType)) {
+    container_types_.try_emplace(value.as<lowering::Ref>().cell, variable->type());
+  }
 }
 
 // Runs the rest of a block.
@@ -125,7 +146,7 @@ Values Walker::RunFrom(const Node* node, Frame& frame) {
       throw WalkTooLong(absl::StrCat("the export takes more than ", kMaxSteps, " steps of TorchScript"));
     Values outputs = RunNode(*node, frame);
     outputs.resize(node->outputs().size());
-    for (size_t i = 0; i < outputs.size(); ++i) frame.values[node->output(i)] = outputs[i];
+    for (size_t i = 0; i < outputs.size(); ++i) Bind(node->output(i), outputs[i], frame);
     if (const Value* tensor = FindRankCases(context_, outputs)) return RunWithAnyRank(*tensor, node->next(), frame);
   }
   Values results;
@@ -160,8 +181,8 @@ Values Walker::RunNode(const Node& node, Frame& frame) {
   } catch (const lowering::Raised& raised) {
     if (raised.diagnostic().origin) throw;
     throw lowering::Raised({.reason = raised.diagnostic().reason, .origin = origin()});
-  } catch (const lowering::AlreadyReported&) {
-    return Poison(node, inputs);
+  } catch (const lowering::AlreadyReported& refusal) {
+    context_.Report(refusal);
   } catch (const ir::Refusal& refusal) {
     report(refusal.diagnostic());
   } catch (const WalkTooLong&) {
@@ -263,10 +284,13 @@ Values Walker::CallSubgraph(const Node& node, Values& inputs, Frame& frame) {
   if (!node.hasAttribute(c10::attr::Subgraph)) {
     ir::RefuseWithHint("it calls Python code that is not TorchScript", "script that function too, or trace the model");
   }
+  const lowering::Heap::Mark before = context_.heap().NewMark();
   Values results = Invoke(*node.g(c10::attr::Subgraph), inputs, node, frame, context_.builder().origin()->module_path);
-  const bool packs =
-      node.kind() == prim::PythonOp && node.outputs().size() == 1 && node.output()->type()->cast<c10::TupleType>();
-  return packs ? Values{lowering::Tuple{std::move(results)}} : results;
+  if (node.kind() == prim::fork) return results;
+  // The tracer also leaves the body's own nodes after this one, and the writes must happen only once.
+  context_.heap().Undo(before);
+  const bool packs = node.outputs().size() == 1 && node.output()->type()->cast<c10::TupleType>();
+  return packs ? Values{PlaceTensors(*node.output(), results)} : results;
 }
 
 Values Walker::Enter(const Node& node, Values& inputs, Frame& frame) {

@@ -47,6 +47,7 @@ class Walker {
 
   // walker.cc: blocks, operators, control flow and calls.
   Values RunBlock(const torch::jit::Block& block, const Values& arguments, Frame& frame);
+  void Bind(const torch::jit::Value* variable, const Value& value, Frame& frame);
   Values RunFrom(const Node* node, Frame& frame);
   Values RunWithAnyRank(const Value& tensor, const Node* rest, Frame& frame);
   Values RunNode(const Node& node, Frame& frame);
@@ -85,6 +86,7 @@ class Walker {
   const lowering::Registry& registry_;
   Attributes& attributes_;
   SchemaTable schemas_;
+  absl::flat_hash_map<lowering::CellId, c10::TypePtr> container_types_;  // as declared, which the items do not show
   int64_t steps_ = 0;
   int depth_ = 0;
 };

@@ -85,6 +85,23 @@ TEST(Doubt, FindsTwoCarriedValuesThatBecomeOne) {
                         {"x:float32[n]", "k:int"}, "may or may not"));
 }
 
+TEST(Doubt, InAnInnerLoopSurvivesTheOuterLoopsNextAttempt) {
+  EXPECT_TRUE(IsRefused(R"(
+      a, b = x * 5, x * 2
+      for i in range(x.size(0)):
+        for j in range(x.size(0)):
+          a.mul_(2)
+          b.add_(1)
+        b = a
+      return a)",
+                        {"x:float32[n]"}, "may or may not"));
+}
+
+TEST(Doubt, CoversResultsThatPyTorchLaysOutItsOwnWay) {
+  EXPECT_TRUE(IsRefused("z = torch.quantile(x, q, 1)\nz.contiguous().mul_(2)\nreturn z",
+                        {"x:float32[3,4]", "q:float32[2] in 0..1"}, "may or may not"));
+}
+
 TEST(Views, OfAnExpandedTensorWriteToAllItsRepeats) {
   EXPECT_TRUE(MatchesTorch("y = x * 2\nwide = y.expand(3, -1)\nwide[1].add_(1)\nreturn y, wide + 0", {"x:float32[n]"}));
 }
