@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "lib/api/failure.h"
 #include "lib/api/job.h"
+#include "lib/ir/deferred.h"
 #include "lib/verify/verify.h"
 
 namespace tsonnx::cli {
@@ -92,7 +93,7 @@ void RunExport(const Flags& flags, Outcome& outcome) {
   const fs::path path = flags.onnx.empty() ? fs::path(flags.archive).replace_extension(".onnx") : fs::path(flags.onnx);
   Save(model, path, flags.external_data);
   size_t nodes = 0;
-  ir::ForEachNode(model.impl().graph->main, [&](const ir::Node&) { ++nodes; });
+  ir::ForEachNode(model.impl().graph->main, [&](const ir::Node& node) { nodes += ir::IsDeferredWeight(node) ? 0 : 1; });
   outcome.Line(absl::StrCat("wrote ", path.string(), ": ", nodes, " nodes, opset ", flags.opset));
   outcome.facts.update({{"file", path.string()},
                         {"nodes", nodes},

@@ -19,7 +19,7 @@ class SizeEmitter {
       return {context_, rank == 0 ? context_.builder().Int(*value) : context_.builder().IntList({*value})};
     }
     if (ir::Value* const* found = context_.sizes().Find({dim, rank})) return {context_, *found};
-    const Tensor value = Compute(dim);
+    Tensor value = Compute(dim);
     if (value.rank() == rank) return value;
     return Remember(dim, rank == 0 ? Squeeze(value, 0) : Unsqueeze(value, 0));
   }
@@ -68,7 +68,7 @@ class SizeEmitter {
   }
 
   Tensor Read(const ir::Symbol& symbol) {
-    const Tensor source(context_, symbol.source);
+    Tensor source(context_, symbol.source);
     if (!symbol.axis) return source;
     const Dim dim(symbol);
     if (ir::Value* const* found = context_.sizes().Find({dim, 1})) return {context_, *found};

@@ -88,7 +88,7 @@ const ViewPtr& ViewOf(Context& context, const Value& reference) {
 Tensor ReadView(Context& context, const View& view, bool counts_as_read) {
   const Value& content = counts_as_read ? context.heap().Read(view.storage) : context.heap().Peek(view.storage).content;
   RejectPoison(content);
-  const Tensor base = content.as<Tensor>();
+  Tensor base = content.as<Tensor>();
   if (!view.step) return base;
   if (view.step->base == base.value() || !counts_as_read) return view.step->result;
   return Replay(StepsFromBase(view), base);
