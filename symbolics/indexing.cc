@@ -1,6 +1,7 @@
 // Advanced indexing: x[i, :, mask], and assignment to it.
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "symbolics/common/movement.h"
@@ -104,7 +105,7 @@ class Selection {
 
   Dims ResultShape() const {
     Dims others = x_.shape();
-    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) others.erase(others.begin() + *axis);
+    for (const int64_t axis : std::views::reverse(axes_)) others.erase(others.begin() + axis);
     return Spliced(others, PlaceInResult(), PlaceInResult(), index_shape_);
   }
 

@@ -19,7 +19,7 @@ Tensor ShapedLike(const Tensor& piece, const Tensor& other, int64_t axis) {
 Tensor Join(Tensors pieces, int64_t dim) {
   pieces = ToCommonDType(std::move(pieces));
   const auto rank_of = [](const Tensor& piece) { return piece.has_rank() ? piece.rank() : -1; };
-  const Tensor widest = std::ranges::max(pieces, {}, rank_of);
+  Tensor widest = std::ranges::max(pieces, {}, rank_of);
   RaiseUnless(std::ranges::count(pieces, 0, rank_of) == 0, "a 0-d tensor cannot be concatenated");
   const auto is_placeholder = [&](const Tensor& piece) {
     return rank_of(piece) == 1 && (widest.rank() > 1 ? Possibly(Equal(piece.size(0), 0)) : piece.size(0) == 0);

@@ -15,7 +15,7 @@ Dim Repetitions(const Dim& count) {
 }
 
 Tensor Tiled(const Tensor& x, const Dims& repeats) {
-  const Tensor whole = ToRank(x, std::ssize(repeats));
+  Tensor whole = ToRank(x, std::ssize(repeats));
   if (std::ranges::all_of(repeats, [](const Dim& count) { return Repetitions(count) == 1; })) return whole;
   return Emit("Tile", {whole, IntsTensor(x.context(), repeats)});
 }

@@ -29,7 +29,7 @@ struct Updates {
 
 Tensor ReduceToExtreme(const Tensor& target, const Updates& updates, std::string_view reduction) {
   if (target.dtype() == kBool) return updates.Into(target, reduction == "max" ? "add" : "mul");
-  const Tensor extremes = updates.Into(target, reduction);
+  Tensor extremes = updates.Into(target, reduction);
   if (!ir::IsFloating(target.dtype())) return extremes;
   // A runtime's maximum may drop a NaN, but its sum does not.
   const auto nans = [](const Tensor& x) { return Where(IsNaN(x), x, 0); };
@@ -46,7 +46,7 @@ Tensor ReduceInto(const Tensor& self, const Updates& updates, std::string_view r
   if (reduce == "amin" || reduce == "min") return ReduceToExtreme(start(updates.values), updates, "min");
   if (reduce == "prod" || reduce == "multiply") return updates.Into(start_at(1), "mul");
   RaiseUnless(reduce == "sum" || reduce == "add" || reduce == "mean", "unknown reduction '", reduce, "'");
-  const Tensor sums = updates.Into(start_at(0), "add");
+  Tensor sums = updates.Into(start_at(0), "add");
   if (reduce != "mean") return sums;
   const Tensor counts = include_self ? updates.Count(self, 1) : Maximum(updates.Count(self, 0), 1);
   if (ir::IsFloating(self.dtype())) return sums / Cast(counts, self.dtype());
