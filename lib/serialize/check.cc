@@ -1,6 +1,5 @@
 #include <onnx/checker.h>
 #include <onnx/defs/printer.h>
-#include <onnx/shape_inference/implementation.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -10,6 +9,7 @@
 #include "lib/serialize/protos.h"
 #include "lib/serialize/serialize.h"
 #include "lib/serialize/skeleton.h"
+#include "lib/serialize/strict_inference.h"
 
 namespace tsonnx::serialize {
 namespace {
@@ -56,8 +56,7 @@ void CheckStrictly(const ir::Model& model, const Options& options) {
   DeclareLargeTensorsAsInputs(skeleton);
   try {
     onnx::checker::check_model(skeleton.proto);
-    const onnx::ShapeInferenceOptions strict(/*check_type_val=*/true, /*strict_mode_val=*/1);
-    onnx::shape_inference::InferShapes(skeleton.proto, onnx::OpSchemaRegistry::Instance(), strict);
+    InferStrictly(skeleton);
   } catch (const std::runtime_error& error) {
     RefuseInvalid(error.what(), skeleton);
   }

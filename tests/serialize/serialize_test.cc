@@ -124,6 +124,26 @@ TEST_F(Serialize, BlamesTheInnermostNodeThatInferenceRejects) {
   EXPECT_EQ(ModuleAtFault(), "inner");
 }
 
+TEST_F(Serialize, InfersAcrossAllTheBranchesOfALongGraph) {
+  ir::Value* early = Emit("Reshape", {Input({6}), Ints({2, 3})});
+  ir::Value* x = early;
+  for (int i = 0; i < 50; ++i) {
+    x = If([&] { return Values{Emit("Add", {x, early})}; }, [&] { return Values{x}; }).front();
+    x = Emit("Reshape", {x, Ints({2, 3})});
+  }
+  Return({x});
+  EXPECT_EQ(ModuleAtFault(), "none");
+
+  model_.outputs[0].type.shape = ir::Dims{2, 4};
+  EXPECT_NE(ModuleAtFault(), "none");
+
+  EnterModule("last");
+  model_.outputs.clear();
+  model_.main.outputs.clear();
+  Return(builder_.EmitTyped("Add", {early, Weight("w", {5})}, {}, {x->type}));
+  EXPECT_EQ(ModuleAtFault(), "last");
+}
+
 TEST_F(Serialize, BlamesTheNodeThatTheCheckerRejects) {
   ir::Value* x = Input({2});
   EnterModule("head");
