@@ -110,8 +110,10 @@ Tensor DynamicLinear(const Tensor& x, const Tensor& weight, const std::optional<
               " features, but the layer takes ", weight.size(1));
   const Quantization input = DynamicQuantization(x, kUInt8, reduce_range);
   const Quantization& weights = *weight.quantization();
-  const Tensor sums = Emit("MatMulInteger", {Quantize(x, input).stored(), Transpose(weight.stored(), 0, 1),
-                                             input.zero_point, weights.zero_point});
+  // Processors without VNNI add pairs of uint8 times int8 in 16 bits, which is only enough for inputs of 7 bits.
+  const auto safe = [&](const Tensor& q) { return reduce_range || q.dtype() == kUInt8 ? q : Cast(q, kUInt8) + 128; };
+  const Tensor sums = Emit("MatMulInteger", {Quantize(x, input).stored(), safe(Transpose(weight.stored(), 0, 1)),
+                                             input.zero_point, safe(weights.zero_point)});
   const Tensor product = Cast(sums, kFloat32) * (input.scale * weights.scale);
   return bias ? product + *bias : product;
 }
