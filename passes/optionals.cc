@@ -14,14 +14,6 @@ ir::Type Optional(ir::Type type) {
   return type;
 }
 
-// ONNX lets an empty Optional state the shape of what it lacks; this one states only the rank, so that it never
-// contradicts the other side of an edge.
-ir::Value* EmptyOptional(ir::Type type, ir::Builder& builder) {
-  type.optional = false;
-  if (type.shape) type.shape = ir::Dims(type.shape->size(), ir::Dim::Unknown());
-  return builder.EmitTyped("Optional", {}, {{"type", type}}, {Optional(type)}).front();
-}
-
 // One None may meet edges of different types, so each edge gets an empty Optional of its own.
 void Conform(ir::Value*& value, const ir::Type& expected, ir::Builder& builder) {
   if (!expected.optional) return;
@@ -58,6 +50,14 @@ Replacement ReplaceNone(ir::Node& node, ir::Builder& builder) {
 }
 
 }  // namespace
+
+// ONNX lets an empty Optional state the shape of what it lacks; this one states only the rank, so that it never
+// contradicts the other side of an edge.
+ir::Value* EmptyOptional(ir::Type type, ir::Builder& builder) {
+  type.optional = false;
+  if (type.shape) type.shape = ir::Dims(type.shape->size(), ir::Dim::Unknown());
+  return builder.EmitTyped("Optional", {}, {{"type", type}}, {Optional(type)}).front();
+}
 
 void MaterializeOptionals(ir::Model& model) {
   Rewrite(model, ConformEdges);

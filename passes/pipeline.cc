@@ -7,6 +7,7 @@
 #include "passes/activation_fusion.h"
 #include "passes/attention_fusion.h"
 #include "passes/batch_norm.h"
+#include "passes/branch_chains.h"
 #include "passes/broadcasts.h"
 #include "passes/common_subexpressions.h"
 #include "passes/constant_branches.h"
@@ -76,6 +77,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"constant_folding", kOptimizing, FoldConstants},
     {"empty_tensors", kAlways, SettleEmptyTensors},
     {"dead_code", kAlways, EliminateDeadCode},
+    {"branch_chains", kAlways, FlattenBranchChains},
 
     // From here on the nodes are those of the target opset.
     {"legalize", kAlways, Legalize},

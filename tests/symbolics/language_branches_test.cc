@@ -1,3 +1,4 @@
+#include "absl/strings/str_cat.h"
 #include "tests/harness/matches_torch.h"
 
 namespace tsonnx::testing {
@@ -116,6 +117,19 @@ a, b = x + 1, x + 2
 (a if len(x) > 2 else b).add_(1)
 return a)",
                         {"x:float32[n,2]"}, "share memory"));
+}
+
+TEST(Branches, ChainFarDeeperThanAFileCanNest) {
+  std::string elifs = "if len(x) == 0:\n    y = x\n";
+  std::string returns = "ys = [row for row in x]\n";
+  for (int i = 1; i < 36; ++i) {
+    absl::StrAppend(&elifs, "elif len(x) == ", i, " and bool(x[", i - 1, "].sum() < 9):\n    y = x[:", i, ":2] * ", i,
+                    "\n");
+    absl::StrAppend(&returns, "ys.append(ys[-1] + 1)\nif len(x) == ", i, ":\n    return torch.stack(ys)\n");
+  }
+  const Settings settings{.sizes = {{1}, {20}, {35}, {40}}};
+  EXPECT_TRUE(MatchesTorch(elifs + "else:\n    y = -x\nreturn y", {"x:float32[n,2]"}, settings));
+  EXPECT_TRUE(MatchesTorch(returns + "return x", {"x:float32[n,2]"}, settings));
 }
 
 }  // namespace
