@@ -12,6 +12,7 @@
 
 namespace tsonnx::lowering {
 
+class LoopHistory;
 struct Registration;
 
 // A map whose newest entries can be dropped.
@@ -86,6 +87,9 @@ class Context {
   // Counts the writes in place so far, also those that were rolled back.
   int64_t& mutations() { return mutations_; }
 
+  // Of the innermost run-time loop that is being lowered, if any.
+  LoopHistory*& loop_history() { return loop_history_; }
+
   // See rank_cases.h.
   absl::flat_hash_map<const ir::Value*, std::vector<ir::Type>>& rank_cases() { return rank_cases_; }
 
@@ -109,6 +113,7 @@ class Context {
   absl::flat_hash_map<const ir::Value*, std::vector<ir::Type>> rank_cases_;
   std::string function_;
   int64_t mutations_ = 0;
+  LoopHistory* loop_history_ = nullptr;
 };
 
 }  // namespace tsonnx::lowering

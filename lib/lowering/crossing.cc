@@ -44,6 +44,14 @@ bool Crossing::Widen(const Crossing& path) {
   return widened;
 }
 
+void Crossing::Loosen(const Crossing& like) {
+  if (values_.size() != like.values_.size()) return;
+  for (size_t i = 0; i < values_.size(); ++i) lowering::Loosen(values_[i], like.values_[i]);
+  for (auto& [id, cell] : cells_) {
+    if (like.HasCell(id)) lowering::Loosen(cell.form, like.cells_.at(id).form);
+  }
+}
+
 std::vector<Leaf> Crossing::Leaves(const Crossing& path) const {
   std::vector<Leaf> leaves;
   for (size_t i = 0; i < values_.size(); ++i) AppendLeaves(*context_, values_[i], path.values_.at(i), leaves);

@@ -23,6 +23,9 @@ class Crossing {
   bool Widen(const Crossing& path);
   std::vector<Leaf> Leaves(const Crossing& path) const;
 
+  // Loosens each form like its counterpart, if it has one.
+  void Loosen(const Crossing& like);
+
   // Writes the cells and returns the values.
   Values Rebuild(const std::function<ir::Value*(const ir::Type&)>& next);
 

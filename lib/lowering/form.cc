@@ -302,4 +302,20 @@ bool Widen(Context& context, Form& form, const Form& other) {
   return !form.exact && (widened || was_exact);
 }
 
+void Loosen(Form& form, const Form& like) {
+  const bool has_leaves = form.kind != Kind::kAnything && form.kind != Kind::kPoison && form.kind != Kind::kOpaque;
+  if (like.exact || !has_leaves || form.kind != like.kind || form.children.size() != like.children.size()) return;
+  form.exact.reset();
+  form.non_negative &= like.non_negative;
+  form.contiguous &= like.contiguous;
+  if (form.kind == Kind::kTensor && form.type.shape && like.type.shape &&
+      form.type.shape->size() == like.type.shape->size() && form.type.dtype == like.type.dtype &&
+      form.sample.as<Tensor>().is_plain()) {
+    for (size_t i = 0; i < form.type.shape->size(); ++i) {
+      if (like.type.shape->at(i).is_unknown()) form.type.shape->at(i) = Dim::Unknown();
+    }
+  }
+  for (size_t i = 0; i < form.children.size(); ++i) Loosen(form.children[i], like.children[i]);
+}
+
 }  // namespace tsonnx::lowering

@@ -45,6 +45,9 @@ Form Describe(Context& context, const Value& value, const Context::Checkpoint& o
 // Makes `form` hold `other` too, and says whether that made it more general.
 bool Widen(Context& context, Form& form, const Form& other);
 
+// Gives up what `like` has given up, where the two are built alike. Takes nothing from it, so it may be out of date.
+void Loosen(Form& form, const Form& like);
+
 struct Leaf {
   ir::Value* value;
   ir::Type type;

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "lib/lowering/control_flow.h"
 #include "lib/lowering/crossing.h"
+#include "lib/lowering/loop_history.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/sizes.h"
 
@@ -35,8 +37,10 @@ class LoopLowering {
         entry_(context, initial.carried, outside_),
         head_(entry_) {}
 
-  Values Run(const Dim& trips) {
+  Values Run(const Dim& trips, LoopHistory& history) {
+    StartFrom(history);
     for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+      history.BeginAttempt();
       const Context::Checkpoint start = context_.Mark();
       ir::Graph& graph = *builder_.model().NewGraph();
       bool stable = false;
@@ -54,6 +58,7 @@ class LoopLowering {
       const bool failed = context_.diagnostics().errors.size() > start.errors;
       if (stable) {
         context_.Leave(start);
+        history.Record(head_);
         return failed ? Poisoned() : EmitLoop(trips, graph);
       }
       context_.Rollback(start);
@@ -64,6 +69,14 @@ class LoopLowering {
   }
 
  private:
+  void StartFrom(const LoopHistory& history) {
+    if (!history.settled()) return;
+    for (const CellId cell : history.settled()->cells()) {
+      if (context_.heap().Predates(cell, history.before_nest())) Carry(cell);
+    }
+    head_.Loosen(*history.settled());
+  }
+
   // Whether the body leaves everything in the form that it found it in. Only then is `graph` complete.
   bool LowerBody(ir::Graph& graph, const Context::Checkpoint& start) {
     const ir::Builder::Inside inside(builder_, graph);
@@ -176,7 +189,12 @@ std::optional<Values> Unroll(Context& context, int64_t trips, LoopState state, c
 }  // namespace
 
 Values RunTimeLoop(Context& context, const Dim& trips, const LoopState& initial, const LoopBody& body) {
-  return LoopLowering(context, initial, body).Run(trips);
+  LoopHistory* outer = context.loop_history();
+  LoopHistory outermost(context.heap().NewMark());
+  LoopHistory& history = outer != nullptr ? outer->NextInner() : outermost;
+  context.loop_history() = &history;
+  const absl::Cleanup leave = [&] { context.loop_history() = outer; };
+  return LoopLowering(context, initial, body).Run(trips, history);
 }
 
 Values Repeat(Context& context, const Dim& trips, const LoopState& initial, const LoopBody& body) {

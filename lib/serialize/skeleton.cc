@@ -16,6 +16,8 @@ namespace tsonnx::serialize {
 namespace {
 
 constexpr int kIdentityOfSequenceOpset = 14;
+// Protobuf reads messages 100 deep. A subgraph takes three levels, and the deepest type in it nine.
+constexpr int kMaxSubgraphDepth = 30;
 
 int LowestIrVersion(int opset) {
   constexpr int kVersionOfOpset11 = 6;
@@ -48,9 +50,17 @@ void AddSmallInitializer(const std::string& name, const ir::TensorData& data, on
   Describe(data, tensor);
 }
 
+[[noreturn]] void RefuseNesting(const ir::Node& node) {
+  throw ir::Refusal({.reason = absl::StrCat("loops and branches that depend on run-time values nest more than ",
+                                            kMaxSubgraphDepth, " deep, and no runtime could read such a file"),
+                     .hint = "make some trip counts static, or merge some loops",
+                     .origin = node.origin});
+}
+
 // One graph as it is being written.
 struct Scope {
   onnx::GraphProto& proto;
+  int depth;
   std::vector<std::string> output_names;  // empty until a node of this graph produces the output
   absl::flat_hash_map<const ir::Value*, size_t> output_positions;
   absl::node_hash_map<const ir::Value*, std::string> local_constants;
@@ -64,12 +74,12 @@ class Translation {
   void Run() {
     ReserveGivenNames();
     for (const auto& [input, data] : model_.input_defaults) AddInitializer(names_.at(input), data, /*is_input=*/true);
-    AddGraph(model_.main, "main", main_);
+    AddGraph(model_.main, "main", main_, /*depth=*/0);
     AddHeader();
   }
 
  private:
-  bool IsMain(const Scope& scope) const { return &scope.proto == &main_; }
+  static bool IsMain(const Scope& scope) { return scope.depth == 0; }
 
   // The interface comes first, then the weights; every other name gives way to these.
   void ReserveGivenNames() {
@@ -115,9 +125,9 @@ class Translation {
     }
   }
 
-  void AddGraph(const ir::Graph& graph, const std::string& name, onnx::GraphProto& proto) {
+  void AddGraph(const ir::Graph& graph, const std::string& name, onnx::GraphProto& proto, int depth) {
     proto.set_name(name);
-    Scope scope{.proto = proto, .output_names = std::vector<std::string>(graph.outputs.size())};
+    Scope scope{.proto = proto, .depth = depth, .output_names = std::vector<std::string>(graph.outputs.size())};
     for (size_t i = 0; i < graph.outputs.size(); ++i) scope.output_positions.try_emplace(graph.outputs[i], i);
     for (const ir::Value* input : graph.inputs) {
       if (IsMain(scope)) {
@@ -173,7 +183,8 @@ class Translation {
       onnx::AttributeProto& described = *proto.add_attribute();
       Describe(attribute, described);
       if (ir::Graph* const* graph = std::get_if<ir::Graph*>(&attribute.payload)) {
-        AddGraph(**graph, absl::StrCat(proto.name(), "/", attribute.name), *described.mutable_g());
+        if (scope.depth == kMaxSubgraphDepth) RefuseNesting(node);
+        AddGraph(**graph, absl::StrCat(proto.name(), "/", attribute.name), *described.mutable_g(), scope.depth + 1);
       }
     }
     for (const ir::Value* output : node.outputs) {

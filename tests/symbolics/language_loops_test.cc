@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
 #include "tests/harness/matches_torch.h"
 
 namespace tsonnx::testing {
@@ -22,6 +25,30 @@ for i in range(len(x)):
         total += x[i] * x[j]
 return total)",
                            {"x:float32[n,2]"}));
+}
+
+// Each level runs `step`, and then the next level once or twice.
+std::string Nested(int depth, const std::string& step) {
+  std::string program = "y, total, count, seen = x, torch.zeros(2), 0, [x[0]]\n";
+  for (int level = 0; level < depth; ++level) {
+    const std::string indent(level, ' ');
+    absl::StrAppend(&program, indent, "for _ in range(min(len(x), ", level % 6 == 0 ? 2 : 1, ")):\n");
+    absl::StrAppend(&program, indent, " ", step, "\n");
+  }
+  return program + "return y, total, count, torch.stack(seen)";
+}
+
+TEST(Loops, NestDeeply) {
+  for (const char* step : {"y = y.sin()", "y = torch.cat([y, x])", "total += x[0]", "count = 1 - 2 * (count % 5)",
+                           "seen.append(seen[-1] + 1)"}) {
+    EXPECT_TRUE(MatchesTorch(Nested(7, step), {"x:float32[n,2]"})) << step;
+    // Doubling with every level would pass the limit on steps.
+    EXPECT_EQ(std::ranges::count(ExportOf(Nested(26, step), {"x:float32[n,2]"}).ops, "Loop"), 26) << step;
+  }
+}
+
+TEST(Loops, CannotNestDeeperThanAFileCanHold) {
+  EXPECT_TRUE(IsRefused(Nested(31, "y = y.sin()"), {"x:float32[n,2]"}, "nest more than 30 deep"));
 }
 
 TEST(Loops, BreakAndContinue) {
