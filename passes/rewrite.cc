@@ -31,7 +31,7 @@ class Sweep {
 
  private:
   Replacement Apply(ir::Node& node) {
-    builder_.set_origin(node.origin);
+    builder_.Follow(node);
     try {
       return rule_(node, builder_);
     } catch (const ir::Refusal& refusal) {
@@ -42,6 +42,7 @@ class Sweep {
   }
 
   void Redirect(std::vector<ir::Value*>& values) const {
+    if (replaced_.empty()) return;
     for (ir::Value*& value : values) {
       if (const auto found = replaced_.find(value); found != replaced_.end()) value = found->second;
     }

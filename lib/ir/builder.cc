@@ -56,7 +56,7 @@ Node& Builder::NewNode(std::string_view op, std::vector<Value*> inputs, Attribut
                        std::vector<Type> types) {
   while (!inputs.empty() && inputs.back() == nullptr) inputs.pop_back();
   Node& node = *model_.NewNode();
-  node = {.op = std::string(op), .inputs = std::move(inputs), .attributes = std::move(attributes), .origin = origin_};
+  node = {.op = std::string(op), .inputs = std::move(inputs), .attributes = std::move(attributes), .origin = origin()};
   for (Type& type : types) {
     node.outputs.push_back(model_.NewValue(std::move(type)));
     node.outputs.back()->producer = &node;

@@ -41,8 +41,13 @@ class Builder {
   Dim NewSymbol(Value* source, std::optional<int64_t> axis, Bounds bounds);
 
   // New nodes carry this origin.
-  const OriginPtr& origin() const { return origin_; }
-  void set_origin(OriginPtr origin) { origin_ = std::move(origin); }
+  const OriginPtr& origin() const { return followed_ != nullptr ? followed_->origin : origin_; }
+  void set_origin(OriginPtr origin) {
+    origin_ = std::move(origin);
+    followed_ = nullptr;
+  }
+  // Like set_origin(node.origin), but for a sweep over every node: it does not touch the origin's count.
+  void Follow(const Node& node) { followed_ = &node; }
 
   Graph& graph() const { return *graph_; }
 
@@ -70,6 +75,7 @@ class Builder {
   Evaluator evaluator_;
   Graph* graph_ = &model_.main;
   OriginPtr origin_;
+  const Node* followed_ = nullptr;
   absl::flat_hash_map<TensorData, Value*> small_constants_;
 };
 

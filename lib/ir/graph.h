@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -137,8 +138,11 @@ class Model {
   std::map<std::string, std::string> metadata;
 
  private:
-  std::deque<Value> values_;
-  std::deque<Node> nodes_;
+  // Each kind lies in a few large blocks, in the order in which passes visit it.
+  std::pmr::monotonic_buffer_resource value_memory_;
+  std::pmr::monotonic_buffer_resource node_memory_;
+  std::pmr::deque<Value> values_{&value_memory_};
+  std::pmr::deque<Node> nodes_{&node_memory_};
   std::deque<Graph> graphs_;
   int64_t last_serial_ = 0;
 };

@@ -14,19 +14,19 @@ namespace tsonnx::serialize {
 namespace {
 
 constexpr int kLeastNodesInPiece = 16;
+constexpr int kMostNodesInPiece = 2048;  // so that ONNX's tables stay in the cache
 
 void Infer(onnx::ModelProto& model) {
   const onnx::ShapeInferenceOptions strict(/*check_type_val=*/true, /*strict_mode_val=*/1);
   onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), strict);
 }
 
-// Where each piece ends: before a node with a subgraph, or with the graph.
+// A piece ends before a node with a subgraph, where it can.
 std::vector<int> FindEnds(const onnx::GraphProto& graph) {
   std::vector<int> ends;
-  for (int i = kLeastNodesInPiece; i < graph.node_size(); ++i) {
-    if (std::ranges::none_of(graph.node(i).attribute(), &onnx::AttributeProto::has_g)) continue;
-    ends.push_back(i);
-    i += kLeastNodesInPiece - 1;
+  for (int i = 0, start = 0; i < graph.node_size(); ++i) {
+    const bool has_subgraph = std::ranges::any_of(graph.node(i).attribute(), &onnx::AttributeProto::has_g);
+    if (i - start >= (has_subgraph ? kLeastNodesInPiece : kMostNodesInPiece)) ends.push_back(start = i);
   }
   ends.push_back(graph.node_size());
   return ends;
