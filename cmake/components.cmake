@@ -2,6 +2,7 @@
 # benchmarks all link tsonnx_internals.
 
 # tsonnx_component(NAME DIRECTORIES ... LINK ... PRECOMPILE ...) compiles every .cc file under the directories.
+# Name headers as <path>: an absolute path would keep ccache from serving another checkout.
 function(tsonnx_component name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "DIRECTORIES;LINK;PRECOMPILE")
   list(TRANSFORM arg_DIRECTORIES APPEND "/*.cc" OUTPUT_VARIABLE patterns)
@@ -23,7 +24,7 @@ set(TSONNX_COMMON_HEADERS
 tsonnx_component(tsonnx_core DIRECTORIES lib/ir lib/lowering passes LINK ${TSONNX_ABSL}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS})
 tsonnx_component(tsonnx_symbolics DIRECTORIES symbolics LINK ${TSONNX_ABSL}
-                 PRECOMPILE ${TSONNX_COMMON_HEADERS} ${PROJECT_SOURCE_DIR}/symbolics/common/prelude.h)
+                 PRECOMPILE ${TSONNX_COMMON_HEADERS} <symbolics/common/prelude.h>)
 tsonnx_component(tsonnx_torch DIRECTORIES lib/torchscript lib/eval LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <ATen/ATen.h> <torch/csrc/jit/api/module.h>)
 tsonnx_component(tsonnx_serialize DIRECTORIES lib/serialize LINK ${TSONNX_ABSL} ONNX::onnx protobuf::libprotobuf

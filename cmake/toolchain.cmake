@@ -9,9 +9,16 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 add_compile_options($<$<CONFIG:Release>:-O2>)
 
+# With these settings, checkouts share what they compile, the one that pip clones included.
 find_program(TSONNX_CCACHE ccache)
 if(TSONNX_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${TSONNX_CCACHE})
+  # ccache does not know conda's GCC by its name, and reuses an unknown compiler's precompiled headers only in place.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set(compiler_type CCACHE_COMPILERTYPE=gcc)
+  endif()
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      env ${compiler_type} CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${TSONNX_CCACHE})
 endif()
 
 find_program(TSONNX_MOLD mold)
