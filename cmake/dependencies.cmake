@@ -6,5 +6,8 @@ set(CMAKE_MESSAGE_LOG_LEVEL ERROR) # libtorch warns about a profiler library tha
 find_package(Torch CONFIG REQUIRED)
 set(CMAKE_MESSAGE_LOG_LEVEL ${log_level})
 
+set(TSONNX_DEPENDENCY_DIRECTORIES $<TARGET_FILE_DIR:torch> $<TARGET_FILE_DIR:ONNX::onnx>
+                                  $<TARGET_FILE_DIR:protobuf::libprotobuf> $<TARGET_FILE_DIR:absl::status>)
+
 # Only the header: the library itself is loaded at run time, by those who verify.
 find_path(TSONNX_ORT_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)

@@ -2,15 +2,10 @@
 
 import torch
 
-from tsonnx._build import TORCH_VERSION as _TORCH_VERSION
 from tsonnx._build import VERSION as __version__
+from tsonnx._dependencies import require_torch as _require_torch
 
-# Checked before the native module loads, since libtorch has no stable binary interface.
-if torch.__version__.partition("+")[0] != _TORCH_VERSION:
-    raise ImportError(
-        f"this tsonnx was built for torch {_TORCH_VERSION}, but torch {torch.__version__} is installed: "
-        f"install torch=={_TORCH_VERSION}, or build tsonnx again"
-    )
+_require_torch(torch.__version__)  # before the native module loads
 
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning
 from tsonnx._export import ExportResult, export
