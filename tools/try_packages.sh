@@ -1,27 +1,57 @@
 #!/usr/bin/env bash
-# Uses tsonnx as it is shipped, from an empty folder: the CPack archive, and a wheel built from the git repository.
-# Run it through ./dev run, after ./dev test has built everything. The wheel holds what is committed.
+# Uses tsonnx as it is shipped, each way from an empty folder. Run it through ./dev run. Name routes to try only those.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build=${1:-$root/build}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
 unset PYTHONPATH
 
-cpack --config "$build/CPackConfig.cmake" -B packages
-mkdir unpacked
-tar -xf packages/tsonnx-*.tar.gz --strip-components=1 -C unpacked
-unpacked/bin/tsonnx --version
-cmake -S "$root/examples/cpp" -B example -G Ninja -DCMAKE_PREFIX_PATH="$scratch/unpacked" --log-level=ERROR
-cmake --build example
-example/train_and_export
+configure() { cmake -G Ninja --log-level=ERROR -B build "$@" >/dev/null; }
 
-python -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir wheels "git+file://$root"
-python -m venv --system-site-packages --without-pip venv
-venv/bin/python -m pip install --quiet --no-deps wheels/tsonnx-*.whl
-venv/bin/python -c "
-import torch, tsonnx
-tsonnx.export(torch.nn.Linear(3, 2), torch.ones(1, 3), 'eager.onnx', verify=True)
-torch.jit.trace(torch.nn.Linear(3, 2), torch.ones(1, 3)).save('model.pt')"
-venv/bin/tsonnx export model.pt --verify
+try_archive() {
+  cmake --build "$root/build" --target tsonnx tsonnx_cli
+  cpack --config "$root/build/CPackConfig.cmake" -B packages
+  mkdir unpacked
+  tar -xf packages/tsonnx-*.tar.gz --strip-components=1 -C unpacked
+  rm -r packages
+  unpacked/bin/tsonnx --version
+  "$root/tools/packages/list_symbols.sh" unpacked/lib*/libtsonnx.so >symbols.txt
+  diff "$root/tools/packages/exported_symbols.txt" symbols.txt
+  configure -S "$root/examples/cpp" -DCMAKE_PREFIX_PATH="$PWD/unpacked"
+  cmake --build build
+  build/train_and_export
+}
+
+try_subdirectory() {
+  configure -S "$root/tools/packages/parent" \
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$root/tools/packages/reuse_object.sh;$root/build"
+  cmake --build build -- --quiet
+  build/parent
+  cmake --install build --prefix installed
+  diff <(echo installed/bin/parent) <(find installed ! -type d)
+}
+
+# Installs with the given arguments into a virtual environment that sees the torch of this one.
+install_and_test() {
+  python -m venv --system-site-packages --without-pip venv
+  venv/bin/python -m pip install --quiet --no-index "$@"
+  venv/bin/python -m pytest -p no:cacheprovider "$root/tools/packages/test_wheel.py"
+}
+
+try_wheel() {
+  rm -rf "$root/build-wheel" # ccache cannot serve a precompiled header in place of an older one
+  python -m pip wheel --quiet --no-build-isolation --no-deps "$root"
+  install_and_test tsonnx-*.whl
+}
+
+# This one holds only what is committed.
+try_git() { install_and_test --no-build-isolation "git+file://$root"; }
+
+[ $# -gt 0 ] || set -- archive subdirectory wheel git
+for route; do
+  echo "-- $route (at $SECONDS s)"
+  mkdir "$scratch/$route"
+  cd "$scratch/$route"
+  "try_$route"
+done
+echo "-- all passed (at $SECONDS s)"

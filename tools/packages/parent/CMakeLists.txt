@@ -1,0 +1,35 @@
+# A project that holds tsonnx as a subdirectory, and fails to configure or compile if tsonnx changes its settings.
+cmake_minimum_required(VERSION 3.28)
+project(parent VERSION 7.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+function(read_settings result)
+  foreach(name CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CXX_FLAGS CMAKE_CXX_STANDARD
+               CMAKE_CXX_VISIBILITY_PRESET CMAKE_INSTALL_LIBDIR CMAKE_MODULE_PATH CPACK_GENERATOR)
+    list(APPEND settings "${name}=${${name}}")
+  endforeach()
+  foreach(name COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_OPTIONS)
+    get_directory_property(value ${name})
+    list(APPEND settings "${name}=${value}")
+  endforeach()
+  set(${result} "${settings}" PARENT_SCOPE)
+endfunction()
+
+read_settings(before)
+add_subdirectory(../../.. tsonnx)
+read_settings(after)
+if(NOT before STREQUAL after)
+  message(FATAL_ERROR "tsonnx changed its parent's settings\nfrom ${before}\nto ${after}")
+endif()
+foreach(target tsonnx_cli tsonnx_native core_tests stage_benchmarks)
+  if(TARGET ${target})
+    message(FATAL_ERROR "tsonnx builds ${target}, which its parent did not ask for")
+  endif()
+endforeach()
+
+add_executable(parent main.cc)
+target_link_libraries(parent PRIVATE tsonnx::tsonnx)
+target_compile_options(parent PRIVATE -Werror)
+install(TARGETS parent)
