@@ -167,6 +167,19 @@ Value SafeSoftmax(Call& call) {
   return Where(All(Eq(x, -kInfinity), SoftmaxAxes(call, x), true), 0, Normalize("Softmax", call, x));
 }
 
+// True hides an element. For attention scores, a matrix of type 1 is [batch, keys], and one of type 0 [queries, keys].
+Value MaskedSoftmax(Call& call) {
+  constexpr int64_t kPaddingMask = 1;
+  const Tensor x = call.tensor("self");
+  Tensor mask = call.tensor("mask");
+  RaiseUnless(mask.dtype() == kBool, "the mask must be bool, not ", mask.dtype());
+  RaiseUnless(call.has("mask_type"), "mask_type must be given");
+  if (call.integer("mask_type") == kPaddingMask && x.rank() == 4 && mask.rank() == 2) mask = Unsqueeze(mask, {1, 2});
+  const Tensor logits = ToRank(Where(mask, -kInfinity, x), 1);
+  const Tensor result = Emit("Softmax", {logits}, {{"axis", call.has("dim") ? call.axis("dim", x) : -1}});
+  return x.rank() == 0 ? Squeeze(result, 0) : result;
+}
+
 Value SoftmaxBackward(Call& call) {
   const Tensor output = call.tensor("output");
   const Tensor gradient = call.tensor("grad_output");
@@ -205,6 +218,7 @@ void RegisterActivations(Registry& registry) {
   registry.Add({"aten::log_softmax.int", "aten::special_log_softmax", "aten::_log_softmax"}, LogSoftmax)
       .WithContiguousResult();
   registry.Add("aten::_safe_softmax", SafeSoftmax);
+  registry.Add("aten::_masked_softmax", MaskedSoftmax).WithContiguousResult();
   registry.Add("aten::_softmax_backward_data", SoftmaxBackward);
 }
 

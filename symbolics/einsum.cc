@@ -26,6 +26,10 @@ constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNO
 
 bool Holds(const Labels& labels, int64_t label) { return std::ranges::find(labels, label) != labels.end(); }
 
+bool TakesDiagonal(const Labels& labels) {
+  return std::ranges::any_of(labels, [&](int64_t label) { return std::ranges::count(labels, label) > 1; });
+}
+
 Labels ParseTerm(std::string_view term, int64_t ellipsis_rank) {
   Labels labels;
   while (!term.empty()) {
@@ -194,9 +198,10 @@ Tensor Evaluate(const Equation& equation, Tensors operands) {
   }
   for (Tensor& operand : operands) operand = Cast(operand, IsComplex(operand.dtype()) ? dtype : StoredAs(dtype));
 
-  // ONNX Runtime's Einsum can bring down the process when an operand is empty.
+  // ONNX Runtime's Einsum can bring down the process when an operand is empty. Opset 11 cannot rewrite a diagonal.
   const bool sums_products = operands.size() > 1 && counts.size() > equation.result.size();
-  const bool as_one_node = sums_products && std::ranges::none_of(operands, MayBeEmpty);
+  const bool as_one_node = sums_products && std::ranges::none_of(operands, MayBeEmpty) &&
+                           std::ranges::none_of(equation.operands, TakesDiagonal);
   return Multilinear(operands,
                      [&](const Tensors& real) { return (as_one_node ? EmitEinsum : MultiplyInTurn)(equation, real); });
 }
@@ -205,6 +210,33 @@ Value Einsum(Call& call) {
   call.ignore({"path"});
   const Tensors operands = call.tensors("tensors");
   return Evaluate(Parse(call.string("equation"), operands), operands);
+}
+
+// A list of numbers from 0 to 51 stands for the letters A to Z and a to z.
+std::string SpellSublist(const Value& sublist) {
+  constexpr int64_t kAlphabet = 26;
+  std::string term;
+  for (const Value& item : sublist.as<List>().items) {
+    const std::optional<int64_t> number = item.as<Scalar>().ToDim().known();
+    Require(number.has_value(), "the subscripts of an einsum must be known during export");
+    RaiseUnless(*number >= 0 && *number < 2 * kAlphabet, "einsum(): subscript ", *number, " is not in [0, 52)");
+    term += kLetters[(*number + kAlphabet) % (2 * kAlphabet)];
+  }
+  return term;
+}
+
+// Operands alternate with their subscripts, and those of the result may come last.
+Value EinsumOfSublists(Call& call) {
+  RaiseUnless(call.size() >= 2, "einsum(): must specify at least one operand and its subscripts");
+  Tensors operands;
+  std::vector<std::string> terms;
+  for (size_t i = 0; i + 1 < call.size(); i += 2) {
+    operands.push_back(call.value(i).as<Tensor>());
+    terms.push_back(SpellSublist(call.value(i + 1)));
+  }
+  std::string equation = absl::StrJoin(terms, ",");
+  if (call.size() % 2 == 1) absl::StrAppend(&equation, "->", SpellSublist(call.value(call.size() - 1)));
+  return Evaluate(Parse(equation, operands), operands);
 }
 
 // Each operand is given as the axes that it lacks.
@@ -224,6 +256,7 @@ Value Trilinear(Call& call) {
 
 void RegisterEinsum(Registry& registry) {
   registry.Add("aten::einsum", Einsum).TakingComplex().MayAlias();
+  registry.Add("aten::einsum.sublist", EinsumOfSublists).TakingComplex().MayAlias();
   registry.Add("aten::_trilinear", Trilinear);
 }
 

@@ -7,6 +7,7 @@
 #include "symbolics/common/linear.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/real_math.h"
 
 namespace tsonnx::symbolics {
 namespace {
@@ -127,13 +128,19 @@ Tensor Accumulate(Call& call, const Tensor& product) {
   return addend ? *addend + scaled : scaled;
 }
 
-Value AddProduct(Call& call) {
+Tensor AddProduct(Call& call) {
   const Tensor a = Factor(call, 1);
   const Tensor b = Factor(call, 2);
   if (a.rank() == 2 && b.rank() == 2 && IsFloating(a.dtype()) && call.scalar("alpha").Is(1)) {
     return Emit("Gemm", {a, b, Addend(call, a.dtype())});
   }
   return Accumulate(call, MatrixProduct(a, b));
+}
+
+Value ActivatedProduct(Call& call) {
+  const Tensor x = AddProduct(call);
+  if (!call.flag("use_gelu")) return Relu(x);
+  return x.dtype() == kFloat64 ? x * 0.5 * Erfc(x / -std::numbers::sqrt2) : Emit("Gelu", {x});
 }
 
 Value AddSumOfProducts(Call& call) {
@@ -170,6 +177,7 @@ void RegisterMatrixProducts(Registry& registry) {
   registry.Add({"aten::cross", "aten::linalg_cross"}, OfTwo(Cross)).TakingComplex();
   registry.Add("aten::linalg_vecdot", VectorDot).TakingComplex();
   registry.Add({"aten::addmm", "aten::addmm.dtype", "aten::addmv", "aten::baddbmm", "aten::baddbmm.dtype"}, AddProduct);
+  registry.Add("aten::_addmm_activation", ActivatedProduct);
   registry.Add("aten::addbmm", AddSumOfProducts);
   registry.Add("aten::addr", AddOuter).Promoting(Promote::kCommon, {"self", "vec1", "vec2"});
   registry.Add("aten::bilinear", Bilinear);

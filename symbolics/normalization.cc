@@ -7,6 +7,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 #include "symbolics/common/spatial.h"
+#include "symbolics/common/training.h"
 
 namespace tsonnx::symbolics {
 namespace {
@@ -117,6 +118,12 @@ Value BatchNorm(Call& call) {
     return input;
   }
   return call.flag("training") ? NormalizeBatchInPlace(call, true).front() : UseRunningStatistics(call);
+}
+
+// The last result names the backend, which on a CPU is the native one.
+Value BatchNormWithBackend(Call& call) {
+  return Tuple{
+      {BatchNorm(call), BackwardOnly("save_mean"), BackwardOnly("save_invstd"), Full(call, {0}, 0, kUInt8), 0}};
 }
 
 Value NativeBatchNorm(Call& call) { return Tuple{NormalizeBatchInPlace(call, call.flag("training", false))}; }
@@ -279,6 +286,7 @@ void RegisterNormalization(Registry& registry) {
   registry.Add({"aten::native_batch_norm", "aten::_native_batch_norm_legit", "aten::_native_batch_norm_legit.no_stats",
                 "aten::_native_batch_norm_legit_no_training"},
                NativeBatchNorm);
+  registry.Add("aten::_batch_norm_impl_index", BatchNormWithBackend);
   registry.Add("aten::_batch_norm_with_update", BatchNormWithWorkspace(true));
   registry.Add("aten::_batch_norm_no_update", BatchNormWithWorkspace(false));
   registry.Add("aten::_native_batch_norm_legit_functional", FunctionalBatchNorm);

@@ -58,12 +58,11 @@ Filter FilterNamed(const std::string& mode) {
 }
 
 // What F.interpolate was in archives from before PyTorch 1.5. A scale gives only the size, unless it is told otherwise.
-Value Interpolate(Call& call) {
+Tensor ResampleBySizeOrScale(Call& call, Resampling resampling) {
   const Tensor input = call.tensor("input");
   const int64_t spatial = input.rank() - 2;
   RaiseUnless(call.has("size") != call.has("scale_factor"), "exactly one of size and scale_factor should be defined");
   const bool keeps_scale = !call.flag("recompute_scale_factor", true);
-  Resampling resampling{.filter = FilterNamed(call.string("mode")), .align_corners = call.flag("align_corners", false)};
   for (int64_t i = 0; i < spatial; ++i) {
     const Dim from = input.size(i + 2);
     if (call.has("size")) {
@@ -75,6 +74,15 @@ Value Interpolate(Call& call) {
     resampling.axes.push_back({from, ScaledSize(call, from, scale), keeps_scale ? std::optional(scale) : std::nullopt});
   }
   return Resample(input, resampling);
+}
+
+Value Interpolate(Call& call) {
+  return ResampleBySizeOrScale(call, {.filter = FilterNamed(call.string("mode", "nearest")),
+                                      .align_corners = call.flag("align_corners", false)});
+}
+
+Value UpsampleBilinear(Call& call) {
+  return ResampleBySizeOrScale(call, {.filter = Filter::kLinear, .align_corners = true});
 }
 
 Value GridSample(Call& call) {
@@ -139,8 +147,12 @@ void RegisterResizing(Registry& registry) {
   registry.Add({"aten::_upsample_bicubic2d_aa", "aten::_upsample_bicubic2d_aa.vec"}, Upsample(Filter::kCubic, true));
   registry.Add({"aten::_upsample_lanczos2d_aa", "aten::_upsample_lanczos2d_aa.vec"}, Upsample(Filter::kLanczos, true));
   registry.Add({"aten::__interpolate", "aten::__interpolate.scale_list", "aten::__interpolate.size_list",
-                "aten::__interpolate.size_list_scale_list"},
+                "aten::__interpolate.size_list_scale_list", "aten::__upsample", "aten::__upsample.size_list",
+                "aten::__upsample_nearest", "aten::__upsample_nearest.size_list"},
                Interpolate);
+  registry.Add({"aten::__upsample_bilinear", "aten::__upsample_bilinear.size_list",
+                "aten::__upsample_bilinear.scale_list", "aten::__upsample_bilinear.size_list_scale_list"},
+               UpsampleBilinear);
   registry.Add(
       {"aten::grid_sampler", "aten::grid_sampler_2d", "aten::grid_sampler_3d", "aten::_grid_sampler_2d_cpu_fallback"},
       GridSample);

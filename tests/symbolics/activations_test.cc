@@ -90,5 +90,12 @@ TEST(Softmax, Backward) {
       MatchesTorch("torch._softmax_backward_data(g, x, 1, torch.float32)", {"g:float32[n,m]", "x:float32[n,m]"}));
 }
 
+TEST(MaskedSoftmax, TakesEachKindOfMask) {
+  EXPECT_TRUE(
+      MatchesTorch("torch._masked_softmax(x, m, 3, 0), torch._masked_softmax(x, m, 3, 1), "
+                   "torch._masked_softmax(x, m, 1, 1), torch._masked_softmax(x, x > 0, None, 2)",
+                   {"x:float32[3,n,3,3]", "m:bool[3,3] = 0, 1, 0, 1, 1, 1, 0, 0, 0"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

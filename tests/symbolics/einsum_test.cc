@@ -46,5 +46,11 @@ TEST(Trilinear, SumsAProductOfThree) {
                            {"x:float32[n,3]", "w:float32[5,3,4]", "y:float32[n,4]"}));
 }
 
+TEST(Einsum, TakesSublists) {
+  EXPECT_TRUE(MatchesTorch("torch.einsum(a, [0, 1], b, [1, 2], [2, 0]), torch.einsum(a, [30, 1], b, [1, 4])",
+                           {"a:float32[n,3]", "b:float32[3,m]"}));
+  EXPECT_TRUE(IsRefused("torch.einsum(a, [0, 52])", {"a:float32[2,3]"}, "not in [0, 52)"));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

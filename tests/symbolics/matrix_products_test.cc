@@ -87,5 +87,13 @@ TEST(Bilinear, TakesLeadingAxes) {
                            {"x:float32[2,n,3]", "y:float32[2,n,4]", "w:float32[5,3,4]", "b:float32[5]"}));
 }
 
+TEST(Addmm, AppliesAnActivation) {
+  for (const std::string dtype : {"float32", "float64"}) {
+    EXPECT_TRUE(
+        MatchesTorch("torch._addmm_activation(c, a, b), torch._addmm_activation(c, a, b, beta=2, use_gelu=True)",
+                     {"c:" + dtype + "[4]", "a:" + dtype + "[n,3]", "b:" + dtype + "[3,4]"}));
+  }
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

@@ -84,5 +84,12 @@ TEST(WeightNorm, KeepsOneAxisOrNone) {
                    {"v:float32[2,3,4]", "g:float32[1,3,1]"}));
 }
 
+TEST(BatchNorm, NamesItsBackend) {
+  const std::string call = "r = torch._batch_norm_impl_index(x, w, None, w, v, False, 0.1, 1e-5, False)\n";
+  const std::vector<std::string> inputs = {"x:float32[n,3,2]", "w:const float32[3]", "v:const float32[3] in 1..2"};
+  EXPECT_TRUE(MatchesTorch(call + "return r[0], r[3], r[4]", inputs));
+  EXPECT_TRUE(IsRefused(call + "return r[1]", inputs, "backward pass"));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

@@ -79,5 +79,13 @@ TEST(AffineGrid, FollowsRunTimeSizes) {
       {"x:float32[n,2,h,w]", "a:float32[n,2,3]", "b:float32[n,3,4]"}, {.sizes = {{2, 4, 7}, {1, 1, 3}}}));
 }
 
+TEST(Upsample, TakesTheFormsOfOldArchives) {
+  EXPECT_TRUE(
+      MatchesTorch("ops.aten.__upsample(x, 5, None, 'bilinear', False), ops.aten.__upsample(x, [3, 7]), "
+                   "ops.aten.__upsample_nearest(x, None, 2), ops.aten.__upsample_nearest(x, [4, 5]), "
+                   "ops.aten.__upsample_bilinear(x, None, 2), ops.aten.__upsample_bilinear(x, [4, 5])",
+                   {"x:float32[1,2,n,m]"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
