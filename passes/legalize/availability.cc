@@ -11,7 +11,6 @@ namespace {
 
 std::string Text(const ir::Node& node, std::string_view name) { return node.Get<std::string>(name, ""); }
 
-bool TakesExtreme(const ir::Node& node) { return Text(node, "reduction") == "max" || Text(node, "reduction") == "min"; }
 bool HasOptionsAsInputs(const ir::Node& node) { return node.inputs.size() > 1; }
 bool IsVolumetric(const ir::Node& node) { return node.inputs.front()->type.declared_rank() > 4; }
 bool ShiftsByHalfPixel(const ir::Node& node) {
@@ -70,8 +69,6 @@ constexpr LateFeature kLateFeatures[] = {
     {"QuantizeLinear", 13, "per channel", IsPerAxis},
     {"Resize", 19, "with half_pixel_symmetric", IsSymmetric},
     {"RoiAlign", 16, "with aligned=True", ShiftsByHalfPixel},
-    {"ScatterElements", 18, "that takes a maximum or a minimum", TakesExtreme},
-    {"ScatterND", 18, "that takes a maximum or a minimum", TakesExtreme},
 };
 
 void RequireOperator(const Site& site) {

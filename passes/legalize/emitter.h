@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -48,6 +49,8 @@ struct Site {
 [[noreturn]] void RefuseOpset(int target, int needed, std::string_view what);
 
 Expr Op(std::string_view op, const std::vector<Expr>& inputs, ir::Attributes attributes = {});
+std::vector<Expr> Ops(size_t outputs, std::string_view op, const std::vector<Expr>& inputs,
+                      ir::Attributes attributes = {});
 inline Replacement With(Expr result) { return std::vector{result.value}; }
 
 // A number takes the dtype of the tensor beside it.
@@ -68,6 +71,18 @@ Expr Cast(Expr x, DType dtype);
 Expr Size(Expr x, int64_t axis);  // int64[1]
 Expr Slice(Expr x, int64_t axis, Expr start, Expr end);
 Expr Concat(const std::vector<Expr>& pieces, int64_t axis);
+Expr Reshape(Expr x, Expr shape);  // 0 is a size
+Expr Flatten(Expr x);              // to one axis
+Expr SumLastAxis(Expr x);
+Expr Iota(Expr count);                              // 0, 1, ... count - 1
+Expr Powers(Expr beside, int64_t base, int count);  // int64: 1, base, ... base^(count - 1)
 Ints AxisRange(int64_t begin, int64_t end);
+
+// Halves are computed in float32, as a runtime's own kernel does.
+inline Expr Widened(Expr x) { return ir::IsHalf(x.dtype()) ? Cast(x, DType::kFloat32) : x; }
+
+// Loops of `trips` trips. The first hands on a value that keeps its type; the second joins the elements of all results.
+Expr Fold(Expr trips, Expr initial, const std::function<Expr(Expr index, Expr carried)>& step);
+Expr Map(Expr trips, const std::function<Expr(Expr index)>& item);
 
 }  // namespace tsonnx::passes::legalize

@@ -4,6 +4,7 @@
 
 #include "passes/legalize/operator_table.h"
 #include "passes/legalize/rules.h"
+#include "passes/patterns.h"
 
 namespace tsonnx::passes::legalize {
 namespace {
@@ -81,6 +82,20 @@ Replacement Gemm(const Site& site) {
   return With(site.has(2) ? product + scaled(site.input(2), "beta") : product);
 }
 
+// ONNX gives int32 no zero point but 0, and a runtime may ignore any other.
+Replacement DequantizeLinear(const Site& site) {
+  const Expr x = site.input(0);
+  if (x.dtype() != kInt32 || !site.has(2) || IsFilledWith(site.node.input(2), 0)) return std::nullopt;
+  const auto per_channel = [&](Expr parameter) {
+    if (parameter.value->type.declared_rank() == 0) return parameter;
+    const int64_t rank = x.value->type.declared_rank();
+    const Ints later = AxisRange(1, rank - ir::NormalizeAxis(site.node.Int("axis", 1), rank));
+    return later.empty() ? parameter : Op("Unsqueeze", {parameter, x.IntList(later)});
+  };
+  const Expr scale = per_channel(site.input(1));
+  return With((Cast(x, scale.dtype()) - Cast(per_channel(site.input(2)), scale.dtype())) * scale);
+}
+
 Replacement AlreadyWhole(const Site& site) { return With(site.input(0)); }
 
 }  // namespace
@@ -101,6 +116,7 @@ Replacement DecomposeForIntegers(const Site& site) {
       {"ReduceMax", ReduceExtreme},
       {"ReduceMin", ReduceExtreme},
       {"Gemm", Gemm},
+      {"DequantizeLinear", DequantizeLinear},
       {"Ceil", AlreadyWhole},
       {"Floor", AlreadyWhole},
       {"Round", AlreadyWhole},

@@ -165,9 +165,18 @@ Replacement Pow(const Site& site) {
 
 Replacement EmulateNewFeature(const Site& site) {
   static const RulesByOperator kRules = {
-      {"Softmax", Softmax}, {"LogSoftmax", Softmax}, {"Hardmax", Softmax},
-      {"Shape", Shape},     {"Reshape", Reshape},    {"Split", Split},
-      {"Pad", Pad},         {"Resize", Resize},      {"Pow", Pow},
+      {"Softmax", Softmax},
+      {"LogSoftmax", Softmax},
+      {"Hardmax", Softmax},
+      {"Shape", Shape},
+      {"Reshape", Reshape},
+      {"Split", Split},
+      {"Pad", Pad},
+      {"Resize", Resize},
+      {"Pow", Pow},
+      {"ScatterElements", ScatterBySorting},
+      {"ScatterND", ScatterBySorting},
+      {"RoiAlign", RoiAlignAsLoop},
   };
   return ApplyByOperator(kRules, site);
 }

@@ -1,6 +1,5 @@
 // Operators in terms of older ones, for the opsets that do not have them yet.
 
-#include <bit>
 #include <numbers>
 
 #include "passes/legalize/operator_table.h"
@@ -11,8 +10,6 @@ namespace {
 
 using enum DType;
 
-// Halves are computed in float32, as a runtime's own kernel does.
-Expr Widened(Expr x) { return ir::IsHalf(x.dtype()) ? Cast(x, kFloat32) : x; }
 Replacement Narrowed(const Site& site, Expr result) { return With(Cast(result, site.node.output()->type.dtype)); }
 
 Replacement OrEqual(const Site& site) {
@@ -96,10 +93,7 @@ Replacement GroupNormalization(const Site& site) {
 
 Replacement Trilu(const Site& site) {
   const Expr x = site.input(0);
-  const auto positions = [&](int64_t axis) {
-    const Expr count = Op("Squeeze", {Size(x, axis), x.IntList({0})});
-    return Op("Range", {count.Like(0), count, count.Like(1)});
-  };
+  const auto positions = [&](int64_t axis) { return Iota(Op("Squeeze", {Size(x, axis), x.IntList({0})})); };
   Expr diagonal = Op("Unsqueeze", {positions(-2), x.IntList({1})});
   if (site.has(1)) diagonal = diagonal + site.input(1);
   const Expr outside = site.node.Int("upper", 1) != 0 ? positions(-1) < diagonal : positions(-1) > diagonal;
@@ -107,20 +101,6 @@ Replacement Trilu(const Site& site) {
 }
 
 Replacement CastLike(const Site& site) { return With(Cast(site.input(0), site.input(1).dtype())); }
-Expr BitwiseNot(Expr x) { return -1 - x; }
-
-// Keeping the low bits is a remainder.
-Replacement BitwiseAnd(const Site& site) {
-  for (const size_t side : {0, 1}) {
-    const std::optional<ir::TensorData>& mask = site.input(side).value->constant;
-    if (!mask || !mask->shape().empty()) continue;
-    const double modulus = mask->DoubleAt(0) + 1;
-    const bool low_bits = mask->IntAt(0) >= 0 && std::has_single_bit(static_cast<uint64_t>(mask->IntAt(0)) + 1);
-    const Expr x = site.input(1 - side);
-    if (low_bits && modulus < ir::Highest(x.dtype())) return With(Op("Mod", {x, x.Like(modulus)}));
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -138,8 +118,10 @@ Replacement DecomposeNewOperator(const Site& site) {
       {"Einsum", EinsumAsMatMuls},
       {"Trilu", Trilu},
       {"CastLike", CastLike},
-      {"BitwiseNot", Unary<BitwiseNot>},
-      {"BitwiseAnd", BitwiseAnd},
+      {"BitwiseNot", BitwiseAsArithmetic},
+      {"BitwiseAnd", BitwiseAsArithmetic},
+      {"BitwiseOr", BitwiseAsArithmetic},
+      {"BitwiseXor", BitwiseAsArithmetic},
   };
   return site.opset < FirstOpset(site.node.op) ? ApplyByOperator(kRules, site) : std::nullopt;
 }

@@ -7,11 +7,15 @@
 
 namespace tsonnx::passes::legalize {
 
+// Runs once, before the rules: the Erf of a Gelu that they decompose needs no guard.
+void KeepNaNThroughErf(ir::Model& model);
+
 // These turn the modern form into a subset of itself. Each leaves alone the nodes that are not its business.
 Replacement DecomposeNewOperator(const Site& site);  // one that the target opset does not have yet
 Replacement EmulateNewFeature(const Site& site);     // the same for a mode, an input or an attribute
 Replacement DecomposeForIntegers(const Site& site);
 Replacement DecomposeForFloat64(const Site& site);
+Replacement RandomFromDropout(const Site& site);
 Replacement WidenDType(const Site& site);
 
 // These refuse what the target opset cannot hold, and spell the rest as it does, in place.
@@ -23,6 +27,9 @@ void DropLateAttributes(const Site& site);
 // Parts of the rules.
 Replacement EinsumAsMatMuls(const Site& site);
 Replacement ClipAsMaxAndMin(const Site& site);
+Replacement BitwiseAsArithmetic(const Site& site);
+Replacement ScatterBySorting(const Site& site);
+Replacement RoiAlignAsLoop(const Site& site);
 
 // For integers and float64: ONNX Runtime fails to load such a Relu before a Clip, which it tries to fuse.
 inline Expr ReluAsMax(Expr x) { return Op("Max", {x, x.Like(0)}); }

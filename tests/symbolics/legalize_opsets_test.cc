@@ -52,6 +52,38 @@ TEST_P(LegalizeAtOpset, Einsum) {
                       {"a:float32[n,2,3]", "b:float32[n,3,2]", "c:float32[4]"}));
 }
 
+TEST_P(LegalizeAtOpset, EinsumOfADiagonal) {
+  EXPECT_TRUE(Matches("torch.einsum('iij,jk->ik', [a, b])", {"a:float32[2,2,3]", "b:float32[3,4]"}));
+}
+
+TEST_P(LegalizeAtOpset, BitwiseOperatorsUseEveryBit) {
+  const std::string program = "i & j, i | j, i ^ j, i & -4, i ^ 5";
+  EXPECT_TRUE(Matches(program, {"i:uint8[n,20] in 0..255", "j:uint8[20] in 0..255"}));
+  EXPECT_TRUE(Matches(program, {"i:int8[n,20] in -128..127", "j:int8[20] in -128..127"}));
+  EXPECT_TRUE(Matches(program, {"i:int32[n,20] in -2147483648..2147483647", "j:int32[] in -99999..99999"}));
+  EXPECT_TRUE(
+      Matches("k = i * 4611686018427387 + j\nlow = i * 0 - 9223372036854775807 - 1\n"
+              "return k & k.flip(1), k | k.flip(1), k ^ k.flip(1), k ^ low, ~low & k, low | i",
+              {"i:int64[n,20] in -2000..2000", "j:int64[20] in -999..999"}));
+}
+
+TEST_P(LegalizeAtOpset, ScattersCombineRepeatedIndices) {
+  const std::string program =
+      "x.scatter_add(1, i, v), x.scatter_reduce(1, i, v, 'prod'), x.scatter_reduce(1, i, v, 'amax'), "
+      "x.scatter_reduce(1, i, v, 'amin', include_self=False)";
+  for (const std::string dtype : {"float32", "float16", "int64", "uint8", "bool"}) {
+    EXPECT_TRUE(Matches(program, {"x:" + dtype + "[n,3]", "i:int64[n,k] in 0..2", "v:" + dtype + "[n,k]"})) << dtype;
+  }
+  EXPECT_TRUE(Matches(program, {"x:float32[2,3]", "i:int64[1,37] in 0..1", "v:float32[2,37] = 1, -2, inf, 0.5, nan"}));
+  EXPECT_TRUE(
+      Matches("x.index_put([i], v, accumulate=True)", {"x:float32[4,2]", "i:int64[k] in -4..3", "v:float32[k,2]"}));
+}
+
+TEST_P(LegalizeAtOpset, ErfKeepsNaN) {
+  EXPECT_TRUE(Matches("x.erf(), x * 0.5 * (1 + (x / 1.4142135623730951).erf()), y * (1 + (x * 2).erf())",
+                      {"x:float32[n,3] = nan, 1, -2", "y:float32[3]"}));
+}
+
 TEST_P(LegalizeAtOpset, Resizes) {
   EXPECT_TRUE(Matches("torch.upsample_nearest2d(x, None, [2.0, 2.0]), torch.upsample_bilinear2d(x, [5, 4], False)",
                       {"x:float32[1,2,n,m]"}));
@@ -66,10 +98,16 @@ TEST(LegalizeOpsets, KeepsAReshapeWhoseZerosAreHarmlessAlone) {
   EXPECT_THAT(ExportOf("x.flatten(0, 1)", {"x:float32[n,m,6]"}, {.opset = 13}).ops, ElementsAre("Reshape"));
 }
 
+TEST(LegalizeOpsets, LeavesAGeluForTheRuntimeToFuse) {
+  for (const char* program : {"torch.gelu(x)", "x * 0.5 * (1 + (x / 1.4142135623730951).erf())"}) {
+    EXPECT_THAT(ExportOf(program, {"x:float32[n]"}, {.opset = 17}).ops, ::testing::SizeIs(5)) << program;
+  }
+}
+
 TEST(LegalizeOpsets, NamesTheOpsetThatIsNeeded) {
-  EXPECT_TRUE(IsRefused("i ^ j", {"i:int32[n]", "j:int32[n]"}, "needs opset 18", {.opset = 17}));
+  EXPECT_TRUE(
+      IsRefused("torch.grid_sampler(x, x, 0, 0, False)", {"x:float32[1,2,2,2]"}, "needs opset 16", {.opset = 15}));
   EXPECT_TRUE(IsRefused("x, None", {"x:float32[n]"}, "needs opset 15", {.opset = 14}));
-  EXPECT_TRUE(IsRefused("torch.rand_like(x)", {"x:float32[n]"}, "opset 21 or older", {.opset = 22}));
 }
 
 }  // namespace

@@ -18,6 +18,15 @@ TEST(Quantize, IsOnePairOfNodes) {
               ::testing::ElementsAre("QuantizeLinear", "DequantizeLinear"));
 }
 
+TEST(Quantize, KeepsAnInt32ZeroPointOutOfDequantizeLinear) {
+  const std::string program =
+      "torch.quantize_per_tensor(x, 0.25, -70000, torch.qint32), torch.quantize_per_channel(x, s, z, 1, torch.qint32)";
+  const std::vector<std::string> inputs = {"x:float32[n,3,2]", "s:float64[3] = 0.5, 0.25, 2",
+                                           "z:int64[3] in -999..999"};
+  EXPECT_TRUE(MatchesTorch(program, inputs));
+  EXPECT_THAT(ExportOf(program, inputs).ops, ::testing::Not(::testing::Contains("DequantizeLinear")));
+}
+
 TEST(Quantize, WithRunTimeParameters) {
   EXPECT_TRUE(
       MatchesTorch("torch.quantize_per_tensor(x, s[0], z[0], torch.quint8), "

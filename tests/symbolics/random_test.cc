@@ -10,12 +10,12 @@ namespace tsonnx::testing {
 namespace {
 
 // The draws of a program that ends in a tensor with many elements.
-std::vector<double> Draws(const std::string& program) {
-  return RunExported(program, {"x:float32[40000] = 0.25"}).front();
+std::vector<double> Draws(const std::string& program, int opset = 20) {
+  return RunExported(program, {"x:float32[40000] = 0.25"}, {.opset = opset}).front();
 }
 
-::testing::AssertionResult HasMoments(const std::string& program, double mean, double deviation) {
-  const std::vector<double> draws = Draws(program);
+::testing::AssertionResult HasMoments(const std::string& program, double mean, double deviation, int opset = 20) {
+  const std::vector<double> draws = Draws(program, opset);
   const auto count = static_cast<double>(draws.size());
   const double found_mean = std::reduce(draws.begin(), draws.end()) / count;
   const double squares = std::inner_product(draws.begin(), draws.end(), draws.begin(), 0.0);
@@ -56,6 +56,17 @@ TEST(Random, HasPyTorchsDiscreteDistributions) {
 
 TEST(Random, DrawsAfreshAtEachCall) {
   EXPECT_TRUE(HasMoments("torch.randn_like(x) - torch.randn_like(x)", 0, std::numbers::sqrt2));
+}
+
+TEST(Random, DrawsAtOpsetsWhoseGeneratorsTheRuntimeLacks) {
+  constexpr int kOpset = 22;
+  EXPECT_TRUE(HasMoments("torch.rand_like(x)", 0.5, std::sqrt(1.0 / 12), kOpset));
+  EXPECT_TRUE(HasMoments("torch.rand([40000], dtype=torch.float64)", 0.5, std::sqrt(1.0 / 12), kOpset));
+  EXPECT_TRUE(HasMoments("torch.randn_like(x) - torch.randn_like(x)", 0, std::numbers::sqrt2, kOpset));
+  EXPECT_TRUE(HasMoments("(torch.randn_like(x).abs() < 0.67449).float()", 0.5, 0.5, kOpset));
+  EXPECT_TRUE(
+      MatchesTorch("torch.rand([x.size(0), 2]), torch.randn([]), torch.randn_like(x), torch.randperm(x.size(0))",
+                   {"x:bfloat16[n]"}, {.opset = kOpset, .compare_values = false}));
 }
 
 TEST(Random, NeverRoundsUpToOne) { EXPECT_LT(std::ranges::max(Draws("torch.rand_like(x, dtype=torch.float16)")), 1); }
