@@ -51,12 +51,14 @@ class Call(torch.nn.Module):
         return tuple(pytree.tree_leaves(self.op(first, *args, **kwargs)))
 
 
-def _as_case(op, sample, dynamic):
+def _as_case(op, sample, dynamic, adapt):
     try:
         model = Call(op.op, sample).eval()
         example = tuple(model.flat[i].detach().contiguous().clone() for i in model.slots)
         inputs = [example, tuple(t * 0.75 if t.is_floating_point() else t for t in example)]
-        trace = torch.jit.trace(model, copy.deepcopy(example), check_trace=False)
+        if adapt:
+            model, inputs = adapt(model, inputs)
+        trace = torch.jit.trace(model, copy.deepcopy(inputs[0]), check_trace=False)
         for args in inputs:
             for want, have in zip(*(leaves(m(*copy.deepcopy(args))) for m in (model, trace)), strict=True):
                 np.testing.assert_array_equal(have, want, strict=True)
@@ -66,20 +68,25 @@ def _as_case(op, sample, dynamic):
     return Case(model, inputs, options if dynamic else {"input_names": options["input_names"]})
 
 
-def _build(op, dtype, dynamic, phase):
+def build(op, dtype, dynamic, phase, count=SAMPLES, adapt=None):
     samples = list(itertools.islice(op.sample_inputs("cpu", dtype), 200))
     samples = samples[phase::2] or samples
-    spread = sorted({round(i) for i in np.linspace(0, len(samples) - 1, SAMPLES)})
-    built = [case for i in spread if (case := _as_case(op, samples[i], dynamic))]
+    spread = sorted({round(i) for i in np.linspace(0, len(samples) - 1, count)})
+    built = [case for i in spread if (case := _as_case(op, samples[i], dynamic, adapt))]
     assert built, "no sample can be traced"
     return built
+
+
+def repeatable_operators(dtype):
+    for op in op_db:
+        name = ".".join(filter(None, (op.name, op.variant_test_name)))
+        repeatable = not any(word in name.replace("normalize", "") for word in NOT_REPEATABLE)
+        if repeatable and dtype in op.supported_dtypes("cpu"):
+            yield name, op
 
 
 def cases(phase=0):
     sweeps = {"static": (torch.float32, False), "dynamic": (torch.float32, True), "int64": (torch.int64, False)}
     for label, (dtype, dynamic) in sweeps.items():
-        for op in op_db:
-            name = ".".join(filter(None, (op.name, op.variant_test_name)))
-            repeatable = not any(word in name.replace("normalize", "") for word in NOT_REPEATABLE)
-            if repeatable and dtype in op.supported_dtypes("cpu"):
-                yield f"{label}:{name}", functools.partial(_build, op, dtype, dynamic, phase)
+        for name, op in repeatable_operators(dtype):
+            yield f"{label}:{name}", functools.partial(build, op, dtype, dynamic, phase)
