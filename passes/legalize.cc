@@ -11,13 +11,14 @@ namespace {
 using namespace legalize;
 
 // The first rule that applies wins. Widening is the last resort, for what no decomposition takes.
-constexpr std::array kRules = {DecomposeNewOperator, EmulateNewFeature, DecomposeForIntegers,
-                               DecomposeForFloat64,  RandomFromDropout, WidenDType};
+constexpr std::array kRules = {PreventWrongFusion,  DecomposeNewOperator, EmulateNewFeature, DecomposeForIntegers,
+                               DecomposeForFloat64, RandomFromDropout,    WidenDType};
 
 }  // namespace
 
 void Legalize(ir::Model& model, const Options& options) {
   KeepNaNThroughErf(model);
+  SeparateRandomStreams(model);
   const Rule narrow = [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     for (const auto rule : kRules) {
       if (Replacement replacement = rule({node, builder, options.opset})) return replacement;

@@ -58,7 +58,7 @@ constexpr LateFeature kLateFeatures[] = {
     {"BatchNormalization", 15, "with parameters of another dtype", MixesDTypes},
     {"DequantizeLinear", 19, "with a half scale", HasHalfScale},
     {"DequantizeLinear", 13, "per channel", IsPerAxis},
-    {"Dropout", 12, "in training", HasOptionsAsInputs},
+    {"Dropout", 12, "as a source of random numbers", HasOptionsAsInputs},
     {"GridSample", 20, "of a volume", IsVolumetric},
     {"If", 16, "with an Optional result", Yields<&ir::Type::optional>},
     {"If", 13, "with a list as a result", Yields<&ir::Type::sequence>},

@@ -69,21 +69,6 @@ Expr NonZero(Expr x) { return Op("NonZero", {Op("Not", {IsZero(x)})}); }
 // ONNX Runtime would fuse x * Sigmoid(x) into a kernel that it has for float32 alone.
 Expr Sigmoid(Expr x) { return Op("Reciprocal", {1 + Op("Exp", {Op("Neg", {x})})}); }
 
-bool IsTransposed(const ir::Value* value) {
-  const ir::Node* producer = value->producer;
-  if (producer == nullptr) return false;
-  if (producer->op == "Cast" || producer->op == "Identity") return IsTransposed(producer->input(0));
-  return producer->op == "Transpose";
-}
-
-// Before 1.26 the same goes for a Transpose and a MatMul. A Concat of one piece keeps them apart.
-Replacement MatMul(const Site& site) {
-  for (ir::Value*& operand : site.node.inputs) {
-    if (IsTransposed(operand)) operand = site.builder.Emit("Concat", {operand}, {{"axis", 0}});
-  }
-  return std::nullopt;
-}
-
 // ONNX Runtime drops an operation whose constant would do nothing once rounded to float32.
 bool HasAlmostNeutralOperand(const Site& site, double neutral) {
   return std::ranges::any_of(site.node.inputs, [&](const ir::Value* input) {
@@ -127,7 +112,6 @@ Replacement DecomposeForFloat64(const Site& site) {
       {"Clip", Clip},
       {"Relu", Unary<ReluAsMax>},
       {"Sigmoid", Unary<Sigmoid>},
-      {"MatMul", MatMul},
       {"Add", Shift},
       {"Sub", Shift},
       {"Mul", Scale},

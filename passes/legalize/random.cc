@@ -1,8 +1,12 @@
-// Random numbers from the mask of a Dropout: from opset 22 on, that is the only generator that ONNX Runtime has.
+// Random numbers from the mask of a Dropout, for where ONNX Runtime's own random operators will not do.
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
+#include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "passes/legalize/operator_table.h"
 #include "passes/legalize/rules.h"
 
@@ -43,12 +47,13 @@ Expr ScaleAndShift(Expr x, double scale, double shift) {
   return shift == 0 ? x : x + shift;
 }
 
-}  // namespace
+bool IsUnseededDraw(const ir::Node* node) {
+  return (node->op.starts_with("RandomNormal") || node->op.starts_with("RandomUniform")) &&
+         node->Find<float>("seed") == nullptr;
+}
 
-Replacement RandomFromDropout(const Site& site) {
+Replacement Draw(const Site& site) {
   const ir::Node& node = site.node;
-  if (!node.op.starts_with("RandomNormal") && !node.op.starts_with("RandomUniform")) return std::nullopt;
-  if (!SupportAt(node.op, site.opset)->runs.empty() || node.Find<float>("seed") != nullptr) return std::nullopt;
   const Expr shape =
       site.has(0) ? Op("Shape", {site.input(0)}) : Expr{&site.builder}.IntList(node.Get<Ints>("shape", {}));
   const DType dtype = node.output()->type.dtype;
@@ -58,6 +63,29 @@ Replacement RandomFromDropout(const Site& site) {
   }
   const double low = node.Get("low", 0.0F);
   return With(Cast(ScaleAndShift(Uniform(shape, precision), node.Get("high", 1.0F) - low, low), dtype));
+}
+
+}  // namespace
+
+// From opset 22 on, Dropout is the only generator that the runtime has.
+Replacement RandomFromDropout(const Site& site) {
+  return IsUnseededDraw(&site.node) && SupportAt(site.node.op, site.opset)->runs.empty() ? Draw(site) : std::nullopt;
+}
+
+// The runtime seeds a random node by its place in its own graph, so two graphs may draw the same numbers.
+void SeparateRandomStreams(ir::Model& model) {
+  bool is_taken = std::ranges::any_of(model.main.nodes, IsUnseededDraw);
+  absl::flat_hash_set<const ir::Node*> rivals;
+  ir::ForEachNode(model.main, [&](const ir::Node& owner) {
+    for (const ir::Graph* graph : owner.subgraphs()) {
+      if (std::ranges::none_of(graph->nodes, IsUnseededDraw) || !std::exchange(is_taken, true)) continue;
+      std::ranges::copy_if(graph->nodes, std::inserter(rivals, rivals.end()), IsUnseededDraw);
+    }
+  });
+  if (rivals.empty()) return;
+  Rewrite(model, [&](ir::Node& node, ir::Builder& builder) {
+    return rivals.contains(&node) ? Draw({node, builder, ir::kModernOpset}) : std::nullopt;
+  });
 }
 
 }  // namespace tsonnx::passes::legalize

@@ -7,10 +7,12 @@
 
 namespace tsonnx::passes::legalize {
 
-// Runs once, before the rules: the Erf of a Gelu that they decompose needs no guard.
-void KeepNaNThroughErf(ir::Model& model);
+// These run once, before the rules.
+void KeepNaNThroughErf(ir::Model& model);  // the Erf of a Gelu that a rule decomposes needs no guard
+void SeparateRandomStreams(ir::Model& model);
 
 // These turn the modern form into a subset of itself. Each leaves alone the nodes that are not its business.
+Replacement PreventWrongFusion(const Site& site);
 Replacement DecomposeNewOperator(const Site& site);  // one that the target opset does not have yet
 Replacement EmulateNewFeature(const Site& site);     // the same for a mode, an input or an attribute
 Replacement DecomposeForIntegers(const Site& site);
