@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "lib/lowering/environment.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
@@ -16,6 +17,7 @@ struct Cuts {
   std::function<ir::SliceRange(const Dim& piece)> range;
   std::function<Tensor()> lengths;  // of all pieces; needed where the count may be known only at run time
   bool drops_axis = false;
+  Dim surplus = 0;  // of `count` over the true number of pieces, where it was taken from the program
 };
 using CutRule = std::function<Cuts(Call&)>;
 
@@ -35,21 +37,15 @@ Dim CountOrUnpacked(Call& call, const Dim& count) {
 Cuts EqualPieces(Call& call, int64_t axis, const Dim& length, const Dim& expected_count) {
   const Dim size = call.tensor("self").size(axis);
   const Dim count = CountOrUnpacked(call, expected_count);
-  Context& cx = call;
-  return {
-      .axis = axis,
-      .count = count,
-      .range =
-          [=](const Dim& piece) {
-            return ir::SliceRange{.start = piece * length,
-                                  .length = piece == count - 1 ? Max(size - piece * length, 0) : length};
-          },
-      .lengths =
-          [=, &cx] {
-            const Tensor full = IntTensor(cx, length);
-            return Minimum(full, IntTensor(cx, size) - Iota(cx, count) * full);
-          },
+  const auto range = [=](const Dim& piece) {
+    return ir::SliceRange{.start = piece * length,
+                          .length = piece == count - 1 ? Max(size - piece * length, 0) : length};
   };
+  const auto lengths = [=, &call] {
+    const Tensor full = IntTensor(call, length);
+    return Minimum(full, IntTensor(call, size) - Iota(call, count) * full);
+  };
+  return {.axis = axis, .count = count, .range = range, .lengths = lengths, .surplus = count - expected_count};
 }
 
 Cuts ListedPieces(int64_t axis, std::vector<ir::SliceRange> ranges) {
@@ -93,7 +89,8 @@ Cuts IntoChunks(Call& call) {
   const Dim chunks = call.dim("chunks");
   RaiseUnless(Possibly(Greater(chunks, 0)), "the number of chunks must be positive");
   const Dim length = CeilDiv(size, chunks);
-  if (chunks == 1 || length * chunks == size || Provably(Greater(size, (chunks - 1) * (chunks - 1)))) {
+  const bool takes_all = !size.known() && chunks == call.unpacked_count().value_or(-1);
+  if (takes_all || chunks == 1 || length * chunks == size || Provably(Greater(size, (chunks - 1) * (chunks - 1)))) {
     return EqualPieces(call, axis, length, chunks);
   }
   return EqualPieces(call, axis, length, CeilDiv(size, Max(length, 1)) + chunks * (1 - Min(size, 1)));
@@ -114,17 +111,14 @@ Cuts IntoSections(Call& call, int64_t axis, const Dim& sections) {
   const Dim size = call.tensor("self").size(axis);
   const Dim length = FloorDiv(size, count);
   const Dim longer = Mod(size, count);
-  Context& cx = call;
-  return {
-      .axis = axis,
-      .count = count,
-      .range =
-          [=](const Dim& piece) {
-            const auto start = [&](const Dim& i) { return i == count ? size : i * length + Min(i, longer); };
-            return ir::SliceRange{.start = start(piece), .length = start(piece + 1) - start(piece)};
-          },
-      .lengths = [=, &cx] { return Cast(Iota(cx, count) < IntTensor(cx, longer), kInt64) + IntTensor(cx, length); },
+  const auto start = [=](const Dim& piece) { return piece == count ? size : piece * length + Min(piece, longer); };
+  const auto range = [=](const Dim& piece) {
+    return ir::SliceRange{.start = start(piece), .length = start(piece + 1) - start(piece)};
   };
+  const auto lengths = [=, &call] {
+    return Cast(Iota(call, count) < IntTensor(call, longer), kInt64) + IntTensor(call, length);
+  };
+  return {.axis = axis, .count = count, .range = range, .lengths = lengths, .surplus = count - Max(sections, 1)};
 }
 
 // Indices that do not rise give pieces that overlap.
@@ -160,6 +154,19 @@ CutRule SplitAlong(int64_t preferred, int64_t least_rank) {
   };
 }
 
+// A trace holds as many pieces as the example gave. At any other number the lengths do not add up, and Split fails.
+Tensors SplitOrFail(const Tensor& x, const Cuts& cuts, const Dims& lengths) {
+  Dims checked = lengths;
+  if (!cuts.drops_axis) checked.back() += cuts.surplus;
+  Tensors pieces = EmitMany(lengths.size(), "Split", {x, IntsTensor(x.context(), checked)}, {{"axis", cuts.axis}});
+  Dims shape = x.shape();
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    shape[cuts.axis] = lengths[i];
+    pieces[i] = cuts.drops_axis ? Squeeze(pieces[i], cuts.axis) : AssumeShape(pieces[i], shape);
+  }
+  return pieces;
+}
+
 Tensors Pieces(const Tensor& x, const Cuts& cuts, int64_t count) {
   std::vector<ir::SliceRange> ranges;
   Dims lengths;
@@ -171,6 +178,7 @@ Tensors Pieces(const Tensor& x, const Cuts& cuts, int64_t count) {
     end = start + length;
     lengths.push_back(length);
   }
+  if (cuts.surplus != 0 && count > 0 && IsPythonTrace(x.context())) return SplitOrFail(x, cuts, lengths);
   if (consecutive && count > 1 && !cuts.drops_axis) return Split(x, cuts.axis, lengths);
   Tensors pieces;
   for (const auto& [start, length] : ranges) {
