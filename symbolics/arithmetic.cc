@@ -96,7 +96,16 @@ bool IsNonNegativeSize(const Tensor& x) {
   return contents && std::ranges::all_of(*contents, [](const Dim& n) { return Provably(GreaterOrEqual(n, 0)); });
 }
 
+// PyTorch rounds a quotient of halves before it truncates, unless the divisor is a lone number. ONNX Runtime only
+// rounds where a Cast asks for it.
+Tensor TruncatedQuotientOfHalves(const Tensor& a, const Tensor& b) {
+  const Tensor quotient = Widened(a) / Widened(b);
+  const Tensor is_lone = Eq(Emit("Size", {b}), 1);
+  return Cast(Trunc(Where(is_lone, quotient, Widened(Cast(quotient, a.dtype())))), a.dtype());
+}
+
 Tensor TruncatedQuotient(const Tensor& a, const Tensor& b) {
+  if (ir::IsHalf(a.dtype())) return TruncatedQuotientOfHalves(a, b);
   if (IsFloating(a.dtype())) return Trunc(a / b);
   return IsNonNegativeSize(a) && IsNonNegativeSize(b) ? FloorDivide(a, b) : a / b;
 }
@@ -124,6 +133,19 @@ Tensor FlooredQuotient(const Tensor& a, const Tensor& b) {
   return Where(Eq(b, 0), a / b, below + Cast(nearly_whole - below > 0.5, a.dtype()));
 }
 
+// A number that divides halves is not rounded to a half first.
+Value WholeQuotient(Call& call, const BinaryFunction& function) {
+  const Tensor self = call.tensor("self");
+  const Scalar* number = call.value("other").get_if<Scalar>();
+  if (number == nullptr || !ir::IsHalf(self.dtype())) return function(self, call.tensor("other"));
+  return Cast(function(Widened(self), number->ToTensor(call, kFloat32)), self.dtype());
+}
+
+Value DivideAndFloor(Call& call) {
+  return WholeQuotient(
+      call, [](const Tensor& a, const Tensor& b) { return Cast(FlooredQuotient(Widened(a), Widened(b)), a.dtype()); });
+}
+
 Value DivideWithMode(Call& call) {
   const Tensor self = call.tensor("self");
   if (!call.has("rounding_mode")) {
@@ -134,7 +156,7 @@ Value DivideWithMode(Call& call) {
   const std::string& mode = call.string("rounding_mode");
   RaiseUnless(mode == "trunc" || mode == "floor", "rounding_mode must be None, 'trunc' or 'floor', not '", mode, "'");
   RaiseUnless(!IsComplex(self.dtype()), "a complex quotient cannot be rounded");
-  return mode == "trunc" ? Elementwise(TruncatedQuotient)(call) : Formula(FlooredQuotient)(call);
+  return mode == "trunc" ? WholeQuotient(call, TruncatedQuotient) : DivideAndFloor(call);
 }
 
 // The primitive keeps the dtype of its operands.
@@ -185,7 +207,7 @@ void RegisterArithmetic(Registry& registry) {
   // A trace records `number / tensor` as a reciprocal and a product.
   AddOperator(registry, {"aten::reciprocal", "prims::reciprocal"}, Elementwise(Invert), Promote::kToFloat)
       .TakingComplex();
-  AddOperator(registry, {"aten::floor_divide", "aten::floor_divide.Scalar"}, Formula(FlooredQuotient));
+  AddOperator(registry, {"aten::floor_divide", "aten::floor_divide.Scalar"}, DivideAndFloor);
   AddOperator(registry,
               {"aten::remainder.Tensor", "aten::remainder.Scalar", "aten::remainder.Scalar_Tensor", "prims::remainder"},
               Formula(FlooredRemainder));

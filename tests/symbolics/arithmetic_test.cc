@@ -59,5 +59,14 @@ TEST(Gcd, OfAnySigns) {
   EXPECT_TRUE(MatchesTorch("(torch.gcd(x, y), torch.lcm(x, y))", {"x:int64[n,1] in -40..40", "y:int32[m] in -12..12"}));
 }
 
+TEST(Divide, RoundsHalvesWherePyTorchDoes) {
+  for (const std::string dtype : {"float16", "bfloat16"}) {
+    EXPECT_TRUE(MatchesTorch("torch.div(a, b, rounding_mode='trunc')",
+                             {"a:" + dtype + "[n] = 1", "b:" + dtype + "[n] = 0.14287, 0.3333, 0.2, 0.1"}));
+    EXPECT_TRUE(MatchesTorch("torch.div(a, 0.1, rounding_mode='trunc'), a // 0.1, a // 0.3",
+                             {"a:" + dtype + "[n,200] in -1..1"}));
+  }
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
