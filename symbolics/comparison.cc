@@ -73,16 +73,11 @@ Value IsIn(Call& call) {
   return call.flag("invert") ? !found : found;
 }
 
-Tensor Choose(const Tensor& condition, const Tensor& a, const Tensor& b) {
-  if (!IsComplex(a.dtype())) return Where(condition, a, b);
-  return Tensor::Complex(Where(Unsqueeze(condition, -1), a.stored(), b.stored()));
-}
-
 Value WhereSelf(Call& call) {
   const Tensor condition = TensorAt(call, 0);
   RaiseUnless(condition.dtype() == kBool || condition.dtype() == kUInt8,
               "where expects a bool condition, but got dtype ", condition.dtype());
-  return Choose(NonZero(condition), TensorAt(call, 1), TensorAt(call, 2));
+  return Where(NonZero(condition), TensorAt(call, 1), TensorAt(call, 2));
 }
 
 Value MaskedFill(Call& call) {
@@ -90,9 +85,9 @@ Value MaskedFill(Call& call) {
   const Tensor mask = call.tensor("mask");
   RaiseUnless(mask.dtype() == kBool, "masked_fill only supports boolean masks, but got dtype ", mask.dtype());
   const Tensor* value = call.value("value").get_if<Tensor>();
-  if (value == nullptr) return Choose(mask, call.scalar("value").ToTensor(call, self.dtype()), self);
+  if (value == nullptr) return Where(mask, call.scalar("value").ToTensor(call, self.dtype()), self);
   RaiseUnless(value->rank() == 0, "masked_fill only supports a 0-dimensional value tensor");
-  return Choose(mask, Cast(*value, self.dtype()), self);
+  return Where(mask, Cast(*value, self.dtype()), self);
 }
 
 Tensor Larger(const Tensor& a, const Tensor& b) { return a.dtype() == kBool ? a | b : Maximum(a, b); }

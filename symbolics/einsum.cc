@@ -255,8 +255,8 @@ Value Trilinear(Call& call) {
 }  // namespace
 
 void RegisterEinsum(Registry& registry) {
-  registry.Add("aten::einsum", Einsum).TakingComplex().MayAlias();
-  registry.Add("aten::einsum.sublist", EinsumOfSublists).TakingComplex().MayAlias();
+  registry.Add("aten::einsum", Einsum).TakingComplex().MayAlias().WithContiguousResult(false);
+  registry.Add("aten::einsum.sublist", EinsumOfSublists).TakingComplex().MayAlias().WithContiguousResult(false);
   registry.Add("aten::_trilinear", Trilinear);
 }
 

@@ -37,6 +37,8 @@ Tensor Join(Tensors pieces, int64_t dim) {
 
 Value Cat(Call& call) {
   if (const auto* sequence = call.value("tensors").get_if<Sequence>()) {
+    // PyTorch skips a tensor of shape [0] among those of another rank, where ONNX Runtime aborts.
+    Require(sequence->items.has_rank(), "the tensors in a list of run-time length must have one rank to be joined");
     return Emit("ConcatFromSequence", {sequence->items}, {{"axis", call.integer("dim")}});
   }
   return Join(call.tensors("tensors"), call.integer("dim"));

@@ -52,5 +52,10 @@ TEST(Einsum, TakesSublists) {
   EXPECT_TRUE(IsRefused("torch.einsum(a, [0, 52])", {"a:float32[2,3]"}, "not in [0, 52)"));
 }
 
+TEST(Einsum, IsNotTakenToBeContiguous) {
+  EXPECT_TRUE(
+      IsRefused("y = torch.einsum('ab->ba', [x]) * 2\ny.contiguous().add_(1)\nreturn y", {"x:float32[2,3]"}, "memory"));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

@@ -36,5 +36,9 @@ TEST(ChunkCat, PadsEachTensor) {
   EXPECT_TRUE(MatchesTorch("torch._chunk_cat([x, y], 1, 3)", {"x:float32[2,n]", "y:float32[2,4,2]"}));
 }
 
+TEST(Cat, RefusesARunTimeListOfMixedRanks) {
+  EXPECT_TRUE(IsRefused("torch.cat([torch.empty(0)] + [row[None] for row in x])", {"x:float32[n,3]"}, "one rank"));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
