@@ -79,7 +79,7 @@ Value Diff(Call& call) {
 }
 
 // A 1-d tensor of coordinates lies along the axis; any other lines up with the last axes of a tensor of this rank.
-Tensor AlongAxis(const Tensor& coordinates, int64_t axis, int64_t rank) {
+Tensor LinedUp(const Tensor& coordinates, int64_t axis, int64_t rank) {
   if (coordinates.rank() != 1) return ToRank(coordinates, rank);
   return ToRank(Unsqueeze(coordinates, AxisRange(1, rank - axis)), rank);
 }
@@ -89,15 +89,23 @@ struct Trapezoids {
   int64_t axis;
 };
 
+// Integers wrap around until they are halved, as in PyTorch.
 Trapezoids ReadTrapezoids(Call& call) {
   const Tensor y = call.tensor("y");
   const int64_t axis = call.axis("dim", y);
   const Tensor sides = Slice(y, axis, 0, -1) + Slice(y, axis, 1);
-  if (!call.has("x")) return {.areas = sides * call.scalar("dx") / 2, .axis = axis};
-  return {.areas = sides * Steps(AlongAxis(call.tensor("x"), axis, y.rank()), axis) / 2, .axis = axis};
+  if (!call.has("x")) return {.areas = ToFloat(sides) * call.scalar("dx") / 2, .axis = axis};
+  const Tensor widths = Steps(LinedUp(call.tensor("x"), axis, y.rank()), axis);
+  const DType dtype = PromoteTypes(sides.dtype(), widths.dtype());
+  return {.areas = ToFloat(Cast(sides, dtype) * Cast(widths, dtype)) / 2, .axis = axis};
 }
 
 Value Trapezoid(Call& call) {
+  if (const Tensor y = call.tensor("y"); !call.has("x") && IsInteger(y.dtype())) {
+    const int64_t axis = call.axis("dim", y);
+    const auto total = [&](const Tensor& terms) { return ToFloat(Sum(Cast(terms, kInt64), {axis})); };
+    return (total(y) - total(Slice(y, axis, 0, 1) + Slice(y, axis, -1)) / 2) * call.scalar("dx");
+  }
   const auto [areas, axis] = ReadTrapezoids(call);
   return Sum(areas, {axis});
 }
@@ -126,6 +134,10 @@ Tensor Derivative(const Tensor& f, int64_t axis, const Tensor& widths, int64_t e
 
 Value Gradient(Call& call) {
   const Tensor self = call.tensor("self");
+  if (IsInteger(self.dtype()) && ByteSize(self.dtype()) < ByteSize(kInt32)) {
+    RefuseWithHint(absl::StrCat("PyTorch lets differences of ", self.dtype(), " wrap around"),
+                   "convert the input to a float dtype");
+  }
   const Ints axes = call.has("dim") ? call.axes("dim", self) : AxisRange(0, self.rank());
   const int64_t edge_order = call.integer("edge_order");
   RaiseUnless(edge_order == 1 || edge_order == 2, "gradient only supports edge_order=1 and edge_order=2");
@@ -137,7 +149,7 @@ Value Gradient(Call& call) {
     DType dtype = ResultType(call, Values{self, spacings[i]});
     if (!IsFloating(dtype)) dtype = DefaultDType(call);
     const Tensor* coordinates = spacings[i].get_if<Tensor>();
-    const Tensor widths = coordinates != nullptr ? Cast(AlongAxis(Steps(*coordinates, 0), axes[i], self.rank()), dtype)
+    const Tensor widths = coordinates != nullptr ? Cast(LinedUp(Steps(*coordinates, 0), axes[i], self.rank()), dtype)
                                                  : spacings[i].as<Scalar>().ToTensor(call, dtype);
     gradients.push_back(Derivative(Cast(self, dtype), axes[i], widths, edge_order));
   }
@@ -154,10 +166,8 @@ void RegisterCumulative(Registry& registry) {
   registry.Add({"aten::logcumsumexp", "aten::_logcumsumexp"}, LogCumulativeSumExp);
 
   registry.Add("aten::diff", Diff).Promoting(Promote::kCommon, {"self", "prepend", "append"});
-  registry.Add({"aten::trapezoid.x", "aten::trapezoid.dx", "aten::trapz.x", "aten::trapz.dx"}, Trapezoid)
-      .Promoting(Promote::kToFloat, {"y", "x"});
-  registry.Add({"aten::cumulative_trapezoid.x", "aten::cumulative_trapezoid.dx"}, CumulativeTrapezoid)
-      .Promoting(Promote::kToFloat, {"y", "x"});
+  registry.Add({"aten::trapezoid.x", "aten::trapezoid.dx", "aten::trapz.x", "aten::trapz.dx"}, Trapezoid);
+  registry.Add({"aten::cumulative_trapezoid.x", "aten::cumulative_trapezoid.dx"}, CumulativeTrapezoid);
   registry.Add(
       {"aten::gradient.scalarint", "aten::gradient.scalararray", "aten::gradient.array", "aten::gradient.scalarrayint",
        "aten::gradient.scalarrayarray", "aten::gradient.tensorarrayint", "aten::gradient.tensorarray"},

@@ -43,7 +43,7 @@ Value DistancesOfPairs(Call& call) {
 }
 
 Value PairwiseDistance(Call& call) {
-  const Tensor difference = call.tensor("x1") - call.tensor("x2") + call.scalar("eps");
+  const Tensor difference = ToFloat(call.tensor("x1") - call.tensor("x2")) + call.scalar("eps");
   const bool keepdim = call.flag("keepdim") && difference.rank() > 0;
   return VectorNorm(ToRank(difference, 1), call.real("p"), {-1}, keepdim);
 }
@@ -68,7 +68,7 @@ void RegisterDistances(Registry& registry) {
   registry.Add({"aten::cdist", "aten::_cdist_forward"}, CrossDistances);
   registry.Add("aten::_euclidean_dist", Elementwise(BinaryFunction(EuclideanByProduct)));
   registry.Add({"aten::pdist", "aten::_pdist_forward"}, DistancesOfPairs);
-  registry.Add("aten::pairwise_distance", PairwiseDistance).Promoting(Promote::kToFloat, {"x1", "x2"});
+  registry.Add("aten::pairwise_distance", PairwiseDistance).Promoting(Promote::kCommon, {"x1", "x2"});
   registry.Add("aten::cosine_similarity", CosineSimilarity).Promoting(Promote::kCommon, {"x1", "x2"});
 }
 

@@ -184,6 +184,30 @@ Tensor EmitEinsum(const Equation& equation, const Tensors& operands) {
   return Emit("Einsum", inputs, {{"equation", absl::StrCat(absl::StrJoin(terms, ","), "->", spell(equation.result))}});
 }
 
+// Whether an operand goes through torch.sum, which widens integers. PyTorch sums a label that only one operand has.
+bool SumsAnOperand(const Equation& equation, const Tensors& operands) {
+  std::map<int64_t, std::map<size_t, Dim>> holders;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    for (int64_t axis = 0; axis < operands[i].rank(); ++axis) {
+      const int64_t label = equation.operands[i][axis];
+      if (Holds(equation.result, label)) continue;
+      if (operands.size() == 1) return true;
+      if (operands[i].size(axis) != 1) holders[label].emplace(i, operands[i].size(axis));
+    }
+  }
+  bool may_sum = false;
+  for (const auto& [label, sizes] : holders) {
+    if (sizes.size() > 1) continue;
+    if (Provably(NotEqual(sizes.begin()->second, 1))) return true;
+    may_sum = true;
+  }
+  if (may_sum) {
+    RefuseWithHint("the dtype of the result depends on whether a summed axis has size 1",
+                   "convert the operands to int64");
+  }
+  return false;
+}
+
 Tensor Evaluate(const Equation& equation, Tensors operands) {
   const auto counts = Occurrences(equation.operands);
   for (const int64_t label : equation.result) {
@@ -192,10 +216,8 @@ Tensor Evaluate(const Equation& equation, Tensors operands) {
   }
   DType dtype = operands.front().dtype();
   for (const Tensor& operand : operands) dtype = PromoteTypes(dtype, operand.dtype());
-  // A lone operand goes through torch.sum, which widens.
-  if (operands.size() == 1 && counts.size() > equation.result.size() && (IsInteger(dtype) || dtype == kBool)) {
-    dtype = kInt64;
-  }
+  const bool is_narrow = dtype == kBool || (IsInteger(dtype) && dtype != kInt64);
+  if (is_narrow && SumsAnOperand(equation, operands)) dtype = kInt64;
   for (Tensor& operand : operands) operand = Cast(operand, IsComplex(operand.dtype()) ? dtype : StoredAs(dtype));
 
   // ONNX Runtime's Einsum can bring down the process when an operand is empty. Opset 11 cannot rewrite a diagonal.

@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "symbolics/common/elementwise.h"
 #include "symbolics/common/loss.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
@@ -77,9 +78,20 @@ Tensor HingeEmbedding(Call& call) {
   return Where(Eq(target, 1), 0, Hinge(call.scalar("margin") - self)) + Where(Eq(target, -1), 0, self);
 }
 
+// For losses that subtract their inputs first: integers then wrap around, as in PyTorch, and become floats after.
+Tensor Difference(Call& call, std::string_view a, std::string_view b) {
+  return LossInput(call, a) - LossInput(call, b);
+}
+
+Symbolic LossOfDifferences(Tensor (*losses)(Call&)) {
+  return [losses](Call& call) -> Value {
+    return IsInteger(TensorAt(call, 0).dtype()) ? Value(ReduceLosses(call, losses(call))) : Loss(losses)(call);
+  };
+}
+
 Tensor MarginRanking(Call& call) {
-  return Hinge(call.scalar("margin") -
-               (LossInput(call, "target") * (LossInput(call, "input1") - LossInput(call, "input2"))));
+  const Tensor lag = (0 - LossInput(call, "target")) * Difference(call, "input1", "input2");
+  return Hinge(ToFloat(lag) + call.scalar("margin"));
 }
 
 Tensor CosineEmbedding(Call& call) {
@@ -94,8 +106,7 @@ Tensor CosineEmbedding(Call& call) {
 
 Tensor TripletMargin(Call& call) {
   const auto distance = [&](std::string_view from, std::string_view to) {
-    return VectorNorm(ToRank(LossInput(call, from) - LossInput(call, to) + call.scalar("eps"), 1), call.real("p"),
-                      {-1});
+    return VectorNorm(ToRank(ToFloat(Difference(call, from, to)) + call.scalar("eps"), 1), call.real("p"), {-1});
   };
   Tensor apart = distance("anchor", "negative");
   if (call.flag("swap")) apart = Minimum(apart, distance("positive", "negative"));
@@ -118,11 +129,11 @@ void RegisterLosses(Registry& registry) {
   registry.Add("aten::poisson_nll_loss", Loss(Poisson)).Promoting(Promote::kToFloat, {"input", "target"});
   registry.Add("aten::soft_margin_loss", Loss(SoftMargin));
   registry.Add("aten::hinge_embedding_loss", Loss(HingeEmbedding)).Promoting(Promote::kToFloat, {"self"});
-  registry.Add("aten::margin_ranking_loss", Loss(MarginRanking))
-      .Promoting(Promote::kToFloat, {"input1", "input2", "target"});
+  registry.Add("aten::margin_ranking_loss", LossOfDifferences(MarginRanking))
+      .Promoting(Promote::kCommon, {"input1", "input2", "target"});
   registry.Add("aten::cosine_embedding_loss", Loss(CosineEmbedding)).Promoting(Promote::kToFloat, {"input1", "input2"});
-  registry.Add("aten::triplet_margin_loss", Loss(TripletMargin))
-      .Promoting(Promote::kToFloat, {"anchor", "positive", "negative"});
+  registry.Add("aten::triplet_margin_loss", LossOfDifferences(TripletMargin))
+      .Promoting(Promote::kCommon, {"anchor", "positive", "negative"});
 }
 
 }  // namespace tsonnx::symbolics

@@ -60,7 +60,7 @@ Value SumToSize(Call& call) {
   const Dims size = call.dims("size");
   const int64_t leading = self.rank() - std::ssize(size);
   RaiseUnless(leading >= 0, "size ", ir::ToString(size), " is not expandable to ", ir::ToString(self.shape()));
-  if (size == self.shape()) return self;
+  if (size == self.shape()) return size.empty() ? ToAccumulate(call, self) : self;
   if (!IsFloating(self.dtype()) && self.dtype() != kInt64 && leading == 0) {
     const auto differs = [&](int64_t axis) { return Provably(NotEqual(size[axis], self.size(axis))); };
     Require(std::ranges::any_of(AxisRange(0, self.rank()), differs),

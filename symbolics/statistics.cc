@@ -115,7 +115,7 @@ void RegisterStatistics(Registry& registry) {
   registry.Add({"aten::var_mean", "aten::var_mean.dim", "aten::var_mean.correction"}, WithMean(Spread::kVariance));
   registry.Add({"aten::std_mean", "aten::std_mean.dim", "aten::std_mean.correction"}, WithMean(Spread::kDeviation));
   registry.Add("prims::var", PrimitiveVariance);
-  AddFloating(registry, {"aten::cov"}, Covariance);
+  registry.Add("aten::cov", Covariance).Promoting(Promote::kToFloat, {"self", "aweights"});
   AddFloating(registry, {"aten::corrcoef"}, Correlation);
 
   registry

@@ -33,4 +33,7 @@ Registration& AddOperator(Registry& registry, Keys keys, Symbolic symbolic, Prom
 // Halves as float32; any other tensor as it is.
 inline Tensor Widened(const Tensor& x) { return Cast(x, ComputeType(x.dtype())); }
 
+// Integers in the default dtype; any other tensor as it is.
+inline Tensor ToFloat(const Tensor& x) { return IsInteger(x.dtype()) ? Cast(x, DefaultDType(x.context())) : x; }
+
 }  // namespace tsonnx::symbolics

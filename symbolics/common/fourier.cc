@@ -16,6 +16,11 @@ Tensor ToSignal(const Tensor& x) {
 // batch axis, and infers the wrong shape from a `dft_length` that is not constant, so neither is emitted.
 Tensor Dft(const Tensor& signal, int64_t axis, const Dim& size, bool inverse, bool onesided = false) {
   if (signal.rank() == 2) return Squeeze(Dft(Unsqueeze(signal, 0), 1, size, inverse, onesided), 0);
+  // ONNX Runtime rounds 1 / size to float32, so a float64 inverse is the forward transform between conjugates.
+  if (inverse && signal.dtype() == kFloat64) {
+    const auto conjugate = [](const Tensor& x) { return x.size(-1) == 1 ? x : Conjugate(Tensor::Complex(x)).stored(); };
+    return conjugate(Dft(conjugate(signal), axis, size, false, onesided)) / size;
+  }
   const Dim kept = Min(signal.size(axis), size);
   const Tensor resized = PadAxis(Narrow(signal, axis, 0, kept), axis, 0, size - kept);
   return Emit(

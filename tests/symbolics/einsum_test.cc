@@ -57,5 +57,11 @@ TEST(Einsum, IsNotTakenToBeContiguous) {
       IsRefused("y = torch.einsum('ab->ba', [x]) * 2\ny.contiguous().add_(1)\nreturn y", {"x:float32[2,3]"}, "memory"));
 }
 
+TEST(Einsum, WidensIntegersThatOneOperandSums) {
+  EXPECT_TRUE(MatchesTorch("torch.einsum('ij,k->ik', [a, b]), torch.einsum('ij,j->i', [a, b])",
+                           {"a:uint8[n,3] in 0..255", "b:uint8[3] in 0..255"}));
+  EXPECT_TRUE(IsRefused("torch.einsum('ij,k->jk', [a, b])", {"a:int32[n,3]", "b:int32[3]"}, "has size 1"));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

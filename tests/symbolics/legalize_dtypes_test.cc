@@ -46,5 +46,27 @@ TEST(LegalizeDTypes, KeepsFloat64ConstantsThatFloat32WouldLose) {
                            {"x:float64[n,2] = 0, 3"}, {.rtol = 1e-14, .atol = 0}));
 }
 
+TEST(NarrowIntegers, WrapAroundBeforeTheyBecomeFloats) {
+  for (const std::string values : {"uint8[n,4] in 0..255", "int8[n,4] in -128..127"}) {
+    EXPECT_TRUE(MatchesTorch(
+        "torch.trapezoid(a, b), torch.trapezoid(a, dx=2), torch.cumulative_trapezoid(a, b), "
+        "torch.cumulative_trapezoid(a), torch.pairwise_distance(a, b), torch.margin_ranking_loss(a, b, c, 0.5, 0), "
+        "torch.triplet_margin_loss(a, b, c)",
+        {"a:" + values, "b:" + values, "c:" + values}));
+  }
+  EXPECT_TRUE(IsRefused("torch.gradient(x)", {"x:int8[5]"}, "wrap around"));
+}
+
+TEST(NarrowIntegers, WidenWhenSummedToNoAxes) { EXPECT_TRUE(MatchesTorch("x.sum_to_size([])", {"x:int32[]"})); }
+
+TEST(Float64, InvertsASpectrumInFullPrecision) {
+  EXPECT_TRUE(MatchesTorch("torch.fft_ifft(x), torch.fft_ifft2(torch.complex(x, x * x)), torch.fft_irfft(x)",
+                           {"x:float64[3,7]"}, {.rtol = 1e-12, .atol = 1e-12}));
+}
+
+TEST(Float64, WeightsPromoteACovariance) {
+  EXPECT_TRUE(MatchesTorch("torch.cov(x, aweights=w)", {"x:float32[2,5]", "w:float64[5] in 1..2"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
