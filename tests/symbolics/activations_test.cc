@@ -94,7 +94,8 @@ TEST(MaskedSoftmax, TakesEachKindOfMask) {
   EXPECT_TRUE(
       MatchesTorch("torch._masked_softmax(x, m, 3, 0), torch._masked_softmax(x, m, 3, 1), "
                    "torch._masked_softmax(x, m, 1, 1), torch._masked_softmax(x, x > 0, None, 2)",
-                   {"x:float32[3,n,3,3]", "m:bool[3,3] = 0, 1, 0, 1, 1, 1, 0, 0, 0"}));
+                   {"x:float32[3,n,3,3]", "m:bool[3,3] = 0, 1, 0, 1, 1, 1, 0, 0, 0"},
+                   {.sizes = {{2}, {5}, {1}}}));  // libtorch crashes on 0
 }
 
 }  // namespace
