@@ -1,6 +1,8 @@
 #include "lib/api/archive.h"
 
 #include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/jit/api/function_impl.h>
+#include <torch/csrc/jit/ir/ir.h>
 #include <torch/csrc/jit/serialization/import.h>
 #include <torch/csrc/jit/serialization/import_read.h>
 
@@ -69,13 +71,43 @@ void RequireTorchScript(const fs::path& path) {
   Reject(path, has("data.pkl") ? kCheckpoint : "it is a zip file, but not a TorchScript archive", kHowToMakeOne);
 }
 
+// A comparison keeps its device: it asks where the model runs.
+void MoveToCpu(torch::jit::Block& block) {
+  for (torch::jit::Node* node : block.nodes()) {
+    for (torch::jit::Block* inner : node->blocks()) MoveToCpu(*inner);
+    if (node->kind() == c10::aten::eq || node->kind() == c10::aten::ne) continue;
+    for (size_t i = 0; i < node->inputs().size(); ++i) {
+      if (node->input(i)->type()->kind() != c10::TypeKind::DeviceObjType) continue;
+      const std::optional<c10::IValue> device = torch::jit::toIValue(node->input(i));
+      if (!device || device->toDevice().is_cpu() || device->toDevice().is_meta()) continue;
+      const torch::jit::WithInsertPoint before_it(node);
+      node->replaceInput(i, block.owningGraph()->insertConstant(at::Device(at::kCPU)));
+    }
+  }
+}
+
+// libtorch moves only the tensors, but code and attributes name the GPU too, and verifying runs them.
+void MoveToCpu(const torch::jit::Module& root) {
+  for (torch::jit::Function* function : root._ivalue()->compilation_unit()->get_functions()) {
+    if (function->isGraphFunction()) MoveToCpu(*torch::jit::toGraphFunction(*function).graph()->block());
+  }
+  for (const torch::jit::Module& module : root.modules()) {
+    const auto object = module._ivalue();
+    for (size_t slot = 0; slot < object->slots().size(); ++slot) {
+      if (object->getSlot(slot).isDevice()) object->setSlot(slot, at::Device(at::kCPU));
+    }
+  }
+}
+
 }  // namespace
 
 torch::jit::Module LoadArchive(const fs::path& path) {
   RequireZip(path);
   RequireTorchScript(path);
   try {
-    return torch::jit::load(path.string(), at::Device(at::kCPU));
+    torch::jit::Module module = torch::jit::load(path.string(), at::Device(at::kCPU));
+    MoveToCpu(module);
+    return module;
   } catch (const std::exception& exception) {
     const std::string summary = Summarize(exception);
     if (std::string_view op = summary; absl::ConsumePrefix(&op, "Unknown builtin op: ")) {

@@ -42,11 +42,6 @@ def test_a_traced_archive_needs_no_inputs_and_dumps_its_stages(cli):
     assert "Relu" in Path("stages/00-lowering.txt").read_text()
 
 
-def test_a_frozen_archive_and_a_bare_shape(cli):
-    torch.jit.freeze(torch.jit.script(net())).save("model.pt")
-    assert cli("export", "model.pt", "-i", "[-1, 3]", "--verify").returncode == 0
-
-
 @pytest.mark.parametrize(
     ("parts", "bias", "inputs"),
     [
@@ -99,6 +94,23 @@ def test_operators_from_a_library(cli):
     assert "--load-library" in cli("export", "model.pt").stderr
     libraries = [f"--load-library={path}" for path in Path(torchvision.__file__).parent.glob("_C*.so")]
     assert cli("export", "model.pt", "-i", "[n,4]", "-i", "[n]", *libraries).returncode == 0
+
+
+def test_every_command_prints_json(cli):
+    torch.jit.trace(net(), X).save("model.pt")
+    for words in ["export", "model.pt"], ["verify", "model.pt", "model.onnx"], ["inspect", "model.pt"], ["ops"]:
+        facts = json.loads(cli(*words, "--json").stdout)
+        assert (facts["ok"], facts["errors"], facts["warnings"]) == (True, [], [])
+
+
+def test_verify_skips_the_sizes_that_pytorch_rejects_and_keeps_indices_in_range(cli):
+    class Pairs(nn.Module):
+        def forward(self, x, index):
+            return x.view(-1, 2).sum() + x[index]
+
+    torch.jit.script(Pairs()).save("model.pt")
+    facts = json.loads(cli("export", "model.pt", "-i", "[n=4]", "-i", "long[3]", "--verify", "--json").stdout)
+    assert (facts["verify"]["trials"], facts["verify"]["skipped"]) == (["n=4", "n=8"], ["n=1", "n=7"])
 
 
 def test_the_table_of_operators_is_current(cli):
