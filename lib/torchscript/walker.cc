@@ -2,6 +2,8 @@
 
 #include <torch/csrc/jit/api/function_impl.h>
 
+#include <new>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "lib/lowering/control_flow.h"
@@ -44,13 +46,14 @@ lowering::Tuple PlaceTensors(const torch::jit::Value& tuple, const Values& tenso
 }
 
 [[noreturn]] void RefuseUnsupported(const lowering::Registry& registry, const lowering::Schema* schema) {
+  const std::string or_custom = "or register a custom symbolic (docs/custom-operators.md)";
   if (const ir::Diagnostic* declined = schema != nullptr ? registry.FindDeclined(schema->name) : nullptr) {
-    throw ir::Refusal(*declined);
+    ir::RefuseWithHint(declined->reason, absl::StrCat(declined->hint, "; ", or_custom));
   }
   const bool overloaded = schema != nullptr && !schema->overload.empty();
   ir::RefuseWithHint(overloaded ? absl::StrCat("tsonnx does not support this operator as ", schema->key())
                                 : "tsonnx does not support this operator",
-                     "write it with other operators, or compute it outside the model");
+                     absl::StrCat("compute it outside the model, ", or_custom));
 }
 
 }  // namespace
@@ -186,6 +189,8 @@ Values Walker::RunNode(const Node& node, Frame& frame) {
   } catch (const ir::Refusal& refusal) {
     report(refusal.diagnostic());
   } catch (const WalkTooLong&) {
+    throw;
+  } catch (const std::bad_alloc&) {
     throw;
   } catch (const c10::Error& error) {
     report({.reason = error.msg()});
