@@ -47,6 +47,18 @@ bool StripsLeadingOnes(const Tensor& source, const ir::Ints& sizes) {
   return true;
 }
 
+// In `x[i] = y.view(6)` Python evaluates the view before x[i] or i, while the tracer's own view comes after them.
+bool IsUsersOwn(const torch::jit::Node& view, const torch::jit::Node& assignment) {
+  std::vector<const torch::jit::Value*> target = {assignment.input(0)};
+  if (assignment.kind() == c10::aten::index_put_) {
+    std::ranges::copy(assignment.input(1)->node()->inputs(), std::back_inserter(target));
+  }
+  // Freezing merges the views of two assignments into the first.
+  return view.output()->uses().size() == 1 && std::ranges::any_of(target, [&](const torch::jit::Value* value) {
+           return value->node()->kind().is_aten() && value->node()->isAfter(&view);
+         });
+}
+
 // `x[i] = y` records y.view(<its shape without leading ones>).expand(<the shape of x[i]>), both as constants.
 // The assignment broadcasts by itself, so they can go.
 void RepairAssignment(Context& context, const torch::jit::Node& node, size_t position, lowering::Values& arguments,
@@ -57,7 +69,7 @@ void RepairAssignment(Context& context, const torch::jit::Node& node, size_t pos
     arguments[position] = lookup(source);
   }
   const std::optional<ir::Ints> sizes = BakedSizes(*source->node(), c10::aten::view);
-  if (!sizes || !WasTraced(node)) return;
+  if (!sizes || !WasTraced(node) || IsUsersOwn(*source->node(), node)) return;
   const Tensor original = Resolve(context, lookup(source->node()->input(0))).as<Tensor>();
   if (!original.is_plain() || !StripsLeadingOnes(original, *sizes)) return;
 
