@@ -93,13 +93,14 @@ void RunExport(const Flags& flags, Outcome& outcome) {
   const fs::path path = flags.onnx.empty() ? fs::path(flags.archive).replace_extension(".onnx") : fs::path(flags.onnx);
   Save(model, path, flags.external_data);
   size_t nodes = 0;
-  ir::ForEachNode(model.impl().graph->main, [&](const ir::Node& node) { nodes += ir::IsDeferredWeight(node) ? 0 : 1; });
+  ir::ForEachNode(api::Access::Impl(model).graph->main,
+                  [&](const ir::Node& node) { nodes += ir::IsDeferredWeight(node) ? 0 : 1; });
   outcome.Line(absl::StrCat("wrote ", path.string(), ": ", nodes, " nodes, opset ", flags.opset));
   outcome.facts.update({{"file", path.string()},
                         {"nodes", nodes},
                         {"opset", flags.opset},
                         {"assumptions", ToJson(model.assumptions())}});
-  TellInterface(*model.impl().graph, outcome);
+  TellInterface(*api::Access::Impl(model).graph, outcome);
 }
 
 void RunVerify(const Flags& flags, Outcome& outcome) {

@@ -104,7 +104,7 @@ void TellSignature(const api::Job& job, Outcome& outcome) {
   for (const api::Parameter& parameter : parameters) {
     const bool has_example = specs.size() < job.options.inputs.size();
     if (!has_example && parameter.default_value) break;
-    const c10::IValue example = has_example ? job.options.inputs[specs.size()].value() : c10::IValue();
+    const c10::IValue example = has_example ? api::Access::ValueOf(job.options.inputs[specs.size()]) : c10::IValue();
     specs.push_back(absl::StrCat(parameter.name, ":", Spec(parameter.type, example)));
     absl::StrAppend(&line, " --input '", absl::StrReplaceAll(specs.back(), {{"'", "'\\''"}}), "'");
   }

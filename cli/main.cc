@@ -122,6 +122,9 @@ int Main(int argc, char** argv) {
   });
   std::ranges::copy(Diagnostics(status), std::back_inserter(outcome.errors));
   Print(outcome, as_json);
+  if (run == RunExport && !as_json && !outcome.errors.empty()) {
+    std::cerr << '\'' << api::Printable(flags.archive) << "' was not exported\n";
+  }
   return outcome.errors.empty() ? 0 : kExitRefused;
 }
 

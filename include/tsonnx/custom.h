@@ -26,11 +26,11 @@ class TSONNX_API Value {
   at::ScalarType dtype() const;
   std::optional<Shape> shape() const;  // none if the rank is unknown
 
-  struct Impl;  // not part of the API
-  explicit Value(Impl* impl) : impl_(impl) {}
-  Impl* impl() const { return impl_; }
-
  private:
+  friend struct api::Access;
+  struct Impl;
+  explicit Value(Impl* impl) : impl_(impl) {}
+
   Impl* impl_;
 };
 
@@ -52,10 +52,11 @@ class TSONNX_API Builder {
   void SetType(Value value, Value like);
   void SetType(Value value, at::ScalarType dtype, const std::optional<Shape>& shape);
 
-  struct Impl;  // not part of the API
-  explicit Builder(Impl& impl) : impl_(&impl) {}
-
  private:
+  friend struct api::Access;
+  struct Impl;
+  explicit Builder(Impl* impl) : impl_(impl) {}
+
   Impl* impl_;
 };
 

@@ -37,11 +37,8 @@ class TSONNX_API Input {
   // A value that is baked into the file.
   static Input Constant(c10::IValue value) { return {Kind::kConstant, std::move(value)}; }
 
-  bool is_spec() const { return kind_ == Kind::kSpec; }
-  bool is_constant() const { return kind_ == Kind::kConstant; }
-  const c10::IValue& value() const { return value_; }  // the example, the constant, or the text of the spec
-
  private:
+  friend struct api::Access;
   enum class Kind : uint8_t { kExample, kSpec, kConstant };
   Input(Kind kind, c10::IValue value) : kind_(kind), value_(std::move(value)) {}
 

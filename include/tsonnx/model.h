@@ -40,11 +40,11 @@ class TSONNX_API Model {
   // What the file takes for granted about its inputs, such as that a check which raises always passes.
   const std::vector<Diagnostic>& assumptions() const;
 
-  struct Impl;  // not part of the API
-  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
-  const Impl& impl() const { return *impl_; }
-
  private:
+  friend struct api::Access;
+  struct Impl;
+  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
   std::shared_ptr<const Impl> impl_;
 };
 

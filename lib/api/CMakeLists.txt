@@ -15,3 +15,4 @@ target_compile_features(tsonnx PUBLIC cxx_std_20)
 target_link_options(tsonnx PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tsonnx PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+

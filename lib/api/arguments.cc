@@ -1,5 +1,6 @@
 #include "lib/api/arguments.h"
 
+#include "lib/api/access.h"
 #include "lib/api/input_spec.h"
 #include "lib/eval/aten_bridge.h"
 #include "lib/torchscript/schemas.h"
@@ -115,8 +116,9 @@ DType FromScalarType(at::ScalarType type) { return ir::FromTorchCode(static_cast
 at::ScalarType ToScalarType(DType dtype) { return static_cast<at::ScalarType>(ir::TorchCode(dtype)); }
 
 Argument Declare(const Input& input, const c10::TypePtr& type, const std::string& parameter) {
+  const c10::IValue& value = Access::ValueOf(input);
   Argument argument =
-      input.is_spec() ? ParseInputSpec(input.value().toStringRef()) : FromValue(input.value(), input.is_constant());
+      Access::IsSpec(input) ? ParseInputSpec(value.toStringRef()) : FromValue(value, Access::IsConstant(input));
   ir::Require(Conform(argument, type), "the input for '", parameter, "' does not fit its type, ",
               type->annotation_str());
   return argument;

@@ -1,5 +1,7 @@
 #include "lib/api/baked.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "absl/container/flat_hash_set.h"
@@ -9,6 +11,12 @@ namespace tsonnx::api {
 namespace {
 
 enum class Dependence : uint8_t { kNone, kSizes, kData };
+
+// Whether the sizes of a value follow from the elements of its producer's inputs.
+bool IsSelection(const ir::Value& value) {
+  constexpr std::array kSelecting = {"Compress", "NonMaxSuppression", "NonZero", "Unique"};
+  return value.producer != nullptr && std::ranges::count(kSelecting, value.producer->op) > 0;
+}
 
 Dependence DependenceOf(const ir::Value& value) {
   Dependence found = Dependence::kNone;
@@ -22,6 +30,7 @@ Dependence DependenceOf(const ir::Value& value) {
     if (node == nullptr || ir::IsRandom(*node) || !node->subgraphs().empty()) return Dependence::kData;
     if (node->op == "Shape" || node->op == "Size") {
       found = Dependence::kSizes;
+      if (IsSelection(*node->inputs.front())) pending.push_back(node->inputs.front());
     } else {
       pending.insert(pending.end(), node->inputs.begin(), node->inputs.end());
     }
@@ -35,6 +44,13 @@ ir::Diagnostic Describe(const std::string& how, Dependence dependence) {
     return {.reason = absl::StrCat("the code branches on ", subject, ", and the trace keeps only the example's branch"),
             .hint = "compile this part with torch.jit.script, or choose with torch.where"};
   }
+  if (how == "argument") {
+    return {.reason =
+                absl::StrCat("the code gives ", subject, " for an argument that tracing fixes at the example's value"),
+            .hint = dependence == Dependence::kData
+                        ? "compile this part with torch.jit.script"
+                        : "compile this part with torch.jit.script, or make the axis static"};
+  }
   return {
       .reason = absl::StrCat("the code reads ", subject, " with ", how, "(), which fixes it at the example's value"),
       .hint = dependence == Dependence::kData
@@ -42,10 +58,11 @@ ir::Diagnostic Describe(const std::string& how, Dependence dependence) {
                   : "use x.size(i) as it is, compile this part with torch.jit.script, or make the axis static"};
 }
 
-lowering::Value Judge(lowering::Call& call, bool allow) {
+lowering::Value Judge(bool allow, const OnSizeBranch& on_size_branch, lowering::Call& call) {
   const std::string& how = call.string("how");
   const bool in_library = call.flag("in_library");
-  const Dependence dependence = DependenceOf(*call.tensor("value").value());
+  const ir::Value& value = *call.tensor("value").value();
+  const Dependence dependence = DependenceOf(value);
   if (dependence == Dependence::kNone) return {};
 
   ir::Diagnostic diagnostic = call.context().Blame(Describe(how, dependence));
@@ -55,7 +72,7 @@ lowering::Value Judge(lowering::Call& call, bool allow) {
 
   lowering::Diagnostics& diagnostics = call.context().diagnostics();
   if (how == "bool" && dependence == Dependence::kSizes) {
-    (in_library ? diagnostics.assumptions : diagnostics.warnings).push_back(std::move(diagnostic));
+    if (on_size_branch) on_size_branch(value, std::move(diagnostic), in_library);
   } else if (in_library || allow) {
     diagnostics.warnings.push_back(std::move(diagnostic));
   } else {
@@ -67,10 +84,8 @@ lowering::Value Judge(lowering::Call& call, bool allow) {
 
 }  // namespace
 
-void RegisterBakedValues(lowering::Registry& registry, bool allow) {
-  registry.Add(kBakedOp, [allow](lowering::Call& call) { return Judge(call, allow); })
-      .TakingComplex()
-      .TakingQuantized();
+void RegisterBakedValues(lowering::Registry& registry, bool allow, OnSizeBranch on_size_branch) {
+  registry.Add(kBakedOp, std::bind_front(Judge, allow, std::move(on_size_branch))).TakingComplex().TakingQuantized();
 }
 
 }  // namespace tsonnx::api

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "lib/lowering/registry.h"
 
 // Where Python reads a tensor (bool(x), int(x), len(x)...), what it does next is baked into the trace. The tracer marks
@@ -10,8 +12,11 @@ namespace tsonnx::api {
 inline constexpr const char* kBakedOp = "tsonnx::baked";
 inline constexpr const char* kBakedSchema = "tsonnx::baked(Tensor value, str how, bool in_library) -> ()";
 
-// A value that can differ is an error, and a branch on sizes a warning. Installed libraries mostly branch on sizes to
-// take shortcuts, and cannot be edited, so in them these are a warning and an assumption. `allow` leaves no error.
-void RegisterBakedValues(lowering::Registry& registry, bool allow);
+// Told of a branch whose condition depends on sizes alone. The condition is valid only during the call.
+using OnSizeBranch = std::function<void(const ir::Value& condition, ir::Diagnostic, bool in_library)>;
+
+// Any other value that can differ is an error; or a warning, with `allow` and in installed libraries, which cannot be
+// edited.
+void RegisterBakedValues(lowering::Registry& registry, bool allow, OnSizeBranch on_size_branch);
 
 }  // namespace tsonnx::api

@@ -9,10 +9,12 @@
 #include "lib/api/baked.h"
 #include "lib/api/extensions.h"
 #include "lib/api/failure.h"
+#include "lib/api/fixed_axes.h"
 #include "lib/api/job.h"
 #include "lib/api/names.h"
 #include "lib/eval/evaluate.h"
 #include "lib/serialize/serialize.h"
+#include "lib/verify/branches.h"
 #include "passes/pipeline.h"
 #include "symbolics/common/families.h"
 
@@ -37,16 +39,23 @@ lowering::Weights WeightsOf(const ExportOptions& options) {
   return options.keep_initializers_as_inputs ? lowering::Weights::kInputsWithDefaults : lowering::Weights::kConstants;
 }
 
-torchscript::Lowered Lower(Job& job) {
+torchscript::Lowered Lower(Job& job, OnSizeBranch on_size_branch) {
   const ExportOptions& options = job.options;
   torchscript::Lowered lowered = torchscript::Lower(
-      job.program, RegistryFor(job),
+      job.program, RegistryFor(job, std::move(on_size_branch)),
       {.outputs = {.names = NameOutputs(job.program.arguments, job.default_output_names, options.output_names)},
        .weights = WeightsOf(options),
        .default_dtype = FromScalarType(c10::get_default_dtype_as_scalartype())});
   if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors));
   NameOutputAxes(*lowered.model, NameAxes(job.program.arguments, options.dynamic_axes), options.output_names.size());
   return lowered;
+}
+
+// torch.onnx.export takes such an axis in dynamic_axes, so there it is only a warning.
+void CheckAxes(const ir::Model& model, const ExportOptions& options, std::vector<ir::Diagnostic>& warnings) {
+  const std::vector<ir::Diagnostic> fixed = FixedAxes(model.main);
+  if (!fixed.empty() && options.dynamic_axes.empty()) throw Failure(Publish(fixed));
+  warnings.insert(warnings.end(), fixed.begin(), fixed.end());
 }
 
 void Rewrite(ir::Model& model, const ExportOptions& options) {
@@ -75,9 +84,9 @@ void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumpti
 
 }  // namespace
 
-lowering::Registry RegistryFor(const Job& job) {
+lowering::Registry RegistryFor(const Job& job, OnSizeBranch on_size_branch) {
   lowering::Registry registry = symbolics::BuiltinRegistry();
-  if (job.program.python_trace) RegisterBakedValues(registry, job.options.allow_baked);
+  if (job.program.python_trace) RegisterBakedValues(registry, job.options.allow_baked, std::move(on_size_branch));
   RegisterCustomSymbolics(registry, job.options.symbolics);
   return registry;
 }
@@ -87,8 +96,13 @@ Model Run(Job job) {
   std::vector<ir::Diagnostic> warnings;
   CheckOpset(options.opset, warnings);
   DeclareInputs(job);
-  torchscript::Lowered lowered = Lower(job);
-  warnings.insert(warnings.end(), lowered.warnings.begin(), lowered.warnings.end());
+  verify::BranchCheck branches(job);
+  torchscript::Lowered lowered = Lower(job, job.retrace ? branches.Listener() : nullptr);
+  CheckAxes(*lowered.model, options, warnings);
+  verify::BranchCheck::Findings findings = std::move(branches).Finish();
+  std::ranges::move(lowered.warnings, std::back_inserter(warnings));
+  std::ranges::move(findings.warnings, std::back_inserter(warnings));
+  std::ranges::move(findings.assumptions, std::back_inserter(lowered.assumptions));
   std::vector<Diagnostic> assumptions = Publish(lowered.assumptions);
 
   ir::Model& model = *lowered.model;
@@ -101,8 +115,9 @@ Model Run(Job job) {
     if (options.strict) throw;
     warnings.push_back(refusal.diagnostic());
   }
-  return Model(std::make_shared<Model::Impl>(std::move(job), std::move(lowered.model), Publish(warnings),
-                                             std::move(assumptions)));
+  return Access::Wrap<Model>(std::make_shared<Access::ModelImpl>(std::move(job), std::move(lowered.model),
+                                                                 Publish(warnings), std::move(assumptions),
+                                                                 std::move(findings.wrong_sizes)));
 }
 
 }  // namespace api

@@ -4,6 +4,7 @@
 
 #include "absl/functional/overload.h"
 #include "absl/strings/match.h"
+#include "lib/api/access.h"
 #include "lib/api/arguments.h"
 #include "lib/api/failure.h"
 #include "lib/eval/aten_bridge.h"
@@ -15,6 +16,8 @@
 
 namespace tsonnx {
 
+using api::Access;
+
 struct custom::Value::Impl {
   ir::Value* value;
   bool type_is_a_guess = false;
@@ -22,16 +25,16 @@ struct custom::Value::Impl {
 
 struct custom::Builder::Impl {
   Value Wrap(ir::Value* value, bool type_is_a_guess = false) {
-    return Value(&values.emplace_back(value, type_is_a_guess));
+    return Access::Wrap<Value>(&values.emplace_back(value, type_is_a_guess));
   }
 
   ir::Builder& builder;
-  std::deque<Value::Impl> values;
+  std::deque<Access::ValueImpl> values;
 };
 
 namespace {
 
-ir::Value* Unwrap(custom::Value value) { return value.impl()->value; }
+ir::Value* Unwrap(custom::Value value) { return Access::Impl(value).value; }
 
 ir::TensorData Snapshot(const at::Tensor& tensor) { return eval::FromAten(tensor.detach().clone()); }
 
@@ -58,13 +61,13 @@ custom::Attributes FromAttributes(const ir::Attributes& attributes) {
   return result;
 }
 
-custom::Argument FromScalar(lowering::Context& context, const lowering::Scalar& scalar, custom::Builder::Impl& scope) {
+custom::Argument FromScalar(lowering::Context& context, const lowering::Scalar& scalar, Access::BuilderImpl& scope) {
   if (scalar.is_complex() || !scalar.known()) return scope.Wrap(scalar.ToTensor(context, scalar.dtype()).value());
   if (scalar.is_int()) return *scalar.ToDim().known();
   return scalar.is_bool() ? custom::Argument(*scalar.known() != 0) : custom::Argument(*scalar.known());
 }
 
-custom::Argument FromList(lowering::Call& call, size_t position, custom::Builder::Impl& scope) {
+custom::Argument FromList(lowering::Call& call, size_t position, Access::BuilderImpl& scope) {
   const std::string& name = call.schema().arguments[position].name;
   const lowering::Values& items = *call.value(position).children();
   if (!items.empty() && items.front().is<lowering::Tensor>()) {
@@ -78,7 +81,7 @@ custom::Argument FromList(lowering::Call& call, size_t position, custom::Builder
   return scope.Wrap(lowering::IntsTensor(call, dims).value());
 }
 
-custom::Argument FromArgument(lowering::Call& call, size_t position, custom::Builder::Impl& scope) {
+custom::Argument FromArgument(lowering::Call& call, size_t position, Access::BuilderImpl& scope) {
   const lowering::Value& value = call.value(position);
   if (value.is<lowering::None>()) return {};
   if (const auto* tensor = value.get_if<lowering::Tensor>()) return scope.Wrap(tensor->value());
@@ -90,8 +93,8 @@ custom::Argument FromArgument(lowering::Call& call, size_t position, custom::Bui
 
 // Whatever the user's code throws is a refusal of the operator at hand.
 template <typename Callback, typename Subject>
-std::vector<custom::Value> Invoke(const Callback& callback, custom::Builder::Impl& scope, const Subject& subject) {
-  custom::Builder builder(scope);
+std::vector<custom::Value> Invoke(const Callback& callback, Access::BuilderImpl& scope, const Subject& subject) {
+  auto builder = Access::Wrap<custom::Builder>(&scope);
   try {
     return callback(builder, subject);
   } catch (const ir::Refusal&) {
@@ -102,7 +105,7 @@ std::vector<custom::Value> Invoke(const Callback& callback, custom::Builder::Imp
 }
 
 lowering::Value RunSymbolic(const custom::Symbolic& symbolic, bool returns_list, lowering::Call& call) {
-  custom::Builder::Impl scope{call.context().builder()};
+  Access::BuilderImpl scope{call.context().builder()};
   std::vector<custom::Argument> arguments;
   for (size_t i = 0; i < call.size(); ++i) arguments.push_back(FromArgument(call, i, scope));
   lowering::Values results;
@@ -158,11 +161,11 @@ std::vector<Value> Builder::OpWithOutputs(size_t count, std::string_view type, c
 Value Builder::Constant(const at::Tensor& tensor) { return impl_->Wrap(impl_->builder.Constant(Snapshot(tensor))); }
 
 void Builder::SetType(Value value, Value like) {
-  if (value.impl()->type_is_a_guess) Unwrap(value)->type = Unwrap(like)->type;
+  if (Access::Impl(value).type_is_a_guess) Unwrap(value)->type = Unwrap(like)->type;
 }
 
 void Builder::SetType(Value value, at::ScalarType dtype, const std::optional<Shape>& shape) {
-  if (!value.impl()->type_is_a_guess) return;
+  if (!Access::Impl(value).type_is_a_guess) return;
   ir::Value* target = Unwrap(value);
   target->type.dtype = api::FromScalarType(dtype);
   if (!shape) return;
@@ -196,7 +199,7 @@ void RegisterCustomSymbolics(lowering::Registry& registry, const std::map<std::s
 
 void RunCustomPass(ir::Model& model, const custom::Pass& pass) {
   const auto rule = [&](ir::Node& node, ir::Builder& builder) -> passes::Replacement {
-    custom::Builder::Impl scope{builder};
+    Access::BuilderImpl scope{builder};
     custom::Node seen{.type = node.op, .attributes = FromAttributes(node.attributes)};
     if (node.origin != nullptr) seen.module_path = node.origin->module_path;
     for (ir::Value* input : node.inputs) {
@@ -208,7 +211,7 @@ void RunCustomPass(ir::Model& model, const custom::Pass& pass) {
                 node.outputs.size(), " outputs of ", node.op);
     std::vector<ir::Value*> replacement;
     for (size_t i = 0; i < results.size(); ++i) {
-      if (results[i].impl()->type_is_a_guess) Unwrap(results[i])->type = node.outputs[i]->type;
+      if (Access::Impl(results[i]).type_is_a_guess) Unwrap(results[i])->type = node.outputs[i]->type;
       replacement.push_back(Unwrap(results[i]));
     }
     return replacement;

@@ -4,16 +4,25 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "lib/api/access.h"
+#include "lib/api/baked.h"
 #include "lib/torchscript/lower.h"
 
 namespace tsonnx::api {
 
 // Computes what the file should, from one value for each argument.
 using Reference = std::function<c10::IValue(std::vector<c10::IValue>)>;
+
+// The eager code as traced on other inputs, and what it gave for them.
+struct Retraced {
+  torchscript::Program program;
+  std::vector<at::Tensor> outputs;
+};
 
 // One export, whichever way it was asked for.
 struct Job {
@@ -22,6 +31,7 @@ struct Job {
 
   // Where the program was traced just now.
   Reference eager;
+  std::function<Retraced(std::vector<c10::IValue>)> retrace;  // where the trace marks its branches
   std::vector<std::string> default_input_names;
   std::vector<std::string> default_output_names;
 
@@ -48,7 +58,7 @@ std::string ToString(const std::vector<Parameter>& parameters);  // "(x: Tensor,
 void DeclareInputs(Job& job);
 
 // The built-in symbolics and the job's own.
-lowering::Registry RegistryFor(const Job& job);
+lowering::Registry RegistryFor(const Job& job, OnSizeBranch on_size_branch = {});
 
 Model Run(Job job);
 
@@ -59,4 +69,5 @@ struct tsonnx::Model::Impl {
   std::unique_ptr<ir::Model> graph;
   std::vector<Diagnostic> warnings;
   std::vector<Diagnostic> assumptions;
+  std::vector<std::map<std::string, int64_t>> wrong_sizes;  // at which a warning says that the trace is wrong
 };

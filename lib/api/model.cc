@@ -11,7 +11,9 @@
 namespace tsonnx {
 namespace {
 
-serialize::Options ContentOf(const Model::Impl& model) { return {.source_lines = model.job.options.source_lines}; }
+serialize::Options ContentOf(const api::Access::ModelImpl& model) {
+  return {.source_lines = model.job.options.source_lines};
+}
 
 }  // namespace
 

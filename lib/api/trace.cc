@@ -32,13 +32,13 @@ torchscript::Program Record(const torch::nn::Module& module, const Callable& cal
   Tracer tracer;
   std::vector<at::Tensor> arguments;
   for (const Input& input : inputs) {
-    ir::Require(input.value().isTensor() && !input.is_constant(), "tracing takes only example tensors as inputs");
-    arguments.push_back(tracer.AddInput(input.value()));
+    const c10::IValue& example = Access::ValueOf(input);
+    ir::Require(example.isTensor() && !Access::IsConstant(input), "tracing takes only example tensors as inputs");
+    arguments.push_back(tracer.AddInput(example));
   }
   for (const auto& item : module.named_parameters()) tracer.AddAttribute(item.key(), *item, Tracer::Role::kParameter);
   for (const auto& item : module.named_buffers()) tracer.AddAttribute(item.key(), *item, Tracer::Role::kBuffer);
-  tracer.MarkEveryItemBaked();
-  tracer.Start();
+  tracer.Start([&](const at::Tensor& read) { tracer.MarkBaked(read, "item", /*in_library=*/false); });
   tracer.Finish(callable(arguments));
   return tracer.program();
 }

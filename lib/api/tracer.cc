@@ -21,7 +21,8 @@ using ValueSet = absl::flat_hash_set<const jit::Value*>;
 c10::Symbol BakedSymbol() {
   static const torch::Library kLibrary = [] {
     torch::Library library(torch::Library::FRAGMENT, "tsonnx", std::nullopt, __FILE__, __LINE__);
-    library.def(torch::schema(kBakedSchema, c10::AliasAnalysisKind::CONSERVATIVE));
+    library.def(torch::schema(kBakedSchema, c10::AliasAnalysisKind::CONSERVATIVE),
+                [](const at::Tensor& /*value*/, std::string_view /*how*/, bool /*in_library*/) {});
     return library;
   }();
   return c10::Symbol::fromQualString(kBakedOp);
@@ -92,7 +93,7 @@ Tracer::Tracer() : state_(std::make_shared<jit::tracer::TracingState>()), self_(
   undo_.emplace([this](std::string_view op, const at::Tensor& operand) {
     if (!jit::tracer::isTracing()) return;
     Observe(operand);
-    if (op == "aten::item") ObserveItem(operand);
+    if (op == "aten::item" && state_->hasValue(operand)) on_item_(operand);
   });
 }
 
@@ -120,7 +121,10 @@ void Tracer::AddAttribute(const std::string& name, const c10::IValue& value, Rol
   if (value.isTensor()) undo_->Protect(value.toTensor());
 }
 
-void Tracer::Start() { jit::tracer::setTracingState(state_); }
+void Tracer::Start(std::function<void(const at::Tensor&)> on_item) {
+  on_item_ = std::move(on_item);
+  jit::tracer::setTracingState(state_);
+}
 
 // A tensor from outside is a constant of the trace, unless it requires grad, which libtorch's tracer would reject.
 void Tracer::Observe(const at::Tensor& operand) {
@@ -129,12 +133,6 @@ void Tracer::Observe(const at::Tensor& operand) {
   if (operand.requires_grad()) {
     AddAttribute(absl::StrCat("parameter_", self_.type()->numAttributes()), operand, Role::kParameter);
   }
-}
-
-void Tracer::ObserveItem(const at::Tensor& operand) {
-  if (!item_mark_) return;
-  MarkBaked(operand, item_mark_->how, item_mark_->in_library);
-  if (item_mark_->once) item_mark_.reset();
 }
 
 at::Tensor Tracer::Query(const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis, int64_t answer) {
@@ -151,6 +149,12 @@ at::Tensor Tracer::Query(const std::string& op, const at::Tensor& tensor, std::o
   return result;
 }
 
+void Tracer::ReplaceAssigned(const at::Tensor& source) {
+  jit::Node& last = *state_->graph->insertPoint()->prev();
+  if (last.kind() == c10::aten::copy_) last.replaceInput(1, state_->getValue(source));
+  if (last.kind() == c10::aten::index_put_) last.replaceInput(2, state_->getValue(source));
+}
+
 void Tracer::MarkBaked(const at::Tensor& tensor, const std::string& how, bool in_library) {
   // libtorch turns `warn` off while it merely probes an argument.
   if (!jit::tracer::isTracing() || !state_->warn || !state_->hasValue(tensor)) return;
@@ -160,11 +164,14 @@ void Tracer::MarkBaked(const at::Tensor& tensor, const std::string& how, bool in
   jit::tracer::recordSourceLocation(graph.insertNode(node));
 }
 
-void Tracer::MarkNextItemBaked(const std::string& how, bool in_library) {
-  item_mark_ = ItemMark{.how = how, .in_library = in_library, .once = true};
+size_t Tracer::CountReaders(const at::Tensor& tensor) const {
+  // PyTorch converts an argument to a number before it knows whether the operator's node will take that.
+  return std::ranges::count_if(state_->getValue(tensor)->uses(), [](const jit::Use& use) {
+    const jit::NodeKind kind = use.user->kind();
+    const bool converts = kind == c10::aten::Int || kind == c10::aten::ScalarImplicit;
+    return converts ? use.user->hasUses() : kind != BakedSymbol();
+  });
 }
-
-void Tracer::MarkEveryItemBaked() { item_mark_ = ItemMark{.how = "item"}; }
 
 bool Tracer::DependsOnInputData(const at::Tensor& tensor) const {
   if (!state_->hasValue(tensor)) return false;
@@ -197,6 +204,7 @@ void Tracer::Stop() {
   if (!undo_) return;
   jit::tracer::abandon();
   undo_.reset();
+  on_item_ = nullptr;
 }
 
 torchscript::Program Tracer::program() const { return {.graph = state_->graph, .self = self_, .python_trace = true}; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,16 +33,19 @@ class Tracer {
   at::Tensor AddInput(const c10::IValue& example);
   // A tensor, a script module or packed weights. One that has a name already keeps it.
   void AddAttribute(const std::string& name, const c10::IValue& value, Role role);
-  void Start();
+  // `on_item` is told whenever C++ code reads the element of a tensor, outside any traced operator.
+  void Start(std::function<void(const at::Tensor&)> on_item);
 
   // Traces an int that the tracer would bake, such as aten::stride.
   at::Tensor Query(const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis, int64_t answer);
 
-  // The code has read this tensor (see baked.h); or will read one, or any number of them, with item().
-  void MarkBaked(const at::Tensor& tensor, const std::string& how, bool in_library);
-  void MarkNextItemBaked(const std::string& how, bool in_library);
-  void MarkEveryItemBaked();
+  // If the last thing traced is `x[i] = y`, makes it assign `source`, in place of y as reshaped to the example's sizes.
+  void ReplaceAssigned(const at::Tensor& source);
 
+  // The code has read this tensor (see baked.h).
+  void MarkBaked(const at::Tensor& tensor, const std::string& how, bool in_library);
+
+  size_t CountReaders(const at::Tensor& tensor) const;  // the operators so far that take it, as a tensor or a number
   bool DependsOnInputData(const at::Tensor& tensor) const;
   bool IsNumber(const at::Tensor& tensor) const;  // whether it would be a Python number if it were not being traced
 
@@ -54,20 +58,13 @@ class Tracer {
   std::vector<size_t> NumbersUsedByPython() const;  // the inputs that are numbers which the graph does not follow
 
  private:
-  struct ItemMark {
-    std::string how;
-    bool in_library = false;
-    bool once = false;
-  };
-
   void Observe(const at::Tensor& operand);
-  void ObserveItem(const at::Tensor& operand);
 
   std::shared_ptr<torch::jit::tracer::TracingState> state_;
   torch::jit::Module self_;
   std::vector<at::Tensor> inputs_;
   std::optional<UndoWrites> undo_;
-  std::optional<ItemMark> item_mark_;
+  std::function<void(const at::Tensor&)> on_item_;
 };
 
 }  // namespace tsonnx::api

@@ -8,7 +8,6 @@
 #include <fstream>
 
 #include "absl/container/flat_hash_set.h"
-#include "lib/api/baked.h"
 #include "lib/api/failure.h"
 #include "lib/serialize/skeleton.h"
 #include "lib/verify/compare.h"
@@ -31,20 +30,18 @@ void Flatten(jit::Graph& graph) {
   for (jit::Node* node = graph.param_node()->next(); node != graph.return_node();) {
     jit::GraphFunction* callee = jit::tryToGraphFunction(node);
     jit::Node* previous = node->prev();
-    if (callee == nullptr && node->kind() != c10::Symbol::fromQualString(api::kBakedOp)) {
+    if (callee == nullptr) {
       node = node->next();
       continue;
     }
-    if (callee != nullptr) {
-      const bool is_method = node->kind() == c10::prim::CallMethod;
-      const std::string path = PathOf(*node->input(0));
-      const jit::ScopePtr scope = path.empty() ? node->scope() : node->scope()->push(c10::Symbol::scope(path));
-      const jit::WithInsertPoint before_the_call(node);
-      const std::vector<jit::Value*> results =
-          jit::insertGraph(graph, *callee->graph(), node->inputs().slice(is_method ? 0 : 1));
-      for (jit::Node* inner = previous->next(); inner != node; inner = inner->next()) inner->setScope(scope);
-      for (size_t i = 0; i < results.size(); ++i) node->output(i)->replaceAllUsesWith(results[i]);
-    }
+    const bool is_method = node->kind() == c10::prim::CallMethod;
+    const std::string path = PathOf(*node->input(0));
+    const jit::ScopePtr scope = path.empty() ? node->scope() : node->scope()->push(c10::Symbol::scope(path));
+    const jit::WithInsertPoint before_the_call(node);
+    const std::vector<jit::Value*> results =
+        jit::insertGraph(graph, *callee->graph(), node->inputs().slice(is_method ? 0 : 1));
+    for (jit::Node* inner = previous->next(); inner != node; inner = inner->next()) inner->setScope(scope);
+    for (size_t i = 0; i < results.size(); ++i) node->output(i)->replaceAllUsesWith(results[i]);
     node->destroy();
     node = previous->next();
   }
@@ -83,6 +80,7 @@ std::optional<Diagnostic> FirstDivergingOperator(const api::Job& job, const Samp
   Flatten(*probe.program.graph);
   const std::vector<jit::Node*> producers = ExposeIntermediates(*probe.program.graph);
   probe.eager = nullptr;
+  probe.retrace = nullptr;
   probe.default_output_names.clear();
   probe.options.output_names.clear();
   probe.options.dump = nullptr;
@@ -98,7 +96,7 @@ std::optional<Diagnostic> FirstDivergingOperator(const api::Job& job, const Samp
     if (want.dim() == 0) want = want.to(have.scalar_type());  // in a trace it may stand for a Python number
     const Difference difference = Compare("", want, have, options);
     if (difference.fault.empty()) continue;
-    const ir::Node* emitted = model.impl().graph->main.outputs[i]->producer;
+    const ir::Node* emitted = api::Access::Impl(model).graph->main.outputs[i]->producer;
     ir::Origin origin = emitted != nullptr && emitted->origin != nullptr ? *emitted->origin : ir::Origin{};
     origin.op = producers[i]->kind().toQualString();
     origin.module_path = producers[i]->scope()->isBlank() ? "" : producers[i]->scope()->name().toUnqualString();
@@ -124,7 +122,7 @@ std::optional<Diagnostic> FirstDifferingWeight(const api::Job& job, const Verify
       differing.insert(weight.name());
     }
   }
-  serialize::Skeleton skeleton(*model.impl().graph, {});
+  serialize::Skeleton skeleton(*api::Access::Impl(model).graph, {});
   for (const onnx::NodeProto& node : ours->graph().node()) {
     const auto weight = std::ranges::find_if(node.input(), [&](const auto& name) { return differing.contains(name); });
     if (weight == node.input().end()) continue;

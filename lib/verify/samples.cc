@@ -183,8 +183,8 @@ Sample MakeSample(const api::Job& job, const Sizes& sizes, Filling filling) {
       continue;
     }
     const Input& input = job.options.inputs[i];
-    sample.arguments.push_back(
-        sampler.Make(job.program.arguments[i], parameter.type, input.is_spec() ? c10::IValue() : input.value()));
+    const c10::IValue example = api::Access::IsSpec(input) ? c10::IValue() : api::Access::ValueOf(input);
+    sample.arguments.push_back(sampler.Make(job.program.arguments[i], parameter.type, example));
   }
   sample.feeds = sampler.TakeFeeds();
   return sample;

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "lib/api/job.h"
 #include "lib/verify/session.h"
+#include "lib/verify/values_at.h"
 
 namespace tsonnx::verify {
-
-using Sizes = std::map<std::string, int64_t>;  // by axis name
 
 // How the values of a sample come about. Without an example, floats are normal and integers are 0 or 1.
 enum class Filling : uint8_t {

@@ -19,7 +19,7 @@ class Verifier {
   Verifier(const api::Job& job, const Session& session, const VerifyOptions& options)
       : job_(job), session_(session), options_(options) {}
 
-  Report Run() && {
+  Report Run(std::vector<Sizes> others = {}) && {
     const std::vector<Sizes> candidates = StartingSizes(job_);
     const auto start =
         std::ranges::find_if(candidates, [&](const Sizes& sizes) { return Try(sizes, Filling::kExample); });
@@ -30,7 +30,8 @@ class Verifier {
     }
     report_.trials.push_back(ToString(*start));
     Try(*start, Filling::kResampled);
-    for (const Sizes& sizes : OtherSizes(*start)) {
+    std::ranges::move(OtherSizes(*start), std::back_inserter(others));
+    for (const Sizes& sizes : others) {
       if (!report_.agrees()) break;
       const bool ran = Try(sizes, Filling::kResampled) || Try(sizes, Filling::kSmallIndices);
       (ran ? report_.trials : report_.skipped).push_back(ToString(sizes));
@@ -143,7 +144,8 @@ absl::StatusOr<Report> Verify(const Model& model, const VerifyOptions& options) 
   return api::Catching([&] {
     const auto session = options.file.empty() ? verify::OpenInRuntime(model, options.onnxruntime)
                                               : std::make_unique<verify::Session>(options.file, options.onnxruntime);
-    return verify::Verifier(model.impl().job, *session, options).Run();
+    const auto& exported = api::Access::Impl(model);
+    return verify::Verifier(exported.job, *session, options).Run(exported.wrong_sizes);
   });
 }
 

@@ -47,6 +47,12 @@ py::object LeafToPython(const c10::IValue& value) {
   return value.isInt() ? py::cast(value.toInt()) : py::cast(value.toDouble());
 }
 
+py::list LeavesToPython(const std::vector<c10::IValue>& leaves) {
+  py::list result;
+  for (const c10::IValue& leaf : leaves) result.append(LeafToPython(leaf));
+  return result;
+}
+
 // Names in a model are bytes, and need not be UTF-8.
 py::object Text(const std::string& text) { return py::bytes(text).attr("decode")("utf-8", "backslashreplace"); }
 
@@ -111,18 +117,24 @@ py::bytes Serialize(const Model& model) {
   return {stream.view()};
 }
 
+using Tensors = std::vector<at::Tensor>;
+
 Model ExportTrace(const Tracer& tracer, ExportOptions options, std::vector<std::string> input_names,
-                  std::vector<std::string> output_names,
-                  const std::function<std::vector<at::Tensor>(py::list)>& eager) {
+                  std::vector<std::string> output_names, const std::function<Tensors(py::list)>& eager,
+                  const std::function<std::pair<const Tracer*, Tensors>(py::list)>& trace) {
   const auto reference = [eager](const std::vector<c10::IValue>& leaves) {
     const py::gil_scoped_acquire held;
-    py::list arguments;
-    for (const c10::IValue& leaf : leaves) arguments.append(LeafToPython(leaf));
-    return c10::IValue(eager(arguments));
+    return c10::IValue(eager(LeavesToPython(leaves)));
+  };
+  const auto retrace = [trace](const std::vector<c10::IValue>& leaves) {
+    const py::gil_scoped_acquire held;
+    auto [other, outputs] = trace(LeavesToPython(leaves));
+    return api::Retraced{other->program(), std::move(outputs)};
   };
   Job job{.program = tracer.program(),
           .options = std::move(options),
           .eager = reference,
+          .retrace = retrace,
           .default_input_names = std::move(input_names),
           .default_output_names = std::move(output_names)};
   return WithoutGil([&] { return api::Catching([&] { return api::Run(std::move(job)); }); });
@@ -179,8 +191,9 @@ void BindTracer(py::module_& module) {
                                Tracer::Role role) { self.AddAttribute(name, ToIValue(value), role); })
       .def("start", &Tracer::Start)
       .def("query", &Tracer::Query)
+      .def("replace_assigned", &Tracer::ReplaceAssigned)
       .def("mark_baked", &Tracer::MarkBaked)
-      .def("mark_next_item_baked", &Tracer::MarkNextItemBaked)
+      .def("count_readers", &Tracer::CountReaders)
       .def("depends_on_input_data", &Tracer::DependsOnInputData)
       .def("is_number", &Tracer::IsNumber)
       .def("finish", &Tracer::Finish)
@@ -205,7 +218,7 @@ void BindModel(py::module_& module) {
   py::class_<Model>(module, "Model")
       .def("save", Save)
       .def("serialize", Serialize)
-      .def("text", [](const Model& self) { return Text(serialize::ToText(*self.impl().graph)); })
+      .def("text", [](const Model& self) { return Text(serialize::ToText(*api::Access::Impl(self).graph)); })
       .def("verify", VerifyModel)
       .def("warnings", [](const Model& self) { return ToPython(self.warnings(), "warning"); })
       .def("assumptions", [](const Model& self) { return ToPython(self.assumptions(), "assumption"); });

@@ -13,15 +13,17 @@ import torch
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _INSTALLED = (_TORCH, *(sysconfig.get_path(kind) + os.sep for kind in ("purelib", "platlib")))
-_PLUMBING = (_PACKAGE, _TORCH + "overrides.py", _TORCH + "_tensor.py", sys.modules["warnings"].__file__ or _PACKAGE)
+_PLUMBING = (_PACKAGE, _TORCH + "overrides.py", _TORCH + "_ops.py", _TORCH + "_tensor.py")
+_FUNCTIONAL = (_TORCH + "functional.py", _TORCH + os.path.join("nn", "functional.py"))
 _TORCH_CHECKS = ("check_", "_check_", "get_expected_")  # functions that serve only to validate arguments
 _REPORTING = frozenset({"print", "warn", "warning", "warning_once", "info", "debug", "_assert", "_check"})
 
 
-def caller() -> FrameType:
+def caller(*, outside_functional: bool = False) -> FrameType:
     """The innermost frame of the model's own code."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_PLUMBING):
+    skipped = _PLUMBING + _FUNCTIONAL if outside_functional else _PLUMBING
+    while frame.f_back and frame.f_code.co_filename.startswith(skipped):
         frame = frame.f_back
     return frame
 
@@ -40,7 +42,8 @@ def only_checks(frame: FrameType) -> bool:
     code = frame.f_code
     if code.co_filename.startswith(_TORCH) and code.co_name.startswith(_TORCH_CHECKS):
         return True
-    return frame.f_lineno in _checking_lines(code, code.co_filename)
+    # A lambda has no statement of its own: the one around it says nothing of what its result is used for.
+    return code.co_name != "<lambda>" and frame.f_lineno in _checking_lines(code, code.co_filename)
 
 
 def _reports(statement: ast.stmt) -> bool:
@@ -61,7 +64,7 @@ def _checking_lines(code: CodeType, path: str) -> frozenset[int]:
     header = "if True:\n" if source[:1].isspace() else ""
     try:
         tree = ast.parse(header + source)
-    except SyntaxError:  # a lambda in the middle of a statement
+    except SyntaxError:  # a comprehension in the middle of a statement
         return frozenset()
     offset = code.co_firstlineno - 1 - bool(header)
     checks = [node for node in ast.walk(tree) if isinstance(node, ast.stmt) and _reports(node)]

@@ -55,5 +55,6 @@ def with_sources(diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
     )
 
 
-def refusal(reason: str, hint: str = "") -> ExportError:
-    return ExportError([Diagnostic(reason, hint)])
+def refusal(reason: str, hint: str = "", *, file: str = "", line: int = 0) -> ExportError:
+    source = linecache.getline(file, line).strip() if file else ""
+    return ExportError([Diagnostic(reason, hint, file=file, line=line, source=source)])

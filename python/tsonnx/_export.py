@@ -3,38 +3,24 @@
 import dataclasses
 import glob
 import importlib.util
-import operator
+import inspect
+import io
 import os
-import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import torch
 
-from tsonnx import _functions, _native, _symbolics
-from tsonnx._call import bind, signature_of
-from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning, refusal, with_sources
+from tsonnx import _functions, _keywords, _native, _symbolics
+from tsonnx._call import Call, bind, signature_of
+from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning, with_sources
+from tsonnx._interrupts import Interrupts
+from tsonnx._keywords import TrainingMode, by_name, flag, optional_flag
 from tsonnx._trace import EagerModel
 
-# The other keywords of torch.onnx.export, each with the values that ask for nothing.
-_NEUTRAL: dict[str, tuple[Any, ...]] = {
-    "dynamo": (False,),
-    "operator_export_type": (None, torch._C._onnx.OperatorExportTypes.ONNX),
-    "export_modules_as_functions": (False,),
-    "autograd_inlining": (True,),
-    "dynamic_shapes": (None,),
-    "custom_translation_table": (None,),
-    "report": (False,),
-    "profile": (False,),
-    "dump_exported_program": (False,),
-    "artifacts_dir": (".",),
-    "fallback": (False,),
-}
-_TRAINING = torch._C._onnx.TrainingMode
 
-
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class ExportResult:
     warnings: tuple[Diagnostic, ...]
     assumptions: tuple[Diagnostic, ...]  # what the file takes for granted about its inputs
@@ -57,7 +43,7 @@ def export(
     custom_opsets: Mapping[str, int] | None = None,
     external_data: bool = False,
     verbose: bool | None = False,
-    training: torch._C._onnx.TrainingMode = _TRAINING.EVAL,
+    training: TrainingMode = TrainingMode.EVAL,
     optimize: bool = True,
     verify: bool = False,
     rtol: float = 1e-3,
@@ -82,74 +68,75 @@ def export(
     stft_as_convolution: for runtimes without STFT.
     custom_symbolics: functions `(g, *arguments)` by operator, such as "my::op" or "aten::add.Tensor".
     """
-    _check_others(others)
-    _check_training(model, training)
-    for name, flag in ("external_data", external_data), ("verify", verify):
-        _flag(name, flag)
-    if not isinstance(f, (str, os.PathLike)):
-        if f is None or not hasattr(f, "write"):
-            raise TypeError(f"f must be a path or a binary file, not {type(f).__name__}")
-        if external_data:
-            raise refusal("external_data=True needs a path, beside which the weights go, not a file object")
+    _keywords.check_others(others)
+    _keywords.check_training(_keywords.function("model", model), training)
+    _keywords.check_destination(f, flag("external_data", external_data))
+    verbose, verify = optional_flag("verbose", verbose), flag("verify", verify)
+    rtol, atol = _keywords.tolerance("rtol", rtol), _keywords.tolerance("atol", atol)
 
-    options = _native.Options()
-    options.input_names = _names("input_names", input_names)
-    options.output_names = _names("output_names", output_names)
-    options.dynamic_axes = {name: _axes(name, axes) for name, axes in (dynamic_axes or {}).items()}
+    options, interrupts = _native.Options(), Interrupts()
+    options.input_names = _keywords.names("input_names", input_names)
+    options.output_names = _keywords.names("output_names", output_names)
+    options.dynamic_axes = by_name("dynamic_axes", dynamic_axes, _keywords.axes)
     if opset_version is not None:
-        options.opset = operator.index(opset_version)
-    options.custom_opsets = dict(custom_opsets or {})
-    options.export_params = _flag("export_params", export_params)
-    options.keep_initializers_as_inputs = _optional_flag("keep_initializers_as_inputs", keep_initializers_as_inputs)
-    options.fold_weights = _flag("do_constant_folding", do_constant_folding)
-    options.optimize = _flag("optimize", optimize)
-    options.allow_baked = _flag("allow_baked", allow_baked)
-    options.strict = _flag("strict", strict)
-    options.source_lines = _flag("source_lines", source_lines)
-    options.stft_as_convolution = _flag("stft_as_convolution", stft_as_convolution)
-    for op, symbolic in (custom_symbolics or {}).items():
-        options.add_symbolic(op, _symbolics.adapt(symbolic))
-    _optional_flag("verbose", verbose)
+        options.opset = _keywords.version("opset_version", opset_version)
+    options.custom_opsets = by_name("custom_opsets", custom_opsets, _keywords.version)
+    options.export_params = flag("export_params", export_params)
+    options.keep_initializers_as_inputs = optional_flag("keep_initializers_as_inputs", keep_initializers_as_inputs)
+    options.fold_weights = flag("do_constant_folding", do_constant_folding)
+    options.optimize = flag("optimize", optimize)
+    options.allow_baked = flag("allow_baked", allow_baked)
+    options.strict = flag("strict", strict)
+    options.source_lines = flag("source_lines", source_lines)
+    options.stft_as_convolution = flag("stft_as_convolution", stft_as_convolution)
+    for op, symbolic in by_name("custom_symbolics", custom_symbolics, _keywords.function).items():
+        options.add_symbolic(op, interrupts.guard(_symbolics.adapt(symbolic)))
 
-    exported = _capture_and_export(model, args, kwargs, options)
+    with interrupts:
+        exported = _capture_and_export(model, args, kwargs, options, interrupts)
     for warning in (noted := with_sources(exported.warnings())):
         warnings.warn(str(warning).removeprefix("warning: "), ExportWarning, stacklevel=2)
     if verbose:
-        sys.stdout.write(exported.text() + "\n")
+        print(exported.text())
     max_errors: dict[str, float] = {}
     if verify:
-        max_errors, mismatches = exported.verify(_onnxruntime_library(), rtol, atol)
+        with interrupts:
+            max_errors, mismatches = exported.verify(_onnxruntime_library(), rtol, atol)
         if mismatches:
             raise ExportError(mismatches)
     if isinstance(f, (str, os.PathLike)):
         exported.save(f, external_data)
     else:
-        f.write(exported.serialize())
-    return ExportResult(noted, with_sources(exported.assumptions()), max_errors)
+        _write_all(cast(IO[bytes], f), exported.serialize())
+    return ExportResult(warnings=noted, assumptions=with_sources(exported.assumptions()), max_errors=max_errors)
 
 
 def _capture_and_export(
-    model: Any, args: Any, kwargs: Mapping[str, Any] | None, options: _native.Options
+    model: Any, args: Any, kwargs: Mapping[str, Any] | None, options: _native.Options, interrupts: Interrupts
 ) -> _native.Model:
-    if not callable(model):
-        raise TypeError(f"model must be a module or a function, not {type(model).__name__}")
     model = getattr(model, "_orig_mod", model)  # under torch.compile
     function = getattr(model, "forward", model) if isinstance(model, torch.nn.Module) else model
     if isinstance(model, torch.jit.ScriptModule) and model._c._has_method("forward"):
         function = model._c._get_method("forward")
     signature = signature_of(function)
-
-    if not isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)):
-        eager = EagerModel(model, bind(signature, args, kwargs))
-        trace = eager.trace()
-        for _, leaf in eager.inputs:
-            options.add_input(leaf)
-        if trace.functions.symbolics:
-            options.add_symbolic(_functions.OP, _symbolics.adapt(trace.functions.run_symbolic))
-        input_names = [name for name, _ in eager.inputs]
-        return _native.export_trace(trace.tracer, options, input_names, trace.output_names, eager.run)
-
     call = bind(signature, args, kwargs)
+    if isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)):
+        return _export_script(function, signature, call, options)
+    return _export_eager(EagerModel(model, call), options, interrupts)
+
+
+def _export_eager(eager: EagerModel, options: _native.Options, interrupts: Interrupts) -> _native.Model:
+    trace = eager.trace()
+    for _, leaf in eager.inputs:
+        options.add_input(leaf)
+    if trace.functions.calls:
+        options.add_symbolic(_functions.OP, interrupts.guard(_symbolics.adapt(_functions.run_symbolic)))
+    input_names = [name for name, _ in eager.inputs]
+    run, retrace = interrupts.guard(eager.run), interrupts.guard(eager.retrace)
+    return _native.export_trace(trace.tracer, options, input_names, trace.output_names, run, retrace)
+
+
+def _export_script(function: Any, signature: inspect.Signature, call: Call, options: _native.Options) -> _native.Model:
     given = dict(call.positional + call.keywords)
     for name, parameter in signature.parameters.items():
         if name in given:
@@ -162,51 +149,11 @@ def _capture_and_export(
     return _native.export_module(function.owner, options)
 
 
-def _flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return value
-
-
-def _optional_flag(name: str, value: object) -> bool:
-    """For the two flags whose default in torch.onnx.export is None."""
-    return value is not None and _flag(name, value)
-
-
-def _names(keyword: str, names: Sequence[str] | None) -> list[str]:
-    listed = list(names or ())
-    if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
-        raise TypeError(f"{keyword} must be a list of strings, not {names!r}")
-    return listed
-
-
-def _axes(owner: str, axes: Any) -> dict[int, str]:
-    """An axis without a name gets one of its own from the library."""
-    if isinstance(axes, Mapping):
-        named = dict(axes)
-    else:
-        named = dict.fromkeys(axes if isinstance(axes, (list, tuple, set, range)) else [None], "")
-    if not all(type(axis) is int and isinstance(name, str) for axis, name in named.items()):
-        raise TypeError(f"dynamic_axes[{owner!r}] must be a list of axes, or a dict from axis to name, not {axes!r}")
-    return named
-
-
-def _check_others(others: Mapping[str, Any]) -> None:
-    for name, value in others.items():
-        if name not in _NEUTRAL:
-            raise TypeError(f"export() got an unexpected keyword argument '{name}'")
-        if isinstance(_NEUTRAL[name][0], bool) and not (name == "export_modules_as_functions" and value):
-            _flag(name, value)
-        if value not in _NEUTRAL[name]:
-            raise refusal(f"{name}={value!r} is not supported", "leave it out; docs/migration.md says what to use")
-
-
-def _check_training(model: Any, training: object) -> None:
-    if not isinstance(training, _TRAINING):
-        raise TypeError(f"training must be a torch.onnx.TrainingMode, not {training!r}")
-    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
-    if training == _TRAINING.TRAINING or (training == _TRAINING.PRESERVE and any(m.training for m in modules)):
-        raise refusal(f"training={training} asks for training mode, which is not supported", "leave it out")
+def _write_all(file: IO[bytes], data: bytes) -> None:
+    """An unbuffered file may take only a part, and says how much."""
+    written = file.write(data)
+    while isinstance(file, io.RawIOBase) and written < len(data):
+        written += file.write(memoryview(data)[written:])
 
 
 def _onnxruntime_library() -> str:

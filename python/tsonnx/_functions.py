@@ -2,35 +2,41 @@
 
 import contextlib
 import functools
+import itertools
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from tsonnx._symbolics import Graph, Value
+from tsonnx._symbolics import Graph, Value, results_of
 
 OP = "tsonnx_python::function"
 
-_forwards: list[Callable[[list[Tensor]], list[Tensor]]] = []  # of the trace in progress
+# An operator cannot hold a Python function, so it holds a key to these. An entry lives as long as its trace.
+_keys = itertools.count()
+_forwards = weakref.WeakValueDictionary[int, Callable[[list[Tensor]], list[Tensor]]]()
+_symbolics = weakref.WeakValueDictionary[int, Callable[[Graph, list[Value]], list[Value]]]()
 
 
 @functools.cache
 def _library() -> torch.library.Library:
     library: Any = torch.library.Library("tsonnx_python", "FRAGMENT")  # type: ignore[no-untyped-call]
-    library.define("function(int index, Tensor[] inputs) -> Tensor[]")
-    library.impl("function", lambda _, inputs: _forwards.pop()(inputs), "CompositeExplicitAutograd")
+    library.define("function(int key, Tensor[] inputs) -> Tensor[]")
+    library.impl("function", lambda key, inputs: _forwards[key](inputs), "CompositeExplicitAutograd")
     return library  # type: ignore[no-any-return]
+
+
+def run_symbolic(graph: Graph, key: int, inputs: list[Value]) -> list[Value]:
+    return _symbolics[key](graph, inputs)
 
 
 class SymbolicFunctions:
     """The calls of such functions in one trace. Any other autograd.Function is exported as its `forward`."""
 
     def __init__(self) -> None:
-        self.symbolics: list[Callable[[Graph, list[Value]], list[Value]]] = []
-
-    def run_symbolic(self, graph: Graph, index: int, inputs: list[Value]) -> list[Value]:
-        return self.symbolics[index](graph, inputs)
+        self.calls: list[object] = []  # keeps their entries alive
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
@@ -64,16 +70,16 @@ class SymbolicFunctions:
             return list(result) if returns_tuple else [result]
 
         def export(graph: Graph, inputs: list[Value]) -> list[Value]:
-            result = symbolic(graph, *fill(inputs))
-            values = [result] if isinstance(result, Value) else list(result)
+            values = results_of(symbolic(graph, *fill(inputs)))
             for value, (dtype, rank) in zip(values, types, strict=True):
                 if value.shape is None:
                     value.setType(dtype, [None] * rank)
             return values
 
         _library()
-        _forwards.append(forward)
-        outputs = torch.ops.tsonnx_python.function(len(self.symbolics), [a for a in args if isinstance(a, Tensor)])
+        key = next(_keys)
+        _forwards[key], _symbolics[key] = forward, export
+        self.calls.append((forward, export))
+        outputs = torch.ops.tsonnx_python.function(key, [a for a in args if isinstance(a, Tensor)])
         types = [(output.dtype, output.dim()) for output in outputs]
-        self.symbolics.append(export)
         return tuple(outputs) if returns_tuple else outputs[0]

@@ -1,14 +1,14 @@
 """Steps in wherever PyTorch's tracer would bake a value without a word."""
 
 import contextlib
+import functools
+import inspect
 import operator
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.jit._trace import TracerWarning
 
 from tsonnx import _callers
 from tsonnx._diagnostics import refusal
@@ -19,11 +19,11 @@ _READS_VALUES: dict[Any, str] = {
     Tensor.__bool__: "bool",
     Tensor.is_nonzero: "bool",
     torch.is_nonzero: "bool",
-    Tensor.__contains__: "bool",
-    Tensor.equal: "bool",
-    torch.equal: "bool",
-    Tensor.allclose: "bool",
-    torch.allclose: "bool",
+    Tensor.__contains__: "__contains__",
+    Tensor.equal: "equal",
+    torch.equal: "equal",
+    Tensor.allclose: "allclose",
+    torch.allclose: "allclose",
     Tensor.__int__: "int",
     Tensor.__index__: "int",
     Tensor.__float__: "float",
@@ -48,8 +48,28 @@ _AUGMENTED: dict[Any, Callable[[Any, Any], Any]] = {
     Tensor.__imod__: operator.mod,
     Tensor.pow_: operator.pow,
     Tensor.__ipow__: operator.pow,
+    Tensor.__ilshift__: operator.lshift,
+    Tensor.__irshift__: operator.rshift,
+    Tensor.__iand__: operator.and_,
+    Tensor.__ior__: operator.or_,
+    Tensor.__ixor__: operator.xor,
 }
+_TAKES_LISTS: dict[Any, int] = {torch.roll: 1, Tensor.roll: 1} | {  # and their length
+    function: rank
+    for rank in (1, 2, 3)
+    for name in (
+        "avg_pool{}d",
+        "max_pool{}d",
+        "max_pool{}d_with_indices",
+        "adaptive_avg_pool{}d",
+        "adaptive_max_pool{}d",
+    )
+    for owner in (torch, torch._C._nn, torch.nn.functional)
+    if (function := getattr(owner, name.format(rank), None))
+}
+_TRACER_KEY = torch._C._dispatch_key_parse("Tracer")
 _DATA: Any = Tensor.data
+_NBYTES: Any = Tensor.nbytes
 
 
 class Interceptor(torch.overrides.TorchFunctionMode):
@@ -58,53 +78,86 @@ class Interceptor(torch.overrides.TorchFunctionMode):
     def __init__(self, tracer: Tracer) -> None:
         super().__init__()
         self._tracer = tracer
+        self._items: dict[int, tuple[Tensor, int]] | None = None  # read in the call at hand, with their readers before
         self._handlers: dict[Any, Callable[..., Any]] = {
             **dict.fromkeys(_READS_VALUES, self._read_values),
             **dict.fromkeys(_READS_LENGTH, self._read_length),
             **dict.fromkeys(_FROM_DATA, self._from_data),
             **dict.fromkeys(_AUGMENTED, self._augmented),
-            **dict.fromkeys((Tensor.unbind, torch.unbind), self._unbind),
-            **dict.fromkeys((Tensor.split, torch.split), self._split),
-            **dict.fromkeys((Tensor.__getitem__, Tensor.__setitem__), self._index),
+            **{function: functools.partial(_with_lists, length) for function, length in _TAKES_LISTS.items()},
+            **dict.fromkeys((Tensor.unbind, torch.unbind, torch.unbind_copy), self._unbind),
+            **dict.fromkeys((Tensor.split, torch.split, Tensor.unsafe_split, torch.unsafe_split), self._split),
+            **dict.fromkeys((Tensor.chunk, torch.chunk, Tensor.tensor_split, torch.tensor_split), self._chunk),
+            **dict.fromkeys((Tensor.resize_, Tensor.resize_as_), self._resize),
+            **dict.fromkeys((Tensor.is_same_size, torch.is_same_size), self._same_size),
+            **dict.fromkeys((_DATA.__set__, Tensor.apply_, Tensor.map_, Tensor.map2_), _refuse_write),
+            Tensor.new: self._new,
+            _NBYTES.__get__: lambda _, tensor: tensor.numel() * tensor.element_size(),
+            Tensor.__getitem__: self._index,
+            Tensor.__setitem__: self._assign,
+            **dict.fromkeys((Tensor.copy_, Tensor.index_put_), self._copy),
             torch.numel: lambda _, input: input.numel(),
             Tensor.__deepcopy__: lambda _, tensor, __: tensor.detach().clone(),
             Tensor.stride: self._stride,
             Tensor.storage_offset: self._storage_offset,
             _DATA.__get__: lambda _, tensor: tensor.detach(),
-            _DATA.__set__: self._set_data,
         }
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if not torch._C._is_tracing():
+            return func(*args, **kwargs)
         handler = self._handlers.get(func)
-        if handler is None or not torch._C._is_tracing():
-            return func(*args, **(kwargs or {}))
-        return handler(func, *args, **(kwargs or {}))
+        is_python = inspect.isfunction(func) and func.__module__ != "torch._tensor"
+        if handler is None and is_python and all(t is Tensor for t in types):
+            return self._look_inside(func, types, args, kwargs)
+        outer, items = self._items, dict[int, tuple[Tensor, int]]()
+        self._items = items
+        try:
+            result = handler(func, *args, **kwargs) if handler else func(*args, **kwargs)
+        finally:
+            self._items = outer
+        if dropped := [item for item, readers in items.values() if self._tracer.count_readers(item) == readers]:
+            self._mark("argument", *dropped)
+        return result
 
-    @contextlib.contextmanager
-    def taking_tracer_warnings(self) -> Iterator[None]:
-        """Silences them. One still matters: it alone shows that PyTorch reads a tensor given for a float."""
-        with warnings.catch_warnings():
-            show = warnings.showwarning
+    def on_item(self, tensor: Tensor) -> None:
+        """PyTorch reads a tensor that is given for a number. The trace follows it only if an operator then takes it."""
+        if self._items is None:
+            self._mark("argument", tensor)
+        else:
+            self._items.setdefault(id(tensor), (tensor, self._tracer.count_readers(tensor)))
 
-            def on_warning(message: Any, category: type[Warning], *rest: Any, **options: Any) -> None:
-                if not issubclass(category, TracerWarning):
-                    show(message, category, *rest, **options)
-                elif "to a Python float" in str(message) and not _callers.only_checks(frame := _callers.caller()):
-                    self._tracer.mark_next_item_baked("float", _callers.in_library(frame))
+    def _look_inside(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Sees the calls that a function such as those in torch.nn.functional makes. Some take no traced size."""
+        redispatch: Any = torch.overrides.redispatch_function
+        try:
+            with self:
+                return redispatch(func, types, args, kwargs)
+        except TypeError:
+            args, kwargs = self._as_numbers(args), {name: self._as_numbers(value) for name, value in kwargs.items()}
+        with self:
+            return redispatch(func, types, args, kwargs)
 
-            warnings.simplefilter("always", TracerWarning)
-            warnings.showwarning = on_warning
-            yield
+    def _as_numbers(self, value: Any) -> Any:
+        if isinstance(value, (list, tuple)):
+            return tuple(map(self._as_numbers, value))
+        if not (isinstance(value, Tensor) and value.dim() == 0 and self._tracer.is_number(value)):
+            return value
+        self._mark("argument", value)
+        with _untraced():
+            return value.item()
 
     def _mark(self, how: str, *values: Any) -> None:
-        frame = _callers.caller()
+        frame = _callers.caller(outside_functional=how == "argument")
         if not _callers.only_checks(frame):
             for value in values:
                 if isinstance(value, Tensor):
                     self._tracer.mark_baked(value, how, _callers.in_library(frame))
 
     def _read_values(self, func: Any, *args: Any, **kwargs: Any) -> Any:
-        self._mark(_READS_VALUES[func], *args, *kwargs.values())
+        is_condition = func is Tensor.item and args[0].dtype == torch.bool
+        self._mark("bool" if is_condition else _READS_VALUES[func], *args, *kwargs.values())
         with _untraced():
             return func(*args, **kwargs)
 
@@ -115,39 +168,103 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             return func(tensor)
 
     def _index(self, func: Any, tensor: Tensor, index: Any, *value: Any) -> Any:
-        """PyTorch reads a 0-d mask as a Python bool."""
-        for item in index if isinstance(index, tuple) else (index,):
-            if isinstance(item, Tensor) and item.dtype in (torch.bool, torch.uint8) and item.dim() == 0:
-                self._mark("bool", item)
-        return func(tensor, index, *value)
+        return func(tensor, self._traceable(index), *value)
 
-    # A trace fixes the number of pieces. At another the file fails to run, which is no wrong answer: so only a warning.
+    def _traceable(self, index: Any) -> Any:
+        """PyTorch reads a 0-d mask as a Python bool, and a list that holds a traced size as a tuple."""
+        if isinstance(index, tuple):
+            return tuple(map(self._traceable, index))
+        if isinstance(index, list) and _holds_tensor(index) and all(map(self._is_size, index)):
+            return self._from_data(torch.tensor, index)
+        if isinstance(index, Tensor) and index.dtype in (torch.bool, torch.uint8) and index.dim() == 0:
+            self._mark("bool", index)
+        return index
+
+    def _is_size(self, value: Any) -> bool:
+        if isinstance(value, Tensor):
+            return value.dim() == 0 and value.dtype == torch.int64 and self._tracer.is_number(value)
+        return type(value) is int
+
+    def _assign(self, func: Any, tensor: Tensor, index: Any, value: Any) -> None:
+        """PyTorch would record the example's sizes as it fits the value to the target, which needs only its rank."""
+        index = self._traceable(index)
+        if not isinstance(value, Tensor) or value.dim() == 0:
+            func(tensor, index, value)
+            return
+        with _untraced():
+            extra_axes = value.dim() - tensor[index].dim()
+        source = torch.ops.aten.alias(value)
+        for _ in range(extra_axes):
+            source = source.select(0, 0)
+        func(tensor, index, value)
+        self._tracer.replace_assigned(source)
+
+    def _copy(self, func: Any, target: Tensor, *args: Any, **kwargs: Any) -> Any:
+        """Keeps a view that the code takes of the source from passing for the one that `x[i] = y` records."""
+
+        def apart(value: Any) -> Any:
+            return torch.ops.aten.alias(value) if isinstance(value, Tensor) and value.dim() > 0 else value
+
+        return func(target, *map(apart, args), **{name: apart(value) for name, value in kwargs.items()})
+
+    # A trace fixes the number of pieces. The declared shapes often allow more than the model is meant for, so it warns.
     def _unbind(self, func: Any, input: Any, dim: int = 0) -> Any:
         pieces = func(input, dim)
         self._tracer.mark_baked(input.size(dim), "unbind", True)
         return pieces
 
     def _split(self, func: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        size, dim = _amount_and_dim(args, kwargs)
+        if isinstance(size, Tensor) and size.dim() == 0:
+            pieces = torch._VF.split(tensor, size, dim)  # type: ignore[attr-defined]  # Tensor.split calls int()
+            self._mark("bool", (tensor.size(dim) + (size - 1)) // size.clamp(min=1) == len(pieces))
+            return pieces
         pieces = func(tensor, *args, **kwargs)
-        size = args[0] if args else next((value for key, value in kwargs.items() if key != "dim"), None)
         if isinstance(size, int) and size > 0:
-            dim = args[1] if len(args) > 1 else kwargs.get("dim", 0)
             self._tracer.mark_baked((tensor.size(dim) + (size - 1)) // size, "split", True)
+        return pieces
+
+    def _chunk(self, func: Any, input: Any, *args: Any, **kwargs: Any) -> Any:
+        count, dim = _amount_and_dim(args, kwargs)
+        pieces = func(input, *args, **kwargs)
+        if isinstance(count, Tensor) and count.dim() == 0:
+            self._mark(func.__name__, count)
+        elif isinstance(count, int) and count != len(pieces):
+            self._tracer.mark_baked(input.size(dim), "chunk", True)
         return pieces
 
     def _from_data(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         data = args[_FROM_DATA[func]] if len(args) > _FROM_DATA[func] else kwargs.get("data")
         if isinstance(data, Tensor):
+            if func in (torch.as_tensor, torch.asarray) and args and data.dim() == 0 and self._tracer.is_number(data):
+                args = (data.clone(), *args[1:])  # a number shares no memory with the tensor made from it
             return func(*args, **kwargs)
         with _untraced():
             constant = func(*args, **kwargs)
         return _stacked(data, constant).clone()  # so that writing to it leaves the trace's constant alone
+
+    def _new(self, func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
+        sizes = args[0] if len(args) == 1 and isinstance(args[0], torch.Size) else args
+        if sizes and not kwargs and all(map(self._is_size, sizes)):
+            return tensor.new_empty(sizes)
+        return func(tensor, *args, **kwargs)
+
+    def _resize(self, func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
+        """The tracer makes a constant of the result."""
+        templates = [value for value in (*args, *kwargs.values()) if isinstance(value, Tensor)]
+        self._mark(func.__name__, tensor, *(size for template in templates for size in template.shape))
+        return func(tensor, *args, **kwargs)
 
     def _augmented(self, func: Any, target: Tensor, *args: Any, **kwargs: Any) -> Any:
         """`n += 1` rebinds a Python number, so it must not write to the tensor that stands for one."""
         if target.dim() == 0 and len(args) == 1 and not kwargs and self._tracer.is_number(target):
             return _AUGMENTED[func](target, args[0])
         return func(target, *args, **kwargs)
+
+    def _same_size(self, func: Any, input: Tensor, other: Tensor) -> Any:
+        if input.dim() == other.dim():
+            self._mark("bool", *map(operator.eq, input.shape, other.shape))
+        return func(input, other)
 
     def _stride(self, func: Any, tensor: Tensor, dim: int | None = None) -> Any:
         if dim is None:
@@ -157,12 +274,51 @@ class Interceptor(torch.overrides.TorchFunctionMode):
     def _storage_offset(self, func: Any, tensor: Tensor) -> Tensor:
         return self._tracer.query("aten::storage_offset", tensor, None, func(tensor))
 
-    def _set_data(self, *_: Any) -> None:
-        frame = _callers.caller()
-        raise refusal(
-            f"{frame.f_code.co_filename}:{frame.f_lineno} assigns to a tensor's .data, which a trace cannot follow",
-            "bind the new tensor to a name instead",
-        )
+
+@contextlib.contextmanager
+def checks_taking_tensors() -> Iterator[None]:
+    """torch._check and its kin, which max_unpool2d calls, reject a condition on traced sizes for being a tensor."""
+    original = torch._check_with
+
+    def check_with(error_type: Any, cond: Any, message: Any) -> None:
+        with _untraced():
+            original(error_type, bool(cond) if isinstance(cond, Tensor) else cond, message)
+
+    torch._check_with = check_with
+    try:
+        yield
+    finally:
+        torch._check_with = original
+
+
+def _refuse_write(func: Any, *_: Any, **__: Any) -> None:
+    frame = _callers.caller()
+    action = "assigns to a tensor's .data" if func == _DATA.__set__ else f"writes to a tensor with {func.__name__}()"
+    raise refusal(
+        f"the code {action}, which a trace cannot follow",
+        "compute a new tensor, and bind it to a name",
+        file=frame.f_code.co_filename,
+        line=frame.f_lineno,
+    )
+
+
+def _with_lists(length: int, func: Any, *args: Any, **kwargs: Any) -> Any:
+    """The tracer follows a size in a list, but not one given for the whole list, as in avg_pool2d(x, x.size(2))."""
+
+    def listed(value: Any) -> Any:
+        is_size = isinstance(value, Tensor) and value.dim() == 0 and value.dtype == torch.int64
+        return (value,) * length if is_size else value
+
+    keywords = {
+        name: value if name in ("input", "divisor_override") else listed(value) for name, value in kwargs.items()
+    }
+    return func(*args[:1], *map(listed, args[1:]), **keywords)
+
+
+def _amount_and_dim(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, int]:
+    """The arguments of a function that splits, whose first has many names."""
+    amount = args[0] if args else next((value for key, value in kwargs.items() if key != "dim"), None)
+    return amount, args[1] if len(args) > 1 else kwargs.get("dim", 0)
 
 
 def _holds_tensor(data: Any) -> bool:
@@ -182,6 +338,9 @@ def _stacked(data: Any, constant: Tensor) -> Tensor:
 
 @contextlib.contextmanager
 def _untraced() -> Iterator[None]:
+    if torch._C._dispatch_tls_is_dispatch_key_excluded(_TRACER_KEY):  # as in torch.Tensor([n])
+        yield
+        return
     state = torch._C._get_tracing_state()
     torch._C._set_tracing_state(None)  # type: ignore[attr-defined]
     try:

@@ -1,5 +1,6 @@
 """Custom symbolics in the `g.op(...)` form."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +11,34 @@ from tsonnx import _native
 Symbolic = Callable[..., "Value | Sequence[Value]"]
 
 _ATTRIBUTE_TYPES: dict[str, Callable[[Any], Any]] = {"i": int, "f": float, "s": str, "t": torch.as_tensor}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Type:
+    """What `Value.type()` gives, with the methods that symbolics for torch.onnx use on it."""
+
+    _dtype: torch.dtype
+    _sizes: list[int | None] | None
+    _of: "Value | None" = None  # whose very type it is, down to which dynamic axes it has
+
+    def dtype(self) -> torch.dtype:
+        return self._dtype
+
+    def dim(self) -> int | None:
+        return None if self._sizes is None else len(self._sizes)
+
+    def varyingSizes(self) -> list[int | None] | None:
+        return self._sizes
+
+    def sizes(self) -> list[int | None] | None:
+        """None unless all are known."""
+        return None if self._sizes is None or None in self._sizes else self._sizes
+
+    def with_dtype(self, dtype: torch.dtype) -> "_Type":
+        return _Type(dtype, self._sizes)
+
+    def with_sizes(self, sizes: Sequence[int | None]) -> "_Type":
+        return _Type(self._dtype, list(sizes))
 
 
 class Value:
@@ -32,16 +61,19 @@ class Value:
         """None for a size, or a rank, that is known only at run time."""
         return self._handle.shape()
 
-    def type(self) -> "Value":
-        """For `y.setType(x.type())`."""
-        return self
+    def type(self) -> _Type:
+        """For `y.setType(x.type())`, or `y.setType(x.type().with_sizes([None, 4]))`."""
+        return _Type(self.dtype, self.shape, self)
 
-    def setType(self, like: "Value | torch.dtype", shape: Sequence[int | None] | None = None) -> "Value":
+    def setType(self, like: _Type | torch.dtype, shape: Sequence[int | None] | None = None) -> "Value":
         """States the type of a custom operator's output: that of another value, or a dtype and a shape."""
-        if isinstance(like, Value):
-            self._graph._live().copy_type(self._handle, like._handle)
+        stated = like if isinstance(like, _Type) else _Type(like, None if shape is None else list(shape))
+        if not isinstance(stated._dtype, torch.dtype):
+            raise TypeError(f"setType takes x.type(), or a dtype and a shape, not {type(stated._dtype).__name__}")
+        if stated._of is not None:
+            self._graph._live().copy_type(self._handle, stated._of._handle)
         else:
-            self._graph._live().set_type(self._handle, like, shape)
+            self._graph._live().set_type(self._handle, stated._dtype, stated._sizes)
         return self
 
 
@@ -90,12 +122,19 @@ def _attribute(key: str, value: Any) -> tuple[str, Any]:
     return name, [convert(item) for item in value] if is_list else convert(value)
 
 
+def results_of(returned: object) -> list[Value]:
+    values: list[Any] = list(returned) if isinstance(returned, (list, tuple)) else [returned]
+    if not all(isinstance(value, Value) for value in values):
+        raise TypeError(f"a symbolic must return what g.op gives, or a tuple of those, not {returned!r}")
+    return values
+
+
 def adapt(symbolic: Symbolic) -> Callable[[_native.Builder, list[Any]], list[_native.Value]]:
     def call(builder: _native.Builder, arguments: list[Any]) -> list[_native.Value]:
         graph = Graph(builder)
         try:
             result = symbolic(graph, *map(graph._wrap, arguments))
-            return [value._handle for value in ([result] if isinstance(result, Value) else result)]
+            return [value._handle for value in results_of(result)]
         finally:
             graph._builder = None
 

@@ -2,23 +2,27 @@
 
 import contextlib
 import dataclasses
+import functools
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch.jit._trace import TracerWarning
 
 from tsonnx import _callers, _native
 from tsonnx._call import Call
-from tsonnx._diagnostics import Diagnostic, ExportError, refusal
+from tsonnx._diagnostics import ExportError, refusal
 from tsonnx._functions import SymbolicFunctions
-from tsonnx._interception import Interceptor
+from tsonnx._interception import Interceptor, checks_taking_tensors
 from tsonnx._modules import Modules, rebound
 from tsonnx._nested import Leaf, named_leaves
 
 _LOCK = threading.RLock()  # PyTorch keeps the switches below, and Python its warning filters, for the whole process
 _NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
+_same_random_numbers = functools.partial(torch.random.fork_rng, devices=[])
 
 
 @dataclasses.dataclass
@@ -36,6 +40,8 @@ class EagerModel:
     def __init__(self, function: Callable[..., Any], call: Call) -> None:
         self._function, self._call, self._modules = function, call, Modules(function)
         self.inputs = call.named_leaves()
+        self._numbers = {i for i, (_, leaf) in enumerate(self.inputs) if not isinstance(leaf, torch.Tensor)}
+        self._traces: list[Trace] = []  # they hold Python objects, so the library must never be their last owner
 
     def run(self, leaves: Sequence[Leaf]) -> list[torch.Tensor]:
         with _LOCK, self._modules.borrowed(), torch.no_grad():
@@ -43,21 +49,28 @@ class EagerModel:
 
     def trace(self) -> Trace:
         """Numbers go in as 0-d tensors. Those that Python itself uses go in again as they are, and are constants."""
-        numbers = {i for i, (_, leaf) in enumerate(self.inputs) if not isinstance(leaf, torch.Tensor)}
         with _LOCK, _exporting(self._modules), torch.no_grad():
             while True:
                 try:
-                    trace = self._trace_stateless(numbers)
+                    trace = self._trace_stateless()
                 except Exception as error:
-                    if numbers:
-                        numbers = set()
+                    if self._numbers:
+                        self._numbers = set()
                         continue
                     if isinstance(error, ExportError):
                         raise
                     raise _failure(error) from error
-                if not (constants := numbers.intersection(trace.tracer.numbers_used_by_python())):
+                if not (constants := self._numbers.intersection(trace.tracer.numbers_used_by_python())):
+                    self._traces.append(trace)
                     return trace
-                numbers -= constants
+                self._numbers -= constants
+
+    def retrace(self, leaves: Sequence[Leaf]) -> tuple[_native.Tracer, list[torch.Tensor]]:
+        """Traces on other inputs. It takes back the random numbers that it draws, so the next run draws the same."""
+        with _LOCK, _exporting(self._modules), torch.no_grad(), self._modules.borrowed(), _same_random_numbers():
+            trace = self._trace_once(leaves)
+        self._traces.append(dataclasses.replace(trace, outputs=[]))
+        return trace.tracer, trace.outputs
 
     def _outputs(self, leaves: Sequence[Leaf]) -> list[tuple[str, torch.Tensor]]:
         outputs = named_leaves(self._call.apply(self._function, leaves), "output")
@@ -66,14 +79,15 @@ class EagerModel:
             for name, leaf in outputs
         ]
 
-    def _trace_stateless(self, numbers: set[int]) -> Trace:
+    def _trace_stateless(self) -> Trace:
         """If a call changes attributes, a second call shows whether they are state, scratch space or a cache."""
+        examples = [leaf for _, leaf in self.inputs]
         with self._modules.borrowed():
-            with torch.random.fork_rng(devices=[]):
-                first = self._trace_once(numbers)
+            with _same_random_numbers():
+                first = self._trace_once(examples)
             if not first.rebound:
                 return first
-            second = self._trace_once(numbers)
+            second = self._trace_once(examples)
         read_first, read_second = set(first.tracer.attributes_read()), set(second.tracer.attributes_read())
         state = [n for n, holds_data in first.rebound.items() if n in read_first or (holds_data and n in read_second)]
         if not state and not _equal(first.outputs, second.outputs):
@@ -85,18 +99,18 @@ class EagerModel:
             )
         return first
 
-    def _trace_once(self, numbers: set[int]) -> Trace:
+    def _trace_once(self, examples: Sequence[Leaf]) -> Trace:
         before, tracer = self._modules.state(), _native.Tracer()
         interceptor, functions = Interceptor(tracer), SymbolicFunctions()
         try:
             leaves: list[Leaf] = []
-            for position, (_, leaf) in enumerate(self.inputs):
+            for position, leaf in enumerate(examples):
                 stand_in = tracer.add_input(leaf)
-                leaves.append(stand_in if isinstance(leaf, torch.Tensor) or position in numbers else leaf)
+                leaves.append(stand_in if isinstance(leaf, torch.Tensor) or position in self._numbers else leaf)
             for attribute in self._modules.attributes():
                 tracer.add_attribute(*attribute)
-            tracer.start()
-            with functions.recording(), interceptor.taking_tracer_warnings(), interceptor:
+            tracer.start(interceptor.on_item)
+            with functions.recording(), interceptor:
                 outputs = self._outputs(leaves)
             if not outputs:
                 raise refusal("the model returns no tensor or number")
@@ -120,7 +134,8 @@ def _exporting(modules: Modules) -> Iterator[None]:
     GLOBALS.in_onnx_export, jit._trace_module_map = True, modules
     torch.backends.mha.set_fastpath_enabled(False)
     try:
-        yield
+        with checks_taking_tensors(), warnings.catch_warnings(action="ignore", category=TracerWarning):
+            yield
     finally:
         GLOBALS.in_onnx_export, jit._trace_module_map, fast_path = before
         torch.backends.mha.set_fastpath_enabled(fast_path)
@@ -138,8 +153,4 @@ def _failure(error: Exception) -> ExportError:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not _callers.is_framework(f.filename)]
     summary = str(error).strip().partition("\n")[0]
     reason = f"the model fails on the example inputs while it is traced: {type(error).__name__}: {summary}"
-    if not frames:
-        return refusal(reason)
-    return ExportError(
-        [Diagnostic(reason, file=frames[-1].filename, line=frames[-1].lineno or 0, source=frames[-1].line or "")]
-    )
+    return refusal(reason, file=frames[-1].filename, line=frames[-1].lineno or 0) if frames else refusal(reason)

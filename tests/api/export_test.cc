@@ -96,6 +96,25 @@ TEST(Export, RunsCustomPasses) {
   EXPECT_THAT(OpTypes(Export(Scripted(), options).value()), ElementsAre("Mul", "FastTanh"));
 }
 
+TEST(Export, RunsCustomSymbolicsInOneExportOnly) {
+  ExportOptions options = Dynamic();
+  options.custom_opsets = {{"vendor", 2}};
+  options.symbolics["aten::tanh"] = [](custom::Builder& graph, const std::vector<custom::Argument>& arguments) {
+    const auto x = std::get<custom::Value>(arguments[0]);
+    const custom::Value result = graph.Op("vendor::FastTanh", {x});
+    graph.SetType(result, x);
+    return std::vector{result};
+  };
+  EXPECT_THAT(OpTypes(Export(Scripted(), options).value()), ElementsAre("Mul", "FastTanh"));
+  EXPECT_THAT(OpTypes(Export(Scripted(), Dynamic()).value()), ElementsAre("Mul", "Tanh"));
+}
+
+TEST(Export, TakesAnyMethod) {
+  torch::jit::Module module = Scripted();
+  module.define("def encode(self, x):\n    return x + self.weight\n");
+  EXPECT_THAT(OpTypes(Export(module, {.inputs = {at::ones({3})}, .method = "encode"}).value()), ElementsAre("Add"));
+}
+
 TEST(Save, LeavesNothingWhenInterrupted) {
   const fs::path folder = fs::path(testing::TempDir()) / ("tsonnx-interrupted-" + std::to_string(getpid()));
   fs::create_directories(folder);

@@ -47,7 +47,7 @@ def assert_refused(cli, *words, saying, **options):
     result = cli("export", "model.pt", *words, **options)
     assert result.returncode == 1 and result.stderr.startswith("error: ")
     assert all(part in result.stderr for part in saying), result.stderr
-    assert "frame #" not in result.stderr and files() == before
+    assert "'model.pt'" in result.stderr and "frame #" not in result.stderr and files() == before
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,9 @@ def test_files_that_are_not_archives(cli, write, cause):
         ([], ["(input: Tensor)", "0 inputs"]),
         (["-i", "2x3", "-i", "2x3"], ["2 inputs"]),
         (["-i", "2x5"], ["3", "5"]),
+        (["-i", "[n,k]"], ["'k'", "fixes it at 3", "linear"]),
+        (["-i", "[n,k=5]"], ["'k'", "fixes it at 3", "example size is 5"]),
+        (["-i", "2x3", "--output-name", "input"], ["'input' is given to two"]),
         (["-i", "None"], ["'input'", "Tensor"]),
         (["-i", "x:flaot[2,3]"], ["  x:flaot[2,3]\n    ^"]),
         (["-i", "2x3", "--method", "encode"], ["no method 'encode'", "forward"]),
@@ -91,12 +94,14 @@ def test_flags_that_do_not_fit(cli, words, saying):
     assert_refused(cli, *words, saying=saying)
 
 
-def test_a_write_that_fails_half_way(cli):
+@pytest.mark.parametrize(("words", "file"), [([], "model.onnx"), (["--external-data"], "model.onnx.data")])
+def test_a_full_disk(cli, words, file):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
     archive("model.pt")
-    assert_refused(cli, "-i", "2x3", saying=["model.onnx", "too large"], preexec_fn=limit)
+    Path("model.onnx.data").write_text("old")
+    assert_refused(cli, "-i", "2x3", *words, saying=[file, "too large"], preexec_fn=limit)
 
 
 def test_a_name_never_reaches_the_terminal_as_an_escape_sequence(cli):

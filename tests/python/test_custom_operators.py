@@ -1,3 +1,4 @@
+import onnx
 import pytest
 import torch
 from torch import nn
@@ -63,12 +64,41 @@ def test_verify_finds_a_wrong_symbolic(convert):
         ({"aten::sin": lambda g, x: g.op("Sin", x, axis=1)}, "must end in _i"),
         ({"aten::sin": lambda g, x: (x, x)}, "gave 2 results"),
         ({"aten::sin": lambda g, x: g.op("Sin", x, axis_i=1)}, "axis"),
+        ({"aten::sin": lambda g, x: None}, "must return what g.op gives"),
+        ({"aten::sin": lambda g, x: g.op("my::Sin", x).setType(x)}, "setType takes"),
         ({"aten::sine": lambda g, x: x}, "no such operator"),
     ],
 )
 def test_mistakes_in_a_symbolic_are_refusals(symbolics, message):
     with pytest.raises(tsonnx.ExportError, match=message):
         exported(torch.sin, X, custom_symbolics=symbolics)
+
+
+def test_a_type_can_be_derived_as_for_torch_onnx():
+    def symbolic(g, x):
+        assert (x.type().dim(), x.type().sizes(), x.type().varyingSizes()) == (2, None, [None, 3])
+        return g.op("vendor::Sin", x).setType(x.type().with_dtype(torch.float64).with_sizes([5, 3]))
+
+    output = exported(torch.sin, X, custom_symbolics={"aten::sin": symbolic}, dynamic_axes={"input": [0]}).graph.output
+    assert (axes(output[0]), output[0].type.tensor_type.elem_type) == ([5, 3], onnx.TensorProto.DOUBLE)
+
+
+def test_ctrl_c_in_a_symbolic_is_no_refusal():
+    def symbolic(g, x):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        exported(torch.sin, X, custom_symbolics={"aten::sin": symbolic})
+
+
+def test_verify_finds_a_wrong_symbolic_after_an_autograd_function():
+    class Negate(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: -x)
+        symbolic = staticmethod(lambda g, x: g.op("Neg", x))
+
+    wrong = {"aten::sin": lambda g, x: g.op("Cos", x)}
+    with pytest.raises(tsonnx.ExportError, match="aten::sin is the first operator that diverges"):
+        exported(lambda x: Negate.apply(x).sin(), X, custom_symbolics=wrong, verify=True)
 
 
 def test_a_failed_strict_check_can_be_a_warning():

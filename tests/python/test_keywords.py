@@ -1,6 +1,8 @@
 """The keywords that tsonnx.export shares with torch.onnx.export."""
 
 import concurrent.futures
+import io
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -65,11 +67,50 @@ def test_a_refusal_leaves_the_file_alone(options, message):
         {"input_names": "x"},
         {"dynamic_axes": {"input": 0}},
         {"opset": 17},
+        {"opset_version": "17"},
+        {"opset_version": True},
+        {"custom_opsets": ["my.domain"]},
+        {"custom_symbolics": {"aten::relu": "Relu"}},
+        {"rtol": "tight"},
+        {"training": True},
     ],
 )
 def test_wrong_types_are_type_errors(options):
     with pytest.raises(TypeError, match=next(iter(options))):
         exported(net(), X, **options)
+
+
+def test_f_must_be_binary():
+    with pytest.raises(TypeError, match="binary file"):
+        tsonnx.export(net(), X, io.StringIO())
+
+
+def test_a_file_that_takes_a_part_at_a_time_gets_it_all():
+    class Slow(io.RawIOBase):
+        taken = b""
+
+        def write(self, data):
+            self.taken += bytes(data[:50])
+            return len(data[:50])
+
+    model, file = net(), Slow()
+    tsonnx.export(model, X, file)
+    assert onnx.load_from_string(file.taken) == exported(model, X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        nn.Conv1d(2, 4, 1),
+        nn.ConvTranspose1d(2, 4, 1),
+        nn.BatchNorm1d(2),
+        lambda input: input.view(12),
+        lambda input: torch.cat([input, torch.ones(1, 2, 3)]),
+    ],
+)
+def test_a_dynamic_axis_that_the_model_fixes_warns(model):
+    with pytest.warns(tsonnx.ExportWarning, match="'c' is dynamic, but the model fixes it at 2"):
+        exported(model, torch.ones(2, 2, 3), dynamic_axes={"input": {1: "c"}})
 
 
 def test_weights_as_inputs():
@@ -120,7 +161,7 @@ def test_an_error_names_every_operator_with_its_module_and_line():
     first, *others = caught.value.diagnostics
     assert (first.op, first.module_path, first.file) == ("aten::linalg_eig", "whiten", __file__)
     assert first.source.startswith("return torch.linalg.eig(x)")
-    assert others
+    assert others and all("docs/custom-operators.md" in error.hint for error in (first, *others))
     assert str(caught.value).startswith("error: cannot export aten::linalg_eig: ")
 
 
@@ -141,6 +182,15 @@ def test_threads_give_the_same_bytes():
     for model in eager, script:
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
             assert len(set(pool.map(lambda m: exported(m, X).SerializeToString(), [model] * 8))) == 1
+
+
+def test_the_gil_is_released_while_the_library_works():
+    """Saving to a pipe that holds less than the file ends only if a Python thread can read meanwhile."""
+    os.mkfifo("pipe")
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        read = pool.submit(Path("pipe").read_bytes)
+        tsonnx.export(nn.Linear(3, 100_000), X, "pipe")
+    assert names(onnx.load_from_string(read.result()).graph.input) == ["input"]
 
 
 def test_another_torch_version_is_a_clear_import_error():

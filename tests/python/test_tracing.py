@@ -158,7 +158,26 @@ def augmented(x):
     d /= 4
     e %= 2
     f **= 2
-    return x * rows, a, b, c, d, e, f, torch.numel(x), copy.deepcopy(x)
+    g, h = rows, torch.as_tensor(rows)
+    g <<= 1
+    h += 1
+    return x * rows, a, b, c, d, e, f, g, h, x.nbytes, torch.numel(x), copy.deepcopy(x)
+
+
+def sizes_for_lists(x):
+    rows, columns = x.shape
+    pooled = F.avg_pool1d(x, columns), F.max_pool1d(x, kernel_size=columns)
+    return pooled, x.roll(columns // 2, 1), x[[0, rows - 1]], x[:, [columns - 1]], x.new(rows, 3).zero_()
+
+
+def unpooled(x):
+    image = x[None, None].repeat(1, 1, 2, 2)
+    torch._check(image.size(2) % 2 == 0)
+    return F.max_unpool2d(*F.max_pool2d(image, 2, return_indices=True), 2)
+
+
+def halves(x):
+    return torch.cat([x, x * 2]).split(x.size(0))
 
 
 def checked(x):
@@ -168,7 +187,9 @@ def checked(x):
     return x + 1
 
 
-@pytest.mark.parametrize("forward", [strided, gathered, accumulated, augmented, checked])
+@pytest.mark.parametrize(
+    "forward", [strided, gathered, accumulated, augmented, sizes_for_lists, unpooled, halves, checked]
+)
 def test_what_the_tracer_would_bake_follows_the_input(forward):
     result = tsonnx.export(forward, X, "model.onnx", dynamic_axes={"x": [0, 1]}, verify=True)
     assert set(result.max_errors.values()) == {0}
@@ -179,11 +200,22 @@ def test_what_the_tracer_would_bake_follows_the_input(forward):
     [
         (lambda x: x if x.sum() > 0 else -x, "branches on a tensor's contents"),
         (lambda x: x[x.sum() > 0], "branches on a tensor's contents"),
+        (lambda x: x if x[x > 3].numel() > 0 else -x, "branches on a tensor's contents"),
         (lambda x: x * x.max().item(), r"contents with item\(\)"),
         (lambda x: torch.from_numpy(x.numpy()), r"contents with numpy\(\)"),
         (lambda x: x / len(x), r"dynamic size with len\(\)"),
         (lambda x: sum(x[i] for i in range(x.size(0))), r"dynamic size with int\(\)"),
-        (lambda x: F.scaled_dot_product_attention(x, x, x, scale=x.mean()), r"contents with float\(\)"),
+        (lambda x: F.pad(x, (0, 1), value=x.mean()), "contents for an argument"),
+        (lambda x: torch.LongTensor([x.size(0)]), "dynamic size"),
+        (lambda x: F.interpolate(x[None], scale_factor=x.size(0) / 2), "dynamic size"),
+        (lambda x: x.sum(x.size(0) % 2), "dynamic size for an argument"),
+        (lambda x: torch.Tensor(x.size(0), 3).zero_(), "dynamic size for an argument"),
+        (lambda x: torch.ops.aten.roll(x, [x.size(0)], [1]), "dynamic size for an argument"),
+        (lambda x: x[:, [x[0].argmax(), x[1].argmin()]], "contents for an argument"),
+        (lambda x: x.tensor_split(x.size(0))[0], r"dynamic size with tensor_split\(\)"),
+        (lambda x: (x * 2).resize_(3, 2), r"contents with resize_\(\)"),
+        (lambda x: x * x.equal(x.abs()), r"contents with equal\(\)"),
+        (lambda x: F.scaled_dot_product_attention(x, x, x, scale=x.mean()), "contents for an argument"),
     ],
 )
 def test_a_baked_value_is_refused_at_its_line(forward, message):
@@ -194,11 +226,30 @@ def test_a_baked_value_is_refused_at_its_line(forward, message):
         exported(forward, X, allow_baked=True, **ROWS)
 
 
-@pytest.mark.parametrize("forward", [lambda x: x.split(1)[0], lambda x: torch.unbind(x, dim=0)[0]])
+@pytest.mark.parametrize(
+    "forward", [lambda x: x.split(1)[0], lambda x: torch.unbind(x, dim=0)[0], lambda x: x.chunk(4)[0]]
+)
 def test_a_fixed_number_of_pieces_warns(forward):
     with pytest.warns(tsonnx.ExportWarning, match="dynamic size"):
         exported(forward, X, **ROWS)
     assert exported(forward, X, dynamic_axes={"x": [1]}).graph.output
+
+
+def test_a_write_that_a_trace_cannot_see_is_refused():
+    with pytest.raises(tsonnx.ExportError, match=r"apply_\(\), which a trace cannot follow"):
+        exported(lambda x: x.clone().apply_(abs), X)
+
+
+def test_a_number_that_one_argument_bakes_is_a_constant_everywhere():
+    assert names(exported(lambda x, k: x.sum(k) * k, (X, 1), verify=True).graph.input) == ["x"]
+
+
+def test_static_sizes_may_go_where_a_trace_cannot_follow():
+    def forward(x):
+        columns, image = x.size(1), x[:, None, None].expand(-1, 1, 3, -1)
+        return F.unfold(image, columns), F.interpolate(image, scale_factor=columns / 3), torch.LongTensor([columns])
+
+    assert len(exported(forward, X, verify=True, **ROWS).graph.output) == 3
 
 
 def test_static_sizes_and_weights_may_be_read():
@@ -206,9 +257,36 @@ def test_static_sizes_and_weights_may_be_read():
     assert run(exported(model, X, **ROWS), x=X[:1])[0].equal(X[:1] * 6)
 
 
-def test_a_branch_on_a_dynamic_size_warns_and_verify_catches_it():
-    with pytest.warns(tsonnx.ExportWarning, match="dynamic size"), pytest.raises(tsonnx.ExportError, match="rows=1"):
-        exported(lambda x: x + 1 if x.size(0) > 1 else x - 1, X, verify=True, **ROWS)
+def assigns_a_view(x):
+    y = torch.zeros(2, 6)
+    y[0] = x.view(6)
+    return y
+
+
+def copies_a_view(x):
+    y = torch.zeros(2, 6)
+    y[0].copy_(x.view(6))
+    y[torch.tensor([1])] = x.view(6)
+    return y
+
+
+@pytest.mark.parametrize(
+    "model", [assigns_a_view, copies_a_view, torch.jit.trace(assigns_a_view, X.view(1, 6))], ids=["set", "copy", "jit"]
+)
+def test_a_view_that_the_code_assigns_is_not_taken_for_the_tracers_own(model):
+    proto = exported(model, X.view(1, 6), input_names=["x"], dynamic_axes={"x": [0, 1]})
+    assert run(proto, x=X)[0].equal(model(X))
+
+
+def test_an_assignment_broadcasts_at_other_sizes():
+    def forward(x):
+        y = x.new_zeros(3, x.size(0), x.size(1))
+        y[0], y[1:], y[2, 0] = x, x * 2, x[:1]
+        y[torch.tensor([1])] = x[None, None] * 3
+        return y
+
+    proto = exported(forward, X[:1], dynamic_axes={"x": [0, 1]})
+    assert run(proto, x=X.T)[0].equal(forward(X.T))
 
 
 def test_a_model_that_fails_is_reported_with_its_line():

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <tsonnx/export.h>
+
+#include <utility>
+
+namespace tsonnx::api {
+
+// What the public classes keep from their users.
+struct Access {
+  using ModelImpl = Model::Impl;
+  using ValueImpl = custom::Value::Impl;
+  using BuilderImpl = custom::Builder::Impl;
+
+  template <typename Public, typename Pointer>
+  static Public Wrap(Pointer impl) {
+    return Public(std::move(impl));
+  }
+  template <typename Public>
+  static auto& Impl(const Public& object) {
+    return *object.impl_;
+  }
+
+  static bool IsSpec(const Input& input) { return input.kind_ == Input::Kind::kSpec; }
+  static bool IsConstant(const Input& input) { return input.kind_ == Input::Kind::kConstant; }
+  // The example, the constant, or the text of the spec.
+  static const c10::IValue& ValueOf(const Input& input) { return input.value_; }
+};
+
+}  // namespace tsonnx::api

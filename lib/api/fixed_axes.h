@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/ir/graph.h"
+
+namespace tsonnx::api {
+
+// The dynamic axes that can have only one size, such as a linear layer's features, each with the first operator that
+// needs that size.
+std::vector<ir::Diagnostic> FixedAxes(const ir::Graph& graph);
+
+}  // namespace tsonnx::api
