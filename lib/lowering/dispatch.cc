@@ -122,6 +122,7 @@ class Application {
   bool MayReturnSelf() const {
     const Schema& schema = call_.schema();
     if (schema.name.starts_with("aten::reshape") || schema.name == "aten::ravel") return false;
+    if (schema.name == "aten::cpu" || schema.name == "aten::positive" || schema.name == "aten::real") return true;
     return !schema.returns_alias || (registration_.view && registration_.view->aliases);
   }
 

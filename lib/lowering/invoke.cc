@@ -1,7 +1,6 @@
 #include "lib/lowering/invoke.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "lib/lowering/context.h"
 #include "lib/lowering/environment.h"
@@ -45,19 +44,7 @@ bool AnyArgument(const Call& call, bool (*matches)(DType)) {
                              [&](const Value& value) { return FindDType(value, matches) != nullptr; });
 }
 
-// PyTorch keeps a number in float32 while it computes on half tensors. That shows when the half cannot hold it.
-bool OverflowsHalf(const Value& operand, DType half) {
-  if (!operand.is<Scalar>()) return false;
-  const std::optional<double> number = operand.as<Scalar>().known();
-  if (!number) return true;
-  constexpr double kLeastNormal = 0x1p-14;
-  const double magnitude = std::abs(*number);
-  return half == DType::kFloat16 && std::isfinite(magnitude) && magnitude != 0 &&
-         (magnitude < kLeastNormal || magnitude > ir::Highest(half));
-}
-
-// Converts the operands. Returns the half dtype to narrow the results to, if it had to widen them.
-std::optional<DType> PromoteOperands(const Registration& registration, Call& call) {
+void PromoteOperands(const Registration& registration, Call& call) {
   const Positions positions = PositionsOf(call, registration.operands);
   Values operands;
   for (const size_t position : positions) operands.push_back(call.arguments()[position]);
@@ -70,16 +57,11 @@ std::optional<DType> PromoteOperands(const Registration& registration, Call& cal
   }
   if (on_numbers && ir::IsFloating(dtype)) dtype = DType::kFloat64;
 
-  std::optional<DType> narrow;
-  if (ir::IsHalf(dtype) && std::ranges::any_of(operands, [&](const Value& v) { return OverflowsHalf(v, dtype); })) {
-    narrow = std::exchange(dtype, DType::kFloat32);
-  }
   for (const size_t position : positions) {
     MapTensors(call.arguments()[position], [&](const Tensor& tensor) { return Cast(tensor, dtype); });
     call.SetOperandType(position,
                         ir::StoredAs(dtype) == dtype || registration.takes_complex ? dtype : ir::StoredAs(dtype));
   }
-  return narrow;
 }
 
 Value Run(const Registration& registration, Call& call) {
@@ -149,12 +131,9 @@ Value Invoke(const Registration& registration, Call call) {
   if (AnyArgument(call, ir::IsQuantized)) {
     return registration.takes_quantized ? Run(registration, call) : RunOnQuantizedIntegers(registration, call);
   }
-  const std::optional<DType> narrow =
-      registration.promotion == Promote::kNone ? std::nullopt : PromoteOperands(registration, call);
+  if (registration.promotion != Promote::kNone) PromoteOperands(registration, call);
   const bool by_parts = !registration.takes_complex && AnyArgument(call, ir::IsComplex);
-  Value result = by_parts ? RunOnComplexParts(registration, call) : Run(registration, call);
-  if (narrow) MapTensors(result, [&](const Tensor& x) { return x.dtype() == DType::kFloat32 ? Cast(x, *narrow) : x; });
-  return result;
+  return by_parts ? RunOnComplexParts(registration, call) : Run(registration, call);
 }
 
 std::optional<Tensor> MoveParts(const Tensors& tensors,

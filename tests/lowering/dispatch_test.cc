@@ -19,6 +19,17 @@ TEST(Promotion, KeepsANumberThatAHalfCannotHold) {
   EXPECT_TRUE(MatchesTorch("x / 1e5 * 1e5, x * k / k", {"x:float16[n] in 8..9", "k:int = 2049"}));
 }
 
+TEST(Promotion, RoundsANumberToAHalfExceptToScaleByIt) {
+  EXPECT_TRUE(MatchesTorch("x < 1e-8, x >= 1e-8, x == -1e9, x >= k, x - 7e4, torch.isin(x, 1e-8)",
+                           {"x:float16[n] = 0, -inf, 2048, 60000", "k:int = 2049"}));
+}
+
+TEST(InPlace, ReshapesATensorThroughAnOperatorThatReturnsIt) {
+  for (const std::string same : {"z.cpu()", "z.positive()", "z.real", "z.contiguous()", "z.detach()"}) {
+    EXPECT_TRUE(MatchesTorch("z = x * 2\ny = " + same + "\ny.unsqueeze_(0)\nreturn y, z", {"x:float32[n]"})) << same;
+  }
+}
+
 TEST(InPlace, DerivesFromTheFunctionalForm) {
   EXPECT_TRUE(MatchesTorch("y = x.clone()\nz = y\ny.pow_(2).add_(d).clamp_(max=1)\nreturn z",
                            {"x:float32[n]", "d:float64[n]"}));
