@@ -67,8 +67,9 @@ struct Attended {
 Attended Attend(Call& call, bool grouped) {
   if (!call.scalar("dropout_p").Is(0)) WarnOfDropout(call);
   const DType given = call.tensor("query").dtype();
-  // A float32 mask may hold values that a half cannot.
-  const DType dtype = call.has("attn_mask") ? PromoteTypes(given, call.tensor("attn_mask").dtype()) : given;
+  // Scores in bfloat16 are too coarse for a softmax, and a float32 mask may hold values that a half cannot.
+  const DType least = given == kBFloat16 ? kFloat32 : given;
+  const DType dtype = call.has("attn_mask") ? PromoteTypes(least, call.tensor("attn_mask").dtype()) : least;
   const Tensor query = Cast(call.tensor("query"), dtype);
   const auto per_head = [&](std::string_view name) {
     const Tensor x = Cast(call.tensor(name), dtype);

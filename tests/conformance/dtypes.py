@@ -1,6 +1,7 @@
 """The operators of operators.py in the other dtypes, with every axis dynamic: `float64:add`, `uint8:topk`.
 
-An operator may be refused for a dtype, so judge a run by its wrong, invalid and no-kernel cases.
+An operator may be refused for a dtype, so judge a run by its wrong, invalid and no-kernel cases. Those that
+docs/numerics.md lists (ties, steps on halves, Bessel functions) count as wrong here.
 """
 
 import functools

@@ -14,6 +14,12 @@ TEST(Attention, ScalesAndHidesTheFuture) {
                    kHeads, kLengths));
 }
 
+TEST(Attention, DoesNotRoundScoresToBFloat16) {
+  EXPECT_TRUE(
+      MatchesTorch("torch.scaled_dot_product_attention(q, k, v)",
+                   {"q:bfloat16[1,2,n,8] in 8..9", "k:bfloat16[1,2,6,8] in 8..9", "v:bfloat16[1,2,6,8] in -9..9"}));
+}
+
 TEST(Attention, GivesZerosForAFullyMaskedRow) {
   EXPECT_TRUE(
       MatchesTorch("torch.scaled_dot_product_attention(q, k, v, (s < 9).tril(-1)), "
