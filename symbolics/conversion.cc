@@ -4,15 +4,12 @@
 #include <utility>
 
 #include "lib/lowering/references.h"
+#include "lib/lowering/torch_codes.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
 namespace tsonnx::symbolics {
 namespace {
-
-// c10::MemoryFormat.
-constexpr int64_t kContiguousFormat = 0;
-constexpr int64_t kPreserveFormat = 1;
 
 const Tensor& Self(Call& call) { return call.value(0).as<Tensor>(); }
 

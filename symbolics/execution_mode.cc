@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/strings/numbers.h"
+#include "lib/lowering/torch_codes.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_values.h"
 
@@ -11,7 +12,6 @@ namespace {
 
 using python::IsInsideTorch;
 
-constexpr int64_t kStridedLayout = 0;
 constexpr int64_t kNoDeviceIndex = -1;
 
 // The same result whatever the arguments are.

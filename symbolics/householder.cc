@@ -40,7 +40,7 @@ Reflections Triangularize(const Tensor& matrix) {
     return Tensors{Where(Eq(columns, k) & (rows > k), v, reflected),
                    Where(Eq(places, k), Squeeze(tau, -1), carried[1])};
   };
-  const Tensor no_tau = Full(a.context(), Followed(BatchOf(a), {ShorterSide(a)}), 0, kFloat64);
+  const Tensor no_tau = Full(a.context(), Joined(BatchOf(a), {ShorterSide(a)}), 0, kFloat64);
   const Tensors result = Steps(ShorterSide(a), {a, no_tau}, reflect);
   const Tensor packed = Cast(result[0], matrix.dtype());
   return {Where(columns >= rows, packed * scale, packed), Cast(result[1], matrix.dtype())};
@@ -61,7 +61,7 @@ Tensor Apply(const Reflections& q, const Tensor& x, bool transposed = false) {
 Tensor FirstColumns(const Reflections& q, const Dim& count) {
   const Tensor& a = q.packed;
   const Tensor identity = Identity(a.context(), a.size(-2), count, a.dtype());
-  return Apply(q, BroadcastTo(identity, Followed(BatchOf(a), {a.size(-2), count})));
+  return Apply(q, BroadcastTo(identity, Joined(BatchOf(a), {a.size(-2), count})));
 }
 
 Reflections ReadReflections(Call& call) { return {MatrixAt(call, 0), TensorAt(call, 1)}; }

@@ -91,7 +91,7 @@ Value OldSolveWithTriangle(Call& call) {
   const Triangle triangle{.upper = call.flag("upper") != transpose, .unit_diagonal = call.flag("unitriangular")};
   const Tensor given = TransposedIf(transpose, a);
   const Tensor x = SolveTriangular(given, MatrixAt(call, 0), triangle);
-  return Tuple{{x, BroadcastTo(a, Followed(BatchOf(x), {a.size(-1), a.size(-1)}))}};
+  return Tuple{{x, BroadcastTo(a, Joined(BatchOf(x), {a.size(-1), a.size(-1)}))}};
 }
 
 Value Invert(Call& call) {

@@ -29,7 +29,7 @@ Pivot ChoosePivot(const Tensor& a, const Dim& k, const Tensor& in_pair) {
   const Tensor below = Where(RowNumbers(a) > k, column, 0);
   const Tensor rival = ArgExtremum(Extreme::kMax, below, a.rank() - 2, /*keepdim=*/true);
   const Tensor column_max = GatherElements(below, -2, rival);
-  const Tensor row = Abs(GatherElements(a, -2, BroadcastTo(rival, Followed(BatchOf(a), {1, a.size(-1)}))));
+  const Tensor row = Abs(GatherElements(a, -2, BroadcastTo(rival, Joined(BatchOf(a), {1, a.size(-1)}))));
   const Tensor row_max = LargestOrZero(Where((columns >= k) & Ne(columns, rival), row, 0), /*keepdim=*/true);
 
   const Tensor diagonal = Row(column, k);
@@ -72,8 +72,8 @@ Value Factor(Call& call) {
                    Where(open & (columns <= last), recorded, state[1]), pivot.is_pair};
   };
   const Tensors result = Steps(a.size(-1),
-                               {a, Full(call, Followed(BatchOf(a), {1, a.size(-1)}), 0, kInt64),
-                                Full(call, Followed(BatchOf(a), {1, 1}), false, kBool)},
+                               {a, Full(call, Joined(BatchOf(a), {1, a.size(-1)}), 0, kInt64),
+                                Full(call, Joined(BatchOf(a), {1, 1}), false, kBool)},
                                step);
   const Tensor pivots = Squeeze(result[1], -2);
   Tuple results{{LowerTriangle(result[0]), Cast(pivots, kInt32)}};

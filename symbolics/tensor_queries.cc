@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "lib/lowering/references.h"
+#include "lib/lowering/torch_codes.h"
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_numbers.h"
@@ -15,10 +16,6 @@ namespace tsonnx::symbolics {
 namespace {
 
 using namespace python;
-
-// c10::MemoryFormat.
-constexpr int64_t kChannelsLast = 2;
-constexpr int64_t kChannelsLast3d = 3;
 
 Tensor RunTimeShape(const Tensor& x) {
   if (x.has_rank()) return IntsTensor(x.context(), x.shape());

@@ -7,6 +7,7 @@
 #include "lib/lowering/environment.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/references.h"
+#include "lib/lowering/torch_codes.h"
 #include "lib/lowering/views.h"
 
 namespace tsonnx::lowering {
@@ -15,7 +16,6 @@ namespace {
 // Where and how a tensor is stored does not change its values.
 constexpr std::array<std::string_view, 5> kPlacementArguments = {"device", "pin_memory", "non_blocking",
                                                                  "requires_grad", "memory_format"};
-constexpr int64_t kStridedLayout = 0;
 
 [[noreturn]] void RefuseKind(std::string_view name, const Value& value) {
   ir::Refuse("`", name, "` is ", value.kind_name(), ", which is not supported here");

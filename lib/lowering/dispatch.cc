@@ -11,14 +11,11 @@
 #include "lib/lowering/promotion.h"
 #include "lib/lowering/references.h"
 #include "lib/lowering/tables.h"
+#include "lib/lowering/torch_codes.h"
 #include "lib/lowering/views.h"
 
 namespace tsonnx::lowering {
 namespace {
-
-// c10::MemoryFormat.
-constexpr int64_t kContiguousFormat = 0;
-constexpr int64_t kPreserveFormat = 1;
 
 bool IsTensor(const Value& value) { return value.is<Ref>() && value.as<Ref>().kind == Ref::Kind::kTensor; }
 

@@ -16,8 +16,7 @@ Tensor RightHandSide(const Tensor& a, const Tensor& b) {
   RaiseUnless(Possibly(Equal(a.size(-1), b.size(-2))) && a.dtype() == b.dtype(), "a ", a.dtype(),
               ir::ToString(a.shape()), " system cannot be solved for ", b.dtype(), ir::ToString(b.shape()));
   const Dims sides = {a.size(-1), b.size(-1)};
-  return BroadcastTo(AssumeShape(b, Followed(BatchOf(b), sides)),
-                     Followed(BroadcastShapes(BatchOf(a), BatchOf(b)), sides));
+  return BroadcastTo(AssumeShape(b, Joined(BatchOf(b), sides)), Joined(BroadcastShapes(BatchOf(a), BatchOf(b)), sides));
 }
 
 Tensor SolveTriangular(const Tensor& a, const Tensor& b, Triangle triangle) {
@@ -49,7 +48,7 @@ Lu FactorLu(const Tensor& a) {
     return Tensors{Where((rows > k) & (columns >= k), reduced, swapped),
                    Where(Eq(places, k), Squeeze(best, -1), carried[1])};
   };
-  const Tensor no_pivots = Full(a.context(), Followed(BatchOf(a), {ShorterSide(a)}), 0, kInt64);
+  const Tensor no_pivots = Full(a.context(), Joined(BatchOf(a), {ShorterSide(a)}), 0, kInt64);
   const Tensors result = Steps(ShorterSide(a), {a, no_pivots}, eliminate);
   return {result[0], result[1]};
 }
@@ -57,7 +56,7 @@ Lu FactorLu(const Tensor& a) {
 Tensor RowOrder(const Lu& lu) {
   const Tensor rows = RowNumbers(lu.packed);
   const Tensor pivots = Unsqueeze(lu.pivots, -1);
-  const Tensor unchanged = BroadcastTo(rows, Followed(BatchOf(pivots), {lu.packed.size(-2), 1}));
+  const Tensor unchanged = BroadcastTo(rows, Joined(BatchOf(pivots), {lu.packed.size(-2), 1}));
   return Steps(pivots.size(-2), {unchanged},
                [&](const Dim& k, const Tensors& order) { return Tensors{SwapRows(order[0], k, Row(pivots, k))}; })[0];
 }

@@ -37,8 +37,8 @@ Tensor OrthogonalizeRows(const Tensor& matrix, const Dim& width) {
   const Dim count = matrix.size(-2);
   const Dim half = CeilDiv(count, 2);
   const Dim last = 2 * half - 1;
-  const Tensor bye = Full(context, Followed(BatchOf(matrix), {2 * half - count, matrix.size(-1)}), 0, kFloat64);
-  const Tensor seated = AssumeShape(Concat({matrix, bye}, -2), Followed(BatchOf(matrix), {2 * half, matrix.size(-1)}));
+  const Tensor bye = Full(context, Joined(BatchOf(matrix), {2 * half - count, matrix.size(-1)}), 0, kFloat64);
+  const Tensor seated = AssumeShape(Concat({matrix, bye}, -2), Joined(BatchOf(matrix), {2 * half, matrix.size(-1)}));
 
   const Tensor near = Iota(context, half);
   const Tensor far = last - near;
@@ -69,7 +69,7 @@ Tensors IfWide(const Tensor& a, const std::function<Tensors()>& wide, const std:
 Tensor Wide(const Tensor& a) {
   Require(a.is_plain(), "the singular values of a complex matrix are not supported");
   const Tensor wide = IfWide(a, [&] { return Tensors{a}; }, [&] { return Tensors{Transposed(a)}; })[0];
-  return AssumeShape(Cast(wide, kFloat64), Followed(BatchOf(a), {ShorterSide(a), Max(a.size(-2), a.size(-1))}));
+  return AssumeShape(Cast(wide, kFloat64), Joined(BatchOf(a), {ShorterSide(a), Max(a.size(-2), a.size(-1))}));
 }
 
 }  // namespace
@@ -89,16 +89,16 @@ SingularTriplets Decompose(const Tensor& a) {
   const Tensor scale = SafeScale(wide);
   // The identity beside the matrix records the rotations.
   const Tensor identity =
-      BroadcastTo(Identity(a.context(), count, count, kFloat64), Followed(BatchOf(a), {count, count}));
+      BroadcastTo(Identity(a.context(), count, count, kFloat64), Joined(BatchOf(a), {count, count}));
   const Tensor both = OrthogonalizeRows(Concat({wide / scale, identity}, -1), width);
   const Tensor lengths = Sqrt(Dot(both, both, width));
   const Tensor directions = Narrow(both, -1, 0, width) / Where(Eq(lengths, 0), 1, lengths);
   const Tensor rotation = Narrow(both, -1, width, count);
   const Tensors sides =
       IfWide(a, [&] { return Tensors{rotation, directions}; }, [&] { return Tensors{directions, rotation}; });
-  return {.left = AssumeShape(sides[0], Followed(BatchOf(a), {count, a.size(-2)})),
+  return {.left = AssumeShape(sides[0], Joined(BatchOf(a), {count, a.size(-2)})),
           .values = Squeeze(lengths * scale, -1),
-          .right = AssumeShape(sides[1], Followed(BatchOf(a), {count, a.size(-1)}))};
+          .right = AssumeShape(sides[1], Joined(BatchOf(a), {count, a.size(-1)}))};
 }
 
 }  // namespace tsonnx::symbolics::linalg

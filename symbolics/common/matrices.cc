@@ -17,15 +17,10 @@ Tensor MatrixAt(Call& call, size_t position) {
 Tensor AsSquare(const Tensor& a) {
   RaiseUnless(Possibly(Equal(a.size(-2), a.size(-1))), "the matrices must be square, not ", ir::ToString(a.shape()));
   const Dim side = a.size(-1).known() ? a.size(-1) : a.size(-2);
-  return AssumeShape(a, Followed(BatchOf(a), {side, side}));
+  return AssumeShape(a, Joined(BatchOf(a), {side, side}));
 }
 
 Dims BatchOf(const Tensor& a) { return Spliced(a.shape(), a.rank() - 2, a.rank(), {}); }
-
-Dims Followed(Dims batch, const Dims& sizes) {
-  batch.insert(batch.end(), sizes.begin(), sizes.end());
-  return batch;
-}
 
 Tensor RowNumbers(const Tensor& a) { return IotaAlong(a.context(), a.size(-2), 0, 2); }
 Tensor ColumnNumbers(const Tensor& a) { return Iota(a.context(), a.size(-1)); }
@@ -39,7 +34,7 @@ Tensor Identity(Context& context, const Dim& rows, const Dim& columns, DType dty
 
 Tensor Diagonal(const Tensor& a) {
   const Tensor top = Narrow(a, -2, 0, ShorterSide(a));
-  return Squeeze(GatherElements(top, -1, BroadcastTo(RowNumbers(top), Followed(BatchOf(a), {ShorterSide(a), 1}))), -1);
+  return Squeeze(GatherElements(top, -1, BroadcastTo(RowNumbers(top), Joined(BatchOf(a), {ShorterSide(a), 1}))), -1);
 }
 
 Tensor LowerTriangle(const Tensor& a) { return Where(ColumnNumbers(a) <= RowNumbers(a), a, 0); }
@@ -65,7 +60,7 @@ Tensor VectorsAsColumns(const Tensor& are_vectors, const Tensor& a, const Tensor
 }
 
 Tensor ColumnsAsVectors(const Tensor& are_vectors, const Tensor& x) {
-  const Dims shape = Followed(BatchOf(x), {x.size(-2)});
+  const Dims shape = Joined(BatchOf(x), {x.size(-2)});
   return If(are_vectors, [&] { return Tensors{Reshape(x, shape)}; }, [&] { return Tensors{x}; })[0];
 }
 

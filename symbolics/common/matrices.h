@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "symbolics/common/linear.h"
 #include "symbolics/common/prelude.h"
 
 // Batches of real matrices, in the last two axes. The algorithms here take one row or column for each trip of a Loop,
@@ -15,7 +16,6 @@ Tensor AsSquare(const Tensor& a);
 inline Tensor SquareAt(Call& call, size_t position) { return AsSquare(MatrixAt(call, position)); }
 
 Dims BatchOf(const Tensor& a);
-Dims Followed(Dims batch, const Dims& sizes);
 inline Dim ShorterSide(const Tensor& a) { return Min(a.size(-2), a.size(-1)); }
 
 inline Tensor Transposed(const Tensor& a) { return Transpose(a, -2, -1); }
