@@ -149,8 +149,8 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             return value.item()
 
     def _mark(self, how: str, *values: Any) -> None:
-        frame = _callers.caller(outside_functional=how == "argument")
-        if not _callers.only_checks(frame):
+        frame = _callers.caller(outside_functional=how == "argument")  # whoever gave the argument can change it
+        if not (_callers.only_checks(frame) or _callers.only_checks(_callers.caller())):
             for value in values:
                 if isinstance(value, Tensor):
                     self._tracer.mark_baked(value, how, _callers.in_library(frame))

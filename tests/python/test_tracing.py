@@ -252,6 +252,15 @@ def test_static_sizes_may_go_where_a_trace_cannot_follow():
     assert len(exported(forward, X, verify=True, **ROWS).graph.output) == 3
 
 
+def test_a_size_that_pytorch_only_puts_in_a_warning_is_not_baked():
+    def forward(x):
+        return F.linear_cross_entropy(x, x, x.argmax(1) * 0, linear_bias=x[:, 0], options=options)
+
+    options = nn.LinearCrossEntropyOptions()
+    with pytest.warns(UserWarning, match="ignored"):
+        assert not tsonnx.export(forward, X, "model.onnx", verify=True, **ROWS).warnings
+
+
 def test_static_sizes_and_weights_may_be_read():
     model = module(lambda self, x: x * int(x.size(1)) * self.gain.item(), gain=nn.Buffer(torch.tensor(2.0)))
     assert run(exported(model, X, **ROWS), x=X[:1])[0].equal(X[:1] * 6)
