@@ -13,17 +13,26 @@ namespace {
 // Each attempt widens something, so real loops settle in a few.
 constexpr int kMaxAttempts = 64;
 
+constexpr int64_t kEarlyTrips = 64;
+
 struct Budget {
-  int64_t free_trips;  // so many trips may make any number of values
+  int64_t early_values;  // for the first kEarlyTrips trips
   int64_t values;
   int64_t trips;
 };
 // A loop over layers unrolls; a long loop over tensors does not; a long loop over static numbers emits nothing, and
 // does.
-constexpr Budget kUnrollBudget{.free_trips = 64, .values = 4096, .trips = 65536};
+constexpr Budget kUnrollBudget{.early_values = 1 << 17, .values = 4096, .trips = 65536};
 // For a loop that cannot run at run time, say because it indexes a list of modules.
-constexpr Budget kForcedUnrollBudget{.free_trips = 64, .values = 1 << 20, .trips = 4096};
-constexpr int64_t kMaxUnrolledValues = 1 << 20;
+constexpr Budget kForcedUnrollBudget{.early_values = 1 << 20, .values = 1 << 20, .trips = 4096};
+
+// Whether to go on after `done` trips. Early ones are judged by their rate, or each level of a nest would waste a
+// budget.
+bool Affords(const Budget& budget, int64_t done, int64_t trips, int64_t values) {
+  if (done >= kEarlyTrips) return done < budget.trips && values <= budget.values;
+  const int64_t expected = trips == kEnd ? done : std::min(trips, kEarlyTrips);
+  return values * expected <= budget.early_values * done;
+}
 
 class LoopLowering {
  public:
@@ -168,7 +177,7 @@ std::optional<Values> Unroll(Context& context, int64_t trips, LoopState state, c
     const std::optional<bool> proceed = Decide(context, state.proceed);
     if (proceed == false) break;
     const int64_t values = context.builder().model().last_serial() - first_serial;
-    if (i >= budget.trips || values > (i < budget.free_trips ? kMaxUnrolledValues : budget.values)) return std::nullopt;
+    if (i > 0 && !Affords(budget, i, trips, values)) return std::nullopt;
     if (!proceed && (!guarded || trips > budget.trips)) return std::nullopt;
 
     const auto pack = [](LoopState next) {

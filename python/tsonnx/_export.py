@@ -1,8 +1,6 @@
 """tsonnx.export: checks its keywords, captures the model, and hands both to the C++ library."""
 
 import dataclasses
-import glob
-import importlib.util
 import inspect
 import io
 import os
@@ -14,6 +12,7 @@ import torch
 
 from tsonnx import _functions, _keywords, _native, _symbolics
 from tsonnx._call import Call, bind, signature_of
+from tsonnx._dependencies import onnxruntime_library
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning, with_sources
 from tsonnx._interrupts import Interrupts
 from tsonnx._keywords import TrainingMode, by_name, flag, optional_flag
@@ -101,7 +100,7 @@ def export(
     max_errors: dict[str, float] = {}
     if verify:
         with interrupts:
-            max_errors, mismatches = exported.verify(_onnxruntime_library(), rtol, atol)
+            max_errors, mismatches = exported.verify(onnxruntime_library(), rtol, atol)
         if mismatches:
             raise ExportError(mismatches)
     if isinstance(f, (str, os.PathLike)):
@@ -154,12 +153,3 @@ def _write_all(file: IO[bytes], data: bytes) -> None:
     written = file.write(data)
     while isinstance(file, io.RawIOBase) and written < len(data):
         written += file.write(memoryview(data)[written:])
-
-
-def _onnxruntime_library() -> str:
-    """The shared library inside the onnxruntime package, unless the user has chosen another."""
-    package = importlib.util.find_spec("onnxruntime")
-    if package is None or package.origin is None or "TSONNX_ONNXRUNTIME" in os.environ:
-        return ""
-    folder = glob.escape(os.path.dirname(package.origin))
-    return next(iter(glob.glob(os.path.join(folder, "capi", "libonnxruntime.so*"))), "")

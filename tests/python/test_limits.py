@@ -35,13 +35,11 @@ def calls(depth, body):
 REFUSED = {
     "steps": (calls(40, "{f}({f}(x))"), "more than 10000000 steps"),
     "depth": (calls(600, "{f}(x)"), "more than 512 deep"),
-    "memory": (
-        forward(*(f"{' ' * i}for _ in range(60):" for i in range(6)), "      x = x.sin()", "return x"),
-        "out of memory",
-    ),
+    "memory": (calls(40, "{f}({f}(x.sin().cos()).sin().cos())"), "out of memory"),
 }
 SMALL = {
     "loop": forward("for _ in range(1000000000):", "    x = x.sin()", "return x"),
+    "nest": forward(*(f"{' ' * i}for _ in range(60):" for i in range(6)), "      x = x.sin()", "return x"),
     "folding": forward("return x + torch.ones([100000, 100000]).cumsum(0).sum()"),
     "dims": forward("for _ in range(60):", "    x = x.repeat([x.size(0) // 3 + 1])[1::2]", "return x"),
 }
