@@ -56,6 +56,7 @@ void PromoteOperands(const Registration& registration, Call& call) {
     dtype = DefaultDType(call);
   }
   if (on_numbers && ir::IsFloating(dtype)) dtype = DType::kFloat64;
+  if (on_numbers && dtype == DType::kBool && call.schema().name == "aten::add") dtype = DType::kInt64;  // True + True
 
   for (const size_t position : positions) {
     MapTensors(call.arguments()[position], [&](const Tensor& tensor) { return Cast(tensor, dtype); });

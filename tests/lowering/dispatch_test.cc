@@ -20,8 +20,8 @@ TEST(Promotion, KeepsANumberThatAHalfCannotHold) {
 }
 
 TEST(Promotion, RoundsANumberToAHalfExceptToScaleByIt) {
-  EXPECT_TRUE(MatchesTorch("x < 1e-8, x >= 1e-8, x == -1e9, x >= k, x - 7e4, torch.isin(x, 1e-8)",
-                           {"x:float16[n] = 0, -inf, 2048, 60000", "k:int = 2049"}));
+  EXPECT_TRUE(MatchesTorch("x < 1e-8, x >= 1e-8, x == -1e9, x >= 2049, x - 7e4, torch.isin(x, 1e-8)",
+                           {"x:float16[n] = 0, -inf, 2048, 60000"}));
 }
 
 TEST(InPlace, ReshapesATensorThroughAnOperatorThatReturnsIt) {

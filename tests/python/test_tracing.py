@@ -180,6 +180,10 @@ def halves(x):
     return torch.cat([x, x * 2]).split(x.size(0))
 
 
+def counted(x):
+    return x * ((x.size(0) > 1) + (x.size(1) > 1))
+
+
 def checked(x):
     assert x.size(0) < 100 and not x.isnan().any()
     if len(x) > 100:
@@ -188,7 +192,7 @@ def checked(x):
 
 
 @pytest.mark.parametrize(
-    "forward", [strided, gathered, accumulated, augmented, sizes_for_lists, unpooled, halves, checked]
+    "forward", [strided, gathered, accumulated, augmented, sizes_for_lists, unpooled, halves, counted, checked]
 )
 def test_what_the_tracer_would_bake_follows_the_input(forward):
     result = tsonnx.export(forward, X, "model.onnx", dynamic_axes={"x": [0, 1]}, verify=True)
