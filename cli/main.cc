@@ -3,7 +3,9 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
+#include <new>
 
 #include "cli/commands.h"
 #include "lib/api/failure.h"
@@ -80,6 +82,22 @@ void Print(Outcome& outcome, bool as_json) {
   for (const Diagnostic& error : outcome.errors) std::cerr << Format(error, "error") << '\n';
 }
 
+// abseil's hash tables cannot be destroyed after a failed allocation, so the process ends without unwinding.
+void ExitWhenOutOfMemory(bool as_json) {
+  constexpr size_t kMemoryToReport = size_t{1} << 20;
+  static std::vector<char> reserve(kMemoryToReport);
+  static const bool kAsJson = as_json;
+  std::set_new_handler([] {
+    std::set_new_handler(nullptr);
+    reserve = std::vector<char>();
+    Outcome outcome;
+    outcome.errors.push_back({.reason = "out of memory"});
+    Print(outcome, kAsJson);
+    std::cout.flush();
+    std::_Exit(kExitRefused);
+  });
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Exports TorchScript to ONNX.", "tsonnx");
   app.set_version_flag("--version", "tsonnx " TSONNX_VERSION);
@@ -113,6 +131,7 @@ int Main(int argc, char** argv) {
   }
 
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error like a full disk
+  ExitWhenOutOfMemory(as_json);
   Silence silence;
   const c10::WarningUtils::WarningHandlerGuard silenced(&silence);
   Outcome outcome;

@@ -19,7 +19,10 @@ from support import exported, run
     ],
 )
 def test_another_number_of_pieces_fails(cut, fitting, others):
-    proto = exported(lambda x: tuple(cut(x)), (torch.ones(4, 2),), input_names=["x"], dynamic_axes={"x": [0]})
+    example = (torch.ones(4, 2),)
+    proto = exported(
+        torch.jit.trace(lambda x: tuple(cut(x)), example), example, input_names=["x"], dynamic_axes={"x": [0]}
+    )
     for rows in fitting:
         x = torch.randn(rows, 2)
         torch.testing.assert_close(run(proto, x=x), list(cut(x)))
