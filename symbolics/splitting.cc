@@ -154,7 +154,7 @@ CutRule SplitAlong(int64_t preferred, int64_t least_rank) {
   };
 }
 
-// A trace holds as many pieces as the example gave. At any other number the lengths do not add up, and Split fails.
+// A trace unpacks as many pieces as the example gave. At any other number the lengths do not add up, and Split fails.
 Tensors SplitOrFail(const Tensor& x, const Cuts& cuts, const Dims& lengths) {
   Dims checked = lengths;
   if (!cuts.drops_axis) checked.back() += cuts.surplus;
@@ -178,7 +178,7 @@ Tensors Pieces(const Tensor& x, const Cuts& cuts, int64_t count) {
     end = start + length;
     lengths.push_back(length);
   }
-  if (cuts.surplus != 0 && count > 0 && IsPythonTrace(x.context())) return SplitOrFail(x, cuts, lengths);
+  if (cuts.surplus != 0 && count > 0) return SplitOrFail(x, cuts, lengths);
   if (consecutive && count > 1 && !cuts.drops_axis) return Split(x, cuts.axis, lengths);
   Tensors pieces;
   for (const auto& [start, length] : ranges) {
