@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
 
 import torch
 
@@ -62,28 +64,42 @@ def exporter(lines: list[str]) -> Callable[[], float]:
     return export
 
 
-def cost(name: str, steps: int) -> tuple[float, int]:
-    """Seconds, and bytes of peak memory over what the process held before."""
-    exporter(PROGRAMS[name](10))()  # one-time set-up is not growth
-    export = exporter(PROGRAMS[name](steps))
+def peak_memory(export: Callable[[], float]) -> int:
+    """Bytes over what the process held before."""
     ctypes.CDLL(None).malloc_trim(0)  # or the export would reuse what compiling has freed
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = memory_status("VmRSS")
-    first = export()
-    memory = memory_status("VmHWM") - before
-    return min(first, export(), export()), memory
+    export()
+    return memory_status("VmHWM") - before
 
 
-def cost_in_own_process(name: str, steps: int) -> tuple[float, int]:
+class Cost(NamedTuple):
+    seconds: float
+    memory: int
+
+
+def cost(name: str, steps: int, repeats: int) -> Cost:
+    exporter(PROGRAMS[name](10))()  # one-time set-up is not growth
+    export = exporter(PROGRAMS[name](steps))
+    memory = peak_memory(export)
+    return Cost(mean(export() for _ in range(repeats)), memory)
+
+
+def cost_in_own_process(name: str, steps: int, repeats: int) -> Cost:
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        return pool.submit(cost, name, steps).result()
+        return pool.submit(cost, name, steps, repeats).result()
 
 
-def report(steps: int = 1000) -> str:
+def report(steps: int = 1000, rounds: int = 7) -> str:
     def row(name: str) -> list[str]:
-        (short_time, short_memory), (long_time, long_memory) = (cost_in_own_process(name, steps * k) for k in (1, 10))
-        growth = [f"{long_time / short_time:.1f}x", f"{long_memory / short_memory:.1f}x"]
-        return [name, f"{short_time:.3f} s", f"{long_time:.3f} s", *growth]
+        # The lengths take turns and do equal work, so that a change in the machine's speed falls on both alike.
+        pairs = [
+            (cost_in_own_process(name, steps, 10), cost_in_own_process(name, steps * 10, 1)) for _ in range(rounds)
+        ]
+        seconds = [f"{median(cost.seconds for cost in costs):.3f} s" for costs in zip(*pairs, strict=True)]
+        times = [long.seconds / short.seconds for short, long in pairs]
+        memory = median(long.memory / short.memory for short, long in pairs)
+        return [name, *seconds, f"{median(times):.1f}x ({min(times):.0f} to {max(times):.0f})", f"{memory:.1f}x"]
 
     return table(["Program", f"{steps} steps", f"{steps * 10} steps", "Time", "Memory"], map(row, PROGRAMS))
 
