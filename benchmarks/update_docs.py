@@ -1,6 +1,7 @@
 """Runs the benchmarks and writes their tables and chart into docs/performance.md."""
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -42,6 +43,7 @@ SECTIONS: dict[str, Callable[[], str]] = {"memory": memory.report, "growth": gro
 
 
 def update(section: str) -> None:
+    os.sync()  # or this section would wait for the writes of the one before
     figures = SECTIONS[section]()
     print(figures, end="\n\n")
     page = DOCS / "performance.md"
