@@ -17,6 +17,8 @@ import torch
 import tsonnx
 from measure import table
 
+ROUNDS = 7
+
 
 def chain(steps: int) -> list[str]:
     return [f"x = torch.relu(x * {step}.5) + x" for step in range(steps)]
@@ -90,13 +92,13 @@ def cost_in_own_process(name: str, steps: int, repeats: int) -> Cost:
         return pool.submit(cost, name, steps, repeats).result()
 
 
-def report(steps: int = 1000, rounds: int = 7) -> str:
+def report(steps: int = 1000) -> str:
     def row(name: str) -> list[str]:
         # The lengths take turns and do equal work, so that a change in the machine's speed falls on both alike.
         pairs = [
-            (cost_in_own_process(name, steps, 10), cost_in_own_process(name, steps * 10, 1)) for _ in range(rounds)
+            (cost_in_own_process(name, steps, 10), cost_in_own_process(name, steps * 10, 1)) for _ in range(ROUNDS)
         ]
-        seconds = [f"{median(cost.seconds for cost in costs):.3f} s" for costs in zip(*pairs, strict=True)]
+        seconds = [f"{median(run.seconds for run in runs):.3f} s" for runs in zip(*pairs, strict=True)]
         times = [long.seconds / short.seconds for short, long in pairs]
         memory = median(long.memory / short.memory for short, long in pairs)
         return [name, *seconds, f"{median(times):.1f}x ({min(times):.0f} to {max(times):.0f})", f"{memory:.1f}x"]
