@@ -94,6 +94,7 @@ Tracer::Tracer() : state_(std::make_shared<jit::tracer::TracingState>()), self_(
     if (!jit::tracer::isTracing()) return;
     Observe(operand);
     if (op == "aten::item" && state_->hasValue(operand)) on_item_(operand);
+    if (on_number_alias_ && op == "aten::alias" && operand.dim() == 0 && IsNumber(operand)) on_number_alias_(operand);
   });
 }
 
@@ -121,8 +122,9 @@ void Tracer::AddAttribute(const std::string& name, const c10::IValue& value, Rol
   if (value.isTensor()) undo_->Protect(value.toTensor());
 }
 
-void Tracer::Start(std::function<void(const at::Tensor&)> on_item) {
+void Tracer::Start(Listener on_item, Listener on_number_alias) {
   on_item_ = std::move(on_item);
+  on_number_alias_ = std::move(on_number_alias);
   jit::tracer::setTracingState(state_);
 }
 
@@ -204,7 +206,7 @@ void Tracer::Stop() {
   if (!undo_) return;
   jit::tracer::abandon();
   undo_.reset();
-  on_item_ = nullptr;
+  on_item_ = on_number_alias_ = nullptr;
 }
 
 torchscript::Program Tracer::program() const { return {.graph = state_->graph, .self = self_, .python_trace = true}; }

@@ -23,6 +23,7 @@ namespace tsonnx::api {
 class Tracer {
  public:
   enum class Role : uint8_t { kParameter, kBuffer, kOther };
+  using Listener = std::function<void(const at::Tensor&)>;
 
   Tracer();
   ~Tracer();
@@ -33,8 +34,8 @@ class Tracer {
   at::Tensor AddInput(const c10::IValue& example);
   // A tensor, a script module or packed weights. One that has a name already keeps it.
   void AddAttribute(const std::string& name, const c10::IValue& value, Role role);
-  // `on_item` is told whenever C++ code reads the element of a tensor, outside any traced operator.
-  void Start(std::function<void(const at::Tensor&)> on_item);
+  // Outside any traced operator, C++ code may read the element of a tensor, or take an alias of a number.
+  void Start(Listener on_item, Listener on_number_alias = nullptr);
 
   // Traces an int that the tracer would bake, such as aten::stride.
   at::Tensor Query(const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis, int64_t answer);
@@ -64,7 +65,8 @@ class Tracer {
   torch::jit::Module self_;
   std::vector<at::Tensor> inputs_;
   std::optional<UndoWrites> undo_;
-  std::function<void(const at::Tensor&)> on_item_;
+  Listener on_item_;
+  Listener on_number_alias_;
 };
 
 }  // namespace tsonnx::api

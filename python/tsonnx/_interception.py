@@ -5,13 +5,13 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
 from tsonnx import _callers
-from tsonnx._diagnostics import refusal
+from tsonnx._diagnostics import ExportError, refusal
 from tsonnx._native import Tracer
 
 # Python gets the value of the tensor arguments of these; the names are those that an error uses.
@@ -67,6 +67,11 @@ _TAKES_LISTS: dict[Any, int] = {torch.roll: 1, Tensor.roll: 1} | {  # and their 
     for owner in (torch, torch._C._nn, torch.nn.functional)
     if (function := getattr(owner, name.format(rank), None))
 }
+_METHOD_OF_OPERATOR = {  # for torch.ops.aten, whose numbers the tracer does not follow
+    **{name: name for name in ("size", "numel", "stride", "storage_offset", "is_contiguous", "is_same_size")},
+    **{f"sym_{name}": name for name in ("size", "numel", "stride", "storage_offset", "is_contiguous")},
+}
+_STATIC_OPERATORS = {"dim", "element_size", "is_complex", "is_floating_point", "is_signed", "result_type"}
 _TRACER_KEY = torch._C._dispatch_key_parse("Tracer")
 _DATA: Any = Tensor.data
 _NBYTES: Any = Tensor.nbytes
@@ -79,6 +84,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         super().__init__()
         self._tracer = tracer
         self._items: dict[int, tuple[Tensor, int]] | None = None  # read in the call at hand, with their readers before
+        self._refusal: ExportError | None = None  # from a listener, which cannot raise
         self._handlers: dict[Any, Callable[..., Any]] = {
             **dict.fromkeys(_READS_VALUES, self._read_values),
             **dict.fromkeys(_READS_LENGTH, self._read_length),
@@ -98,16 +104,30 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             **dict.fromkeys((Tensor.copy_, Tensor.index_put_), self._copy),
             torch.numel: lambda _, input: input.numel(),
             Tensor.__deepcopy__: lambda _, tensor, __: tensor.detach().clone(),
+            Tensor.is_contiguous: self._is_contiguous,
             Tensor.stride: self._stride,
             Tensor.storage_offset: self._storage_offset,
             _DATA.__get__: lambda _, tensor: tensor.detach(),
         }
 
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        original, tensor_class = Tensor.__hash__, cast(Any, Tensor)
+        tensor_class.__hash__ = lambda tensor: self._hash(original, tensor)  # which no mode gets to see
+        try:
+            with self:
+                yield
+        finally:
+            tensor_class.__hash__ = original
+            if self._refusal is not None:  # the cause of any failure that followed
+                raise self._refusal
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if not torch._C._is_tracing():
             return func(*args, **kwargs)
-        handler = self._handlers.get(func)
+        is_operator = isinstance(func, (torch._ops.OpOverload, torch._ops.OpOverloadPacket))
+        handler = self._operator if is_operator else self._handlers.get(func)
         is_python = inspect.isfunction(func) and func.__module__ != "torch._tensor"
         if handler is None and is_python and all(t is Tensor for t in types):
             return self._look_inside(func, types, args, kwargs)
@@ -127,6 +147,37 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             self._mark("argument", tensor)
         else:
             self._items.setdefault(id(tensor), (tensor, self._tracer.count_readers(tensor)))
+
+    def on_number_alias(self, _: Tensor) -> None:
+        """torch.LongTensor(n), which no mode sees, takes a traced size for the data and not for the length."""
+        if self._items is None and self._refusal is None:
+            frame = _callers.caller()
+            self._refusal = refusal(
+                "the code gives a size to a constructor such as torch.Tensor(n), which a trace cannot follow",
+                "use torch.empty(n, dtype=...)",
+                file=frame.f_code.co_filename,
+                line=frame.f_lineno,
+            )
+
+    def _hash(self, by_identity: Callable[[Tensor], int], tensor: Tensor) -> int:
+        """A size that is a key of a dict or a set must be found under its value."""
+        with torch._C.DisableTorchFunction():
+            if not (torch._C._is_tracing() and tensor.dim() == 0 and self._tracer.is_number(tensor)):
+                return by_identity(tensor)
+            self._mark("hash", tensor)
+            with _untraced():
+                return hash(tensor.item())
+
+    def _operator(self, func: Any, *args: Any, **kwargs: Any) -> Any:
+        namespace, name = getattr(func, "overloadpacket", func)._qualified_op_name.split("::")
+        if namespace == "aten" and name in _METHOD_OF_OPERATOR and args and isinstance(args[0], Tensor):
+            with self:
+                answer = getattr(args[0], _METHOD_OF_OPERATOR[name])(*args[1:], **kwargs)
+            return list(answer) if isinstance(answer, tuple) else answer
+        result = func(*args, **kwargs)
+        if name not in _STATIC_OPERATORS and any(isinstance(leaf, (int, float, complex)) for leaf in _flat(result)):
+            self._mark(f"{namespace}::{name}", *_flat((args, tuple(kwargs.values()))))
+        return result
 
     def _look_inside(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """Sees the calls that a function such as those in torch.nn.functional makes. Some take no traced size."""
@@ -231,6 +282,9 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             self._mark(func.__name__, count)
         elif isinstance(count, int) and count != len(pieces):
             self._tracer.mark_baked(input.size(dim), "chunk", True)
+        elif func in (Tensor.chunk, torch.chunk) and count > 1:  # a short axis gives fewer pieces
+            size = input.size(dim)
+            self._mark("bool", (size + (count - 1)) // count * (count - 1) < size.clamp(min=1))
         return pieces
 
     def _from_data(self, func: Any, *args: Any, **kwargs: Any) -> Any:
@@ -265,6 +319,15 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         if input.dim() == other.dim():
             self._mark("bool", *map(operator.eq, input.shape, other.shape))
         return func(input, other)
+
+    def _is_contiguous(self, func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
+        """The answer can change where a size becomes or ceases to be 1, and where a slice takes all of its base."""
+        with _untraced():
+            answer, sizes = func(tensor, *args, **kwargs), tensor.shape
+        self._mark("bool", *(tensor.size(axis) > 1 for axis, size in enumerate(sizes) if size <= 1 or not answer))
+        if tensor._base is not None:
+            self._mark("bool", tensor.numel() == tensor._base.numel())
+        return answer
 
     def _stride(self, func: Any, tensor: Tensor, dim: int | None = None) -> Any:
         if dim is None:
@@ -321,8 +384,16 @@ def _amount_and_dim(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any,
     return amount, args[1] if len(args) > 1 else kwargs.get("dim", 0)
 
 
+def _flat(data: Any) -> Iterator[Any]:
+    if isinstance(data, (list, tuple)):
+        for item in data:
+            yield from _flat(item)
+    else:
+        yield data
+
+
 def _holds_tensor(data: Any) -> bool:
-    return isinstance(data, Tensor) or (isinstance(data, (list, tuple)) and any(map(_holds_tensor, data)))
+    return any(isinstance(leaf, Tensor) for leaf in _flat(data))
 
 
 def _stacked(data: Any, constant: Tensor) -> Tensor:

@@ -109,8 +109,8 @@ class EagerModel:
                 leaves.append(stand_in if isinstance(leaf, torch.Tensor) or position in self._numbers else leaf)
             for attribute in self._modules.attributes():
                 tracer.add_attribute(*attribute)
-            tracer.start(interceptor.on_item)
-            with functions.recording(), interceptor:
+            tracer.start(interceptor.on_item, interceptor.on_number_alias)
+            with functions.recording(), interceptor.watching():
                 outputs = self._outputs(leaves)
             if not outputs:
                 raise refusal("the model returns no tensor or number")

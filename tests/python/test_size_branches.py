@@ -38,6 +38,11 @@ def export(model, example=X, axes=None, **options):
         (lambda x: x if x.size(0) < 10 or x.size(0) < 20 else -x, "n=20"),
         (lambda x: x.sum() if x.size(0) > 0 else x.sum() + 1, "n=0"),
         (lambda x: x if x.size(0) / 2 < 5.5 else -x, "n=11"),
+        (lambda x: x if x.t().is_contiguous() else -x, "n=1"),
+        (lambda x: x if x.t().clone()[:, :3].is_contiguous() else -x, "n=1"),
+        (lambda x: x if x.t().contiguous()[:, :3].is_contiguous() else -x, "n=4"),
+        (lambda x: x * len(x.chunk(3)), "n=2|n=4"),
+        (lambda x: x.chunk(3)[-1] * 2, "n=2|n=4"),
     ],
 )
 def test_a_side_that_differs_warns_and_fails_to_verify(forward, where):
@@ -79,6 +84,18 @@ def test_a_package_that_pads_a_short_mask_is_only_an_assumption():
     axes = {"x": {0: "n"}, "mask": {0: "m"}}
     result = tsonnx.export(pad, (torch.ones(5), torch.ones(5)), "model.onnx", dynamic_axes=axes)
     assert "does not run at" in result.assumptions[0].reason
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda x: x + 1 if x.is_contiguous() else x,
+        lambda x: x.t() + 1 if x.t().is_contiguous() else x.t().contiguous() + 1,
+        lambda x: torch.sub(*x.repeat(2, 1).chunk(2)),
+    ],
+)
+def test_a_layout_or_a_number_of_chunks_that_makes_no_difference(forward):
+    assert not export(forward, verify=True).warnings
 
 
 def test_a_shortcut_is_only_an_assumption():

@@ -212,6 +212,10 @@ def test_what_the_tracer_would_bake_follows_the_input(forward):
         (lambda x: F.pad(x, (0, 1), value=x.mean()), "contents for an argument"),
         (lambda x: torch.LongTensor([x.size(0)]), "dynamic size"),
         (lambda x: F.interpolate(x[None], scale_factor=x.size(0) / 2), "dynamic size"),
+        (lambda x: x * {4: 5.0}.get(x.size(0), 1.0), r"dynamic size with hash\(\)"),
+        (lambda x: x * (x.size(0) in {3, 4}), r"dynamic size with hash\(\)"),
+        (lambda x: x * torch.ops.aten._local_scalar_dense(x.sum()), "contents with aten::_local_scalar_dense"),
+        (lambda x: x * torch.ops.aten.equal.default(x, x.abs()), "contents with aten::equal"),
         (lambda x: x.sum(x.size(0) % 2), "dynamic size for an argument"),
         (lambda x: torch.Tensor(x.size(0), 3).zero_(), "dynamic size for an argument"),
         (lambda x: torch.ops.aten.roll(x, [x.size(0)], [1]), "dynamic size for an argument"),
@@ -242,6 +246,31 @@ def test_a_fixed_number_of_pieces_warns(forward):
 def test_a_write_that_a_trace_cannot_see_is_refused():
     with pytest.raises(tsonnx.ExportError, match=r"apply_\(\), which a trace cannot follow"):
         exported(lambda x: x.clone().apply_(abs), X)
+
+
+@pytest.mark.parametrize(
+    "forward", [lambda x: torch.LongTensor(x.size(0)).zero_(), lambda x: torch.Tensor(x.size(1))[0]]
+)
+def test_a_size_that_a_constructor_takes_for_data_is_refused(forward):
+    with pytest.raises(tsonnx.ExportError, match=r"torch\.empty") as caught:
+        exported(forward, X)
+    assert caught.value.diagnostics[0].line == forward.__code__.co_firstlineno
+
+
+def test_a_static_size_is_found_as_a_key():
+    proto = exported(lambda x: x * {3: 5.0}.get(x.size(1), 1.0) * {x: 2}[x], X, **ROWS)
+    assert run(proto, x=X[:1])[0].equal(X[:1] * 10)
+    assert hash(X) == id(X)
+
+
+def test_sizes_from_torch_ops_follow_the_input():
+    def forward(x):
+        aten = torch.ops.aten
+        sizes = aten.size(x, 0), aten.sym_size.int(x, dim=1), aten.size(x)[1], aten.sym_numel(x), aten.stride(x, 0)
+        return [x * size for size in (*sizes, aten.dim(x))]
+
+    other = torch.rand(4, 5)
+    torch.testing.assert_close(run(exported(forward, X, dynamic_axes={"x": [0, 1]}), x=other), forward(other))
 
 
 def test_a_number_that_one_argument_bakes_is_a_constant_everywhere():
