@@ -15,11 +15,12 @@ function(tsonnx_component name)
   endif()
 endfunction()
 
-set(TSONNX_ABSL absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::hash absl::statusor)
+set(TSONNX_ABSL absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set
+                absl::inlined_vector absl::hash absl::statusor)
 set(TSONNX_COMMON_HEADERS
     <algorithm> <cmath> <complex> <deque> <functional> <map> <memory> <numeric> <optional> <ranges> <span> <string>
-    <variant> <vector> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <absl/strings/str_cat.h>
-    <absl/strings/str_join.h>)
+    <variant> <vector> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
+    <absl/container/inlined_vector.h> <absl/strings/str_cat.h> <absl/strings/str_join.h>)
 
 tsonnx_component(tsonnx_core DIRECTORIES lib/ir lib/lowering passes LINK ${TSONNX_ABSL}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS})

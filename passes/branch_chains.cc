@@ -21,7 +21,7 @@ int FindTooDeep(const ir::Graph& graph, absl::flat_hash_set<const ir::Node*>& to
   int most = 0;
   for (const ir::Node* node : graph.nodes) {
     int levels = 0;
-    for (const ir::Graph* subgraph : node->subgraphs()) levels = std::max(levels, 1 + FindTooDeep(*subgraph, too_deep));
+    for (const ir::Graph* subgraph : node->subgraphs) levels = std::max(levels, 1 + FindTooDeep(*subgraph, too_deep));
     if (levels == 0 || node->op != "If" || node->input(0)->type.shape != ir::Dims{}) continue;
     if (levels > kMaxLevels) too_deep.insert(node);
     most = std::max(most, levels);
@@ -43,18 +43,20 @@ class Flattening {
   // Moves the nodes of `from` to the builder's graph, where they run only if `guard` is null or holds.
   void Hoist(ir::Graph& from, ir::Value* guard) {
     std::vector<ir::Node*> stretch;
-    for (ir::Node* node : std::exchange(from.nodes, {})) {
+    const ir::NodeList before = from.nodes;
+    from.nodes.clear();
+    for (ir::Node* node : before) {
       if (too_deep_.contains(node)) {
         Place(std::exchange(stretch, {}), guard);
         Redirect(node->inputs);
         for (const bool side : {true, false}) Hoist(Branch(*node, side), GuardFor(*node, side, guard));
       } else {
         Redirect(node->inputs);
-        for (ir::Graph* subgraph : node->subgraphs()) Run(*subgraph);
+        for (ir::Graph* subgraph : node->subgraphs) Run(*subgraph);
       }
       stretch.push_back(node);
     }
-    Place(std::move(stretch), guard);
+    Place(stretch, guard);
     Redirect(from.outputs);
   }
 
@@ -65,7 +67,7 @@ class Flattening {
   }
 
   // Every value leaves the stretch; those that nothing reads are dead code.
-  void Place(std::vector<ir::Node*> stretch, ir::Value* guard) {
+  void Place(const std::vector<ir::Node*>& stretch, ir::Value* guard) {
     if (guard == nullptr || stretch.empty()) {
       std::ranges::copy(stretch, std::back_inserter(builder_.graph().nodes));
       return;
@@ -81,9 +83,8 @@ class Flattening {
         types.push_back(value->type);
       }
     }
-    taken.nodes = std::move(stretch);
-    const std::vector<ir::Value*> outputs =
-        builder_.EmitTyped("If", {guard}, {{"then_branch", &taken}, {"else_branch", &skipped}}, std::move(types));
+    taken.nodes.assign(stretch.begin(), stretch.end());
+    const ir::ValueList outputs = builder_.EmitIf(guard, taken, skipped, std::move(types));
     for (size_t i = 0; i < outputs.size(); ++i) outside_[taken.outputs[i]] = outputs[i];
   }
 
@@ -95,7 +96,7 @@ class Flattening {
     return builder_.Constant(ir::TensorData::FromInts(type.dtype, ir::Ints(type.declared_rank(), 0), {}));
   }
 
-  void Redirect(std::vector<ir::Value*>& values) const {
+  void Redirect(ir::ValueList& values) const {
     for (ir::Value*& value : values) {
       if (const auto found = outside_.find(value); found != outside_.end()) value = found->second;
     }

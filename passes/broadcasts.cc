@@ -25,7 +25,7 @@ ir::Value* BeforeBroadcast(const ir::Value* value, ir::Builder& builder) {
 }
 
 // Whether each axis of the result has its full size in one of the inputs.
-bool SpanResult(const std::vector<ir::Value*>& inputs, const ir::Dims& result) {
+bool SpanResult(const ir::ValueList& inputs, const ir::Dims& result) {
   for (size_t back = 1; back <= result.size(); ++back) {
     const auto spans = [&](const ir::Value* input) {
       const std::optional<ir::Dims>& shape = input->type.shape;

@@ -11,7 +11,7 @@ void InlineConstantBranches(ir::Model& model) {
     const std::optional<double> condition = node.op == "If" ? ConstantScalar(node.input(0)) : std::nullopt;
     if (!condition) return std::nullopt;
     const ir::Graph& taken = Branch(node, *condition != 0);
-    std::vector<ir::Node*>& nodes = builder.graph().nodes;
+    ir::NodeList& nodes = builder.graph().nodes;
     nodes.insert(nodes.end(), taken.nodes.begin(), taken.nodes.end());
     return taken.outputs;
   });

@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "lib/ir/value_map.h"
 #include "passes/deferred_weights.h"
 #include "passes/patterns.h"
 #include "passes/use_counts.h"
@@ -62,8 +63,9 @@ class Folding {
 
   void Run() {
     Survey();
+    if (constant_nodes_.empty()) return;
     ir::ForEachNode(model_.main, [&](ir::Node& node) {
-      for (const ir::Graph* subgraph : node.subgraphs()) Settle(subgraph->outputs);
+      for (const ir::Graph* subgraph : node.subgraphs) Settle(subgraph->outputs);
       if (!Evaluate(node)) Settle(node.inputs);
     });
     Settle(model_.main.outputs);
@@ -76,13 +78,14 @@ class Folding {
 
   // Sizes the budget, and finds the nodes that depend on constants alone and the values that the others read.
   void Survey() {
-    absl::flat_hash_set<const ir::Value*> counted;
+    ir::ValueMap<bool> counted(model_);
     ir::ForEachNode(model_.main, [&](const ir::Node& node) {
-      bool constant = node.op != "DequantizeLinear" && node.subgraphs().empty() && !ir::IsRandom(node);
+      bool constant = node.op != "DequantizeLinear" && node.subgraphs.empty() && !ir::IsRandom(node);
       for (const ir::Value* input : node.inputs) {
         if (input == nullptr) continue;
         constant = constant && (IsFoldableConstant(input) || constant_nodes_.contains(input->producer));
-        if (input->constant && counted.insert(input).second) {
+        if (input->constant && !counted[input]) {
+          counted[input] = true;
           budget_ += kBudgetPerStoredByte * static_cast<double>(input->constant->byte_size());
         }
       }
@@ -156,7 +159,7 @@ class Folding {
   }
 
   // The running graph reads these values: each is stored, or else computed from values that are settled in turn.
-  void Settle(std::vector<ir::Value*> pending) {
+  void Settle(ir::ValueList pending) {
     while (!pending.empty()) {
       ir::Value* value = pending.back();
       pending.pop_back();

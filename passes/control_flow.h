@@ -11,11 +11,9 @@ namespace tsonnx::passes {
 inline constexpr size_t kLoopInputs = 2;   // the trip count and the condition
 inline constexpr size_t kLoopOutputs = 1;  // the condition
 
-inline ir::Graph& Body(const ir::Node& loop) { return **loop.Find<ir::Graph*>("body"); }
+inline ir::Graph& Body(const ir::Node& loop) { return *loop.subgraphs.front(); }
 inline size_t CarriedCount(const ir::Node& loop) { return Body(loop).inputs.size() - kLoopInputs; }
 
-inline ir::Graph& Branch(const ir::Node& node, bool condition) {
-  return **node.Find<ir::Graph*>(condition ? "then_branch" : "else_branch");
-}
+inline ir::Graph& Branch(const ir::Node& node, bool condition) { return *node.subgraphs[condition ? 0 : 1]; }
 
 }  // namespace tsonnx::passes

@@ -1,89 +1,83 @@
 #include "passes/dead_code.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
-#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/types/span.h"
 #include "passes/control_flow.h"
 
 namespace tsonnx::passes {
 namespace {
 
-bool IsControlFlow(const ir::Node& node) {
-  using namespace std::string_view_literals;
-  return node.op == "If"sv || node.op == "Loop"sv;
-}
-
-// Follows values back from the outputs, through the edges of If and Loop, touching each once.
+// Which values the outputs need. One sweep in order notes what each value needs, as serials, and the search runs on
+// that small table: following the pointers themselves would wait for memory at every step.
 class Liveness {
  public:
-  explicit Liveness(const ir::Model& model) : live_(model.last_serial() + 1) {
-    for (const ir::Value* output : model.main.outputs) Need(output);
-    while (!pending_.empty()) {
-      const ir::Value* value = pending_.back();
-      pending_.pop_back();
-      Follow(*value);
+  explicit Liveness(const ir::Model& model) : entries_(model.last_serial() + 1) {
+    Survey(model.main);
+    std::vector<int64_t> pending;
+    for (const ir::Value* output : model.main.outputs) pending.push_back(output->serial);
+    while (!pending.empty()) {
+      Entry& entry = entries_[pending.back()];
+      pending.pop_back();
+      if (std::exchange(entry.live, true)) continue;
+      pending.insert(pending.end(), needs_.begin() + entry.begin, needs_.begin() + entry.end);
     }
   }
 
-  bool operator()(const ir::Value* value) const { return live_[value->serial]; }
+  bool operator()(const ir::Value* value) const { return entries_[value->serial].live; }
+  bool FindsDeadResult() const {
+    return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.is_result && !entry.live; });
+  }
 
  private:
-  // An edge of an If or Loop, by the position of the node's output at its end.
-  struct Edge {
-    const ir::Node* node;
-    size_t position;
+  struct Entry {
+    uint32_t begin = 0;  // of its part of needs_
+    uint32_t end = 0;
+    bool is_result = false;
+    bool live = false;
   };
 
-  void IndexEdges(const ir::Node& node) {
-    for (size_t i = 0; i < node.outputs.size(); ++i) edges_[node.outputs[i]] = {&node, i};
-    if (node.op == "If") return;
-    for (size_t i = 0; i < CarriedCount(node); ++i) edges_[Body(node).inputs[kLoopInputs + i]] = {&node, i};
-  }
-
-  void Need(const ir::Value* value) {
-    if (value == nullptr || live_[value->serial]) return;
-    live_[value->serial] = true;
-    pending_.push_back(value);
-  }
-
-  // A body is only ever reached through an output of its Loop, so its inputs are indexed by then.
-  void Follow(const ir::Value& value) {
-    const ir::Node* producer = value.producer;
-    if (producer == nullptr || IsControlFlow(*producer)) {
-      if (producer != nullptr && !edges_.contains(&value)) IndexEdges(*producer);
-      if (const auto edge = edges_.find(&value); edge != edges_.end()) Follow(edge->second);
-      return;
-    }
-    for (const ir::Value* input : producer->inputs) Need(input);
-    for (const ir::Graph* graph : producer->subgraphs()) {
-      for (const ir::Value* output : graph->outputs) Need(output);
+  void Survey(const ir::Graph& graph) {
+    for (const ir::Node* node : graph.nodes) {
+      for (const ir::Graph* subgraph : node->subgraphs) Survey(*subgraph);
+      for (size_t i = 0; i < node->outputs.size(); ++i) NoteResult(*node, i);
     }
   }
 
-  void Follow(Edge edge) {
-    const auto [node, position] = edge;
-    Need(node->outputs[position]);
-    Need(node->input(0));
-    if (node->op == "If") {
-      for (const bool condition : {true, false}) Need(Branch(*node, condition).outputs[position]);
-      return;
+  // Each edge of an If or Loop lives or dies by itself.
+  void NoteResult(const ir::Node& node, size_t position) {
+    const ir::Value* result = node.outputs[position];
+    entries_[result->serial].is_result = true;
+    if (node.subgraphs.empty()) return Note(result, node.inputs);
+    if (node.op == "If") {
+      return Note(result, {node.input(0), Branch(node, true).outputs[position], Branch(node, false).outputs[position]});
     }
-    Need(node->input(1));
-    Need(Body(*node).outputs.front());
-    Need(Body(*node).outputs[kLoopOutputs + position]);
-    if (position < CarriedCount(*node)) Need(node->inputs[kLoopInputs + position]);
+    const ir::Graph& body = Body(node);
+    const bool is_carried = position < CarriedCount(node);
+    Note(result, {node.input(0), node.input(1), body.outputs.front(), body.outputs[kLoopOutputs + position],
+                  is_carried ? node.inputs[kLoopInputs + position] : nullptr});
+    if (is_carried) Note(body.inputs[kLoopInputs + position], {result});
   }
 
-  std::vector<bool> live_;  // by serial
-  std::vector<const ir::Value*> pending_;
-  absl::flat_hash_map<const ir::Value*, Edge> edges_;
+  void Note(const ir::Value* value, absl::Span<const ir::Value* const> needs) {
+    Entry& entry = entries_[value->serial];
+    entry.begin = needs_.size();
+    for (const ir::Value* need : needs) {
+      if (need != nullptr) needs_.push_back(need->serial);
+    }
+    entry.end = needs_.size();
+  }
+
+  std::vector<Entry> entries_;  // by serial
+  std::vector<int64_t> needs_;
 };
 
 // Drops values[first + i] for each i that is not kept.
-void Filter(std::vector<ir::Value*>& values, size_t first, const std::vector<bool>& kept) {
+void Filter(ir::ValueList& values, size_t first, const std::vector<bool>& kept) {
   if (values.size() <= first) return;
   size_t end = first;
   for (size_t i = first; i < values.size(); ++i) {
@@ -106,16 +100,19 @@ void PruneEdges(ir::Node& node, const Liveness& is_live) {
 }
 
 void Prune(ir::Graph& graph, const Liveness& is_live) {
-  std::erase_if(graph.nodes,
-                [&](const ir::Node* node) { return std::ranges::none_of(node->outputs, std::cref(is_live)); });
-  for (ir::Node* node : graph.nodes) {
-    if (IsControlFlow(*node)) PruneEdges(*node, is_live);
-    for (ir::Graph* subgraph : node->subgraphs()) Prune(*subgraph, is_live);
-  }
+  ir::EraseIf(graph.nodes, [&](ir::Node* node) {
+    if (std::ranges::none_of(node->outputs, std::cref(is_live))) return true;
+    if (!node->subgraphs.empty() && !std::ranges::all_of(node->outputs, std::cref(is_live))) PruneEdges(*node, is_live);
+    for (ir::Graph* subgraph : node->subgraphs) Prune(*subgraph, is_live);
+    return false;
+  });
 }
 
 }  // namespace
 
-void EliminateDeadCode(ir::Model& model) { Prune(model.main, Liveness(model)); }
+void EliminateDeadCode(ir::Model& model) {
+  const Liveness is_live(model);
+  if (is_live.FindsDeadResult()) Prune(model.main, is_live);
+}
 
 }  // namespace tsonnx::passes

@@ -37,7 +37,7 @@ Replacement Settle(ir::Node& node, ir::Builder& builder) {
   if (node.outputs.size() != 1 || !IsEmpty(*node.output())) return std::nullopt;
   const ir::Type& type = node.output()->type;
   if (const std::optional<ir::Ints> shape = ir::Known(type.shape.value())) {
-    return std::vector{builder.Constant(ir::TensorData::FromInts(type.dtype, *shape, {}))};
+    return ir::ValueList{builder.Constant(ir::TensorData::FromInts(type.dtype, *shape, {}))};
   }
   if (node.op == "Expand") SliceBeforeExpand(node, builder);
   if (node.op == "Add" || node.op == "Sub" || node.op == "Mul" || node.op == "Div") OnlyBroadcast(node, builder);

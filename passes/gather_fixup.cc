@@ -22,7 +22,7 @@ void FixUpGathers(ir::Model& model) {
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (node.op == ir::kBatchSizesOp) {
       markers[node.inputs[0]] = &node;
-      return std::vector{node.inputs[0]};
+      return ir::ValueList{node.inputs[0]};
     }
     if (!ReadsFirstElement(node)) return std::nullopt;
     const auto found = markers.find(node.inputs[0]);

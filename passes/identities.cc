@@ -1,6 +1,6 @@
 #include "passes/identities.h"
 
-#include "absl/container/flat_hash_map.h"
+#include "lib/ir/value_map.h"
 #include "passes/patterns.h"
 #include "passes/rewrite.h"
 
@@ -18,14 +18,14 @@ void Refine(ir::Type& type, const ir::Dims& stated) {
 }  // namespace
 
 void AbsorbIdentities(ir::Model& model) {
-  absl::flat_hash_map<const ir::Node*, const ir::Graph*> homes;
+  ir::ValueMap<const ir::Graph*> homes(model);  // of what nodes compute
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
-    homes[&node] = &builder.graph();
+    for (const ir::Value* output : node.outputs) homes[output] = &builder.graph();
     if (node.op != "Identity") return std::nullopt;
     ir::Value* input = node.input(0);
     const ir::Type& stated = node.output()->type;
     if (!stated.is_tensor() || !stated.shape || HaveSameShape(input, node.output())) return node.inputs;
-    if (homes[input->producer] != &builder.graph()) return std::nullopt;
+    if (homes[input] != &builder.graph()) return std::nullopt;
     Refine(input->type, *stated.shape);
     return node.inputs;
   });

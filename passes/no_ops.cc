@@ -103,7 +103,7 @@ void RemoveNoOps(ir::Model& model, const Options& options) {
     if (same == nullptr || same->type.dtype != node.output()->type.dtype || !HaveSameShape(same, node.output())) {
       return std::nullopt;
     }
-    return std::vector{same};
+    return ir::ValueList{same};
   });
 }
 

@@ -32,7 +32,7 @@ void ConformOutput(ir::Graph& graph, size_t position, const ir::Type& expected, 
 Replacement ConformEdges(ir::Node& node, ir::Builder& builder) {
   if (node.op == "If") {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
-      for (ir::Graph* branch : node.subgraphs()) ConformOutput(*branch, i, node.outputs[i]->type, builder);
+      for (ir::Graph* branch : node.subgraphs) ConformOutput(*branch, i, node.outputs[i]->type, builder);
     }
   } else if (node.op == "Loop") {
     for (size_t i = 0; i < CarriedCount(node); ++i) {
@@ -46,7 +46,7 @@ Replacement ConformEdges(ir::Node& node, ir::Builder& builder) {
 
 Replacement ReplaceNone(ir::Node& node, ir::Builder& builder) {
   if (node.op != ir::kNoneOp) return std::nullopt;
-  return std::vector{EmptyOptional(node.output()->type, builder)};
+  return ir::ValueList{EmptyOptional(node.output()->type, builder)};
 }
 
 }  // namespace

@@ -34,14 +34,14 @@ bool HaveSameShape(const ir::Value* a, const ir::Value* b) {
   return a != nullptr && b != nullptr && a->type.shape && a->type.shape == b->type.shape;
 }
 
-void Become(ir::Node& node, std::string_view op, std::vector<ir::Value*> inputs, ir::Attributes attributes) {
+void Become(ir::Node& node, std::string_view op, ir::ValueList inputs, ir::Attributes attributes) {
   while (!inputs.empty() && inputs.back() == nullptr) inputs.pop_back();
   node.op = op;
   node.inputs = std::move(inputs);
   node.attributes = std::move(attributes);
 }
 
-void Absorb(ir::Node& node, const ir::Node& producer, std::vector<ir::Value*> inputs) {
+void Absorb(ir::Node& node, const ir::Node& producer, ir::ValueList inputs) {
   Become(node, producer.op, std::move(inputs), producer.attributes);
   node.origin = producer.origin;
 }

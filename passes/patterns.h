@@ -28,9 +28,9 @@ inline std::array<std::pair<ir::Value*, ir::Value*>, 2> EitherOrder(const ir::No
 }
 
 // Makes the node compute the same outputs in another way. They keep all that is known about them.
-void Become(ir::Node& node, std::string_view op, std::vector<ir::Value*> inputs, ir::Attributes attributes = {});
+void Become(ir::Node& node, std::string_view op, ir::ValueList inputs, ir::Attributes attributes = {});
 
 // The same, where the node takes over the work of `producer` with other inputs.
-void Absorb(ir::Node& node, const ir::Node& producer, std::vector<ir::Value*> inputs);
+void Absorb(ir::Node& node, const ir::Node& producer, ir::ValueList inputs);
 
 }  // namespace tsonnx::passes

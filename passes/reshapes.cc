@@ -99,9 +99,9 @@ bool HasZeroFreeTarget(const ir::Node& reshape) {
 }
 
 // The values with the same elements that `value` was reshaped from, the earliest first and itself last.
-std::vector<ir::Value*> EarlierForms(ir::Value* value) {
+ir::ValueList EarlierForms(ir::Value* value) {
   constexpr size_t kMaxForms = 8;  // keeps the pass linear
-  std::vector<ir::Value*> forms = {value};
+  ir::ValueList forms = {value};
   while (forms.size() < kMaxForms && KeepsElementOrder(forms.back()->producer)) {
     forms.push_back(forms.back()->producer->input(0));
   }
@@ -111,9 +111,9 @@ std::vector<ir::Value*> EarlierForms(ir::Value* value) {
 
 Replacement Simplify(ir::Node& node, ir::Builder& builder) {
   if (!KeepsElementOrder(&node)) return std::nullopt;
-  const std::vector<ir::Value*> forms = EarlierForms(node.input(0));
+  const ir::ValueList forms = EarlierForms(node.input(0));
   for (ir::Value* form : forms) {
-    if (HaveSameShape(form, node.output())) return std::vector{form};
+    if (HaveSameShape(form, node.output())) return ir::ValueList{form};
   }
   const bool is_reshape = node.op == "Reshape";
   if (is_reshape && HasZeroFreeTarget(node)) {

@@ -14,9 +14,11 @@ class Sweep {
 
   void Run(ir::Graph& graph) {
     const ir::Builder::Inside inside(builder_, graph);
-    for (ir::Node* node : std::exchange(graph.nodes, {})) {
+    const ir::NodeList before = graph.nodes;
+    graph.nodes.resize(0);  // unlike clear(), this keeps the memory
+    for (ir::Node* node : before) {
       Redirect(node->inputs);
-      for (ir::Graph* subgraph : node->subgraphs()) Run(*subgraph);
+      for (ir::Graph* subgraph : node->subgraphs) Run(*subgraph);
       const Replacement replacement = Apply(*node);
       if (!replacement) {
         graph.nodes.push_back(node);
@@ -41,7 +43,7 @@ class Sweep {
     }
   }
 
-  void Redirect(std::vector<ir::Value*>& values) const {
+  void Redirect(ir::ValueList& values) const {
     if (replaced_.empty()) return;
     for (ir::Value*& value : values) {
       if (const auto found = replaced_.find(value); found != replaced_.end()) value = found->second;

@@ -10,7 +10,7 @@
 namespace tsonnx::passes {
 
 // The values that take the place of a node's outputs, or nothing to keep the node.
-using Replacement = std::optional<std::vector<ir::Value*>>;
+using Replacement = std::optional<ir::ValueList>;
 
 // Sees each node once, in order, with its inputs already replaced and its subgraphs already rewritten. What it emits
 // lands just before the node and carries the node's origin. It may also change the node in place and keep it.

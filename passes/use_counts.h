@@ -1,8 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "lib/ir/graph.h"
+#include "lib/ir/value_map.h"
 
 namespace tsonnx::passes {
 
@@ -11,15 +10,13 @@ class UseCounts {
  public:
   explicit UseCounts(const ir::Model& model);
 
-  int operator()(const ir::Value* value) const {
-    return value->serial < std::ssize(counts_) ? counts_[value->serial] : 0;
-  }
+  int operator()(const ir::Value* value) const { return counts_.covers(value) ? counts_[value] : 0; }
   bool IsShared(const ir::Value* value) const { return (*this)(value) > 1; }
 
  private:
   void Count(const ir::Graph& graph);
 
-  std::vector<int> counts_;  // by serial
+  ir::ValueMap<int> counts_;
 };
 
 }  // namespace tsonnx::passes

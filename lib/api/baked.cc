@@ -27,7 +27,7 @@ Dependence DependenceOf(const ir::Value& value) {
     pending.pop_back();
     if (current == nullptr || current->constant || !seen.insert(current).second) continue;
     const ir::Node* node = current->producer;
-    if (node == nullptr || ir::IsRandom(*node) || !node->subgraphs().empty()) return Dependence::kData;
+    if (node == nullptr || ir::IsRandom(*node) || !node->subgraphs.empty()) return Dependence::kData;
     if (node->op == "Shape" || node->op == "Size") {
       found = Dependence::kSizes;
       if (IsSelection(*node->inputs.front())) pending.push_back(node->inputs.front());

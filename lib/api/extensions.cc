@@ -55,7 +55,7 @@ custom::Attributes FromAttributes(const ir::Attributes& attributes) {
         absl::Overload{[&](float real) { set(double{real}); },
                        [&](const std::vector<float>& reals) { set(std::vector<double>(reals.begin(), reals.end())); },
                        [&](const ir::TensorData& data) { set(eval::ToAten(data).clone()); }, [](const ir::Type&) {},
-                       [](ir::Graph*) {}, [&](const auto& other) { set(other); }},
+                       [&](const auto& other) { set(other); }},
         attribute.payload);
   }
   return result;
@@ -139,7 +139,7 @@ Value Builder::Op(std::string_view type, const Inputs& inputs, const Attributes&
 std::vector<Value> Builder::OpWithOutputs(size_t count, std::string_view type, const Inputs& inputs,
                                           const Attributes& attributes) {
   ir::Require(count > 0, "a node needs at least one output");
-  std::vector<ir::Value*> operands;
+  ir::ValueList operands;
   for (const std::optional<Value>& input : inputs) operands.push_back(input ? Unwrap(*input) : nullptr);
   ir::Attributes converted;
   for (const auto& [name, attribute] : attributes) converted.push_back(ToAttribute(name, attribute));
@@ -149,7 +149,7 @@ std::vector<Value> Builder::OpWithOutputs(size_t count, std::string_view type, c
   if (!operands.empty() && operands[0] != nullptr) {
     guess = {.dtype = operands[0]->type.dtype, .likely_rank = operands[0]->type.declared_rank()};
   }
-  const std::vector<ir::Value*> outputs =
+  const ir::ValueList outputs =
       guessed ? impl_->builder.EmitTyped(type, operands, std::move(converted), std::vector(count, guess))
               : impl_->builder.EmitMany(type, operands, std::move(converted), count);
   std::vector<Value> results;
@@ -209,7 +209,7 @@ void RunCustomPass(ir::Model& model, const custom::Pass& pass) {
     if (results.empty()) return std::nullopt;
     ir::Require(results.size() == node.outputs.size(), "a custom pass gave ", results.size(), " values for the ",
                 node.outputs.size(), " outputs of ", node.op);
-    std::vector<ir::Value*> replacement;
+    ir::ValueList replacement;
     for (size_t i = 0; i < results.size(); ++i) {
       if (Access::Impl(results[i]).type_is_a_guess) Unwrap(results[i])->type = node.outputs[i]->type;
       replacement.push_back(Unwrap(results[i]));

@@ -35,25 +35,35 @@ std::optional<TensorData> KnownContents(const Value& value) {
 
 }  // namespace
 
-Value* Builder::Emit(std::string_view op, std::vector<Value*> inputs, Attributes attributes) {
+Value* Builder::Emit(std::string_view op, ValueList inputs, Attributes attributes) {
   return EmitMany(op, std::move(inputs), std::move(attributes), 1).front();
 }
 
-std::vector<Value*> Builder::EmitMany(std::string_view op, std::vector<Value*> inputs, Attributes attributes,
-                                      size_t outputs) {
-  Node& node = NewNode(op, std::move(inputs), std::move(attributes), std::vector<Type>(outputs));
+ValueList Builder::EmitMany(std::string_view op, ValueList inputs, Attributes attributes, size_t outputs) {
+  absl::InlinedVector<Type, 1> types(outputs);
+  Node& node = NewNode(op, std::move(inputs), std::move(attributes), types);
   Infer(node);
   if (auto constants = Fold(node)) return *std::move(constants);
   return Append(node);
 }
 
-std::vector<Value*> Builder::EmitTyped(std::string_view op, std::vector<Value*> inputs, Attributes attributes,
-                                       std::vector<Type> types) {
-  return Append(NewNode(op, std::move(inputs), std::move(attributes), std::move(types)));
+ValueList Builder::EmitTyped(std::string_view op, ValueList inputs, Attributes attributes, std::vector<Type> types) {
+  return Append(NewNode(op, std::move(inputs), std::move(attributes), types));
 }
 
-Node& Builder::NewNode(std::string_view op, std::vector<Value*> inputs, Attributes attributes,
-                       std::vector<Type> types) {
+ValueList Builder::EmitIf(Value* condition, Graph& if_true, Graph& if_false, std::vector<Type> types) {
+  Node& node = NewNode("If", {condition}, {}, types);
+  node.subgraphs = {&if_true, &if_false};
+  return Append(node);
+}
+
+ValueList Builder::EmitLoop(ValueList inputs, Graph& body, std::vector<Type> types) {
+  Node& node = NewNode("Loop", std::move(inputs), {}, types);
+  node.subgraphs = {&body};
+  return Append(node);
+}
+
+Node& Builder::NewNode(std::string_view op, ValueList inputs, Attributes attributes, std::span<Type> types) {
   while (!inputs.empty() && inputs.back() == nullptr) inputs.pop_back();
   Node& node = *model_.NewNode();
   node = {.op = std::string(op), .inputs = std::move(inputs), .attributes = std::move(attributes), .origin = origin()};
@@ -64,15 +74,15 @@ Node& Builder::NewNode(std::string_view op, std::vector<Value*> inputs, Attribut
   return node;
 }
 
-std::vector<Value*> Builder::Append(Node& node) {
+ValueList Builder::Append(Node& node) {
   for (Value* output : node.outputs) NameUnknownSizes(*output);
   graph_->nodes.push_back(&node);
   return node.outputs;
 }
 
-std::optional<std::vector<Value*>> Builder::Fold(const Node& node) {
+std::optional<ValueList> Builder::Fold(const Node& node) {
   if (node.outputs.size() == 1) {
-    if (auto data = KnownContents(*node.output())) return std::vector{Constant(*std::move(data))};
+    if (auto data = KnownContents(*node.output())) return ValueList{Constant(*std::move(data))};
   }
   const bool foldable = evaluator_ && node.op != "DequantizeLinear" &&
                         std::ranges::all_of(node.inputs, IsSmallConstant) &&
@@ -80,7 +90,7 @@ std::optional<std::vector<Value*>> Builder::Fold(const Node& node) {
   if (!foldable) return std::nullopt;
   auto results = evaluator_(node);
   if (!results) return std::nullopt;
-  std::vector<Value*> constants;
+  ValueList constants;
   for (TensorData& data : *results) constants.push_back(Constant(std::move(data)));
   return constants;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,11 +24,12 @@ class Builder {
 
   Model& model() const { return model_; }
 
-  Value* Emit(std::string_view op, std::vector<Value*> inputs, Attributes attributes = {});
-  std::vector<Value*> EmitMany(std::string_view op, std::vector<Value*> inputs, Attributes attributes, size_t outputs);
+  Value* Emit(std::string_view op, ValueList inputs, Attributes attributes = {});
+  ValueList EmitMany(std::string_view op, ValueList inputs, Attributes attributes, size_t outputs);
   // Takes the caller's word for the types, and neither infers nor folds.
-  std::vector<Value*> EmitTyped(std::string_view op, std::vector<Value*> inputs, Attributes attributes,
-                                std::vector<Type> types);
+  ValueList EmitTyped(std::string_view op, ValueList inputs, Attributes attributes, std::vector<Type> types);
+  ValueList EmitIf(Value* condition, Graph& if_true, Graph& if_false, std::vector<Type> types);
+  ValueList EmitLoop(ValueList inputs, Graph& body, std::vector<Type> types);
 
   // Equal small constants are one value.
   Value* Constant(TensorData data);
@@ -65,9 +67,9 @@ class Builder {
   };
 
  private:
-  Node& NewNode(std::string_view op, std::vector<Value*> inputs, Attributes attributes, std::vector<Type> types);
-  std::vector<Value*> Append(Node& node);
-  std::optional<std::vector<Value*>> Fold(const Node& node);
+  Node& NewNode(std::string_view op, ValueList inputs, Attributes attributes, std::span<Type> types);
+  ValueList Append(Node& node);
+  std::optional<ValueList> Fold(const Node& node);
   Value* NewConstant(TensorData data);
   void NameUnknownSizes(Value& value);
 

@@ -67,6 +67,7 @@ Dim AddSigned(const Dim& a, const Dim& b, int64_t sign) {
   if (a.known() && b.known()) return constant;
   if (a.is_unknown() || b.is_unknown()) return Dim::Unknown();
   if (b.known() == 0) return a;
+  if (sign < 0 && a == b) return 0;
   std::vector<Term> terms = a.terms();
   AppendScaled(terms, b, sign);
   const Bounds bounds = BoundsOfSum(a.bounds(), BoundsOfProduct(b.bounds(), {.lower = sign, .upper = sign}));

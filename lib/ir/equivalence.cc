@@ -19,6 +19,7 @@ class Matcher {
   bool Same(const Node& a, const Node& b) {
     return a.op == b.op && Same(a.inputs, b.inputs) &&
            std::ranges::equal(a.attributes, b.attributes, [&](const auto& x, const auto& y) { return Same(x, y); }) &&
+           std::ranges::equal(a.subgraphs, b.subgraphs, [&](const Graph* x, const Graph* y) { return Same(*x, *y); }) &&
            Pair(a.outputs, b.outputs);
   }
 
@@ -27,9 +28,7 @@ class Matcher {
     return std::visit(
         [&]<typename T>(const T& value) {
           const T& other = std::get<T>(b.payload);
-          if constexpr (std::same_as<T, Graph*>) {
-            return Same(*value, *other);
-          } else if constexpr (std::same_as<T, Type>) {
+          if constexpr (std::same_as<T, Type>) {
             return value.ToString() == other.ToString();
           } else {
             return value == other;
@@ -38,7 +37,7 @@ class Matcher {
         a.payload);
   }
 
-  bool Same(const std::vector<Value*>& a, const std::vector<Value*>& b) {
+  bool Same(const ValueList& a, const ValueList& b) {
     return std::ranges::equal(a, b, [&](const Value* x, const Value* y) {
       if (x == nullptr || y == nullptr) return x == y;
       if (x->constant || y->constant) return x->constant == y->constant;
@@ -47,7 +46,7 @@ class Matcher {
     });
   }
 
-  bool Pair(const std::vector<Value*>& a, const std::vector<Value*>& b) {
+  bool Pair(const ValueList& a, const ValueList& b) {
     return std::ranges::equal(a, b, [&](const Value* x, const Value* y) {
       twins_[x] = y;
       return x->name == y->name && x->type.dtype == y->type.dtype;

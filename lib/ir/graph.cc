@@ -13,17 +13,9 @@ void Node::Erase(std::string_view name) {
   std::erase_if(attributes, [&](const Attribute& attribute) { return attribute.name == name; });
 }
 
-std::vector<Graph*> Node::subgraphs() const {
-  std::vector<Graph*> graphs;
-  for (const Attribute& attribute : attributes) {
-    if (Graph* const* graph = std::get_if<Graph*>(&attribute.payload)) graphs.push_back(*graph);
-  }
-  return graphs;
-}
-
 void ForEachNode(const Graph& graph, const std::function<void(Node&)>& visit) {
   for (Node* node : graph.nodes) {
-    for (const Graph* subgraph : node->subgraphs()) ForEachNode(*subgraph, visit);
+    for (const Graph* subgraph : node->subgraphs) ForEachNode(*subgraph, visit);
     visit(*node);
   }
 }
@@ -32,7 +24,7 @@ bool IsRandom(const Node& node) {
   if (node.op.starts_with("Random") || node.op == "Bernoulli" || node.op == "Multinomial" || node.op == "Dropout") {
     return true;
   }
-  return std::ranges::any_of(node.subgraphs(), [](const Graph* graph) {
+  return std::ranges::any_of(node.subgraphs, [](const Graph* graph) {
     return std::ranges::any_of(graph->nodes, [](const Node* inner) { return IsRandom(*inner); });
   });
 }

@@ -13,6 +13,8 @@
 #include <variant>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "lib/ir/page_memory.h"
 #include "lib/ir/refusal.h"
 #include "lib/ir/tensor_data.h"
 #include "lib/ir/type.h"
@@ -21,21 +23,36 @@ namespace tsonnx::ir {
 
 struct Graph;
 struct Node;
+struct Value;
+
+// Short lists lie inside their owners, so that a sweep reads memory in order and waits for no scattered allocation.
+using ValueList = absl::InlinedVector<Value*, 4>;
+using NodeList = absl::InlinedVector<Node*, 6>;
+
+// Asks about each item once, in order, so the predicate may do work of its own.
+template <typename List, typename Predicate>
+void EraseIf(List& list, Predicate predicate) {
+  size_t kept = 0;
+  for (const auto item : list) {
+    if (!predicate(item)) list[kept++] = item;
+  }
+  list.resize(kept);
+}
 
 // A node's output, a graph's input, or a constant. Constants belong to the model, not to a graph: every graph sees
 // them, they never change, and those in use are written as initializers.
 struct Value {
   int64_t serial = 0;  // creation order, unique in the model
-  Type type;
   Node* producer = nullptr;
+  Type type;
   std::optional<TensorData> constant;
   std::optional<Dims> contents;  // the elements of a small int64 or bool tensor of rank 0 or 1, if expressible
   std::string name;              // of a weight or an input of the model; the writer names all else
 };
 
 struct Attribute {
-  using Payload = std::variant<int64_t, float, std::string, Ints, std::vector<float>, std::vector<std::string>,
-                               TensorData, Type, Graph*>;
+  using Payload =
+      std::variant<int64_t, float, std::string, Ints, std::vector<float>, std::vector<std::string>, TensorData, Type>;
 
   template <typename T>
   Attribute(std::string attribute_name, T value)
@@ -69,9 +86,10 @@ inline constexpr int kModernOpset = 23;
 inline constexpr std::string_view kNoneOp = "tsonnx::None";
 
 struct Node {
-  std::string op;              // "Conv", or "domain::Op" outside the default domain
-  std::vector<Value*> inputs;  // null for an omitted optional input
-  std::vector<Value*> outputs;
+  std::string op;                            // "Conv", or "domain::Op" outside the default domain
+  absl::InlinedVector<Graph*, 2> subgraphs;  // the two branches of an If, or the body of a Loop
+  ValueList inputs;                          // null for an omitted optional input
+  ValueList outputs;
   Attributes attributes;
   OriginPtr origin;
 
@@ -94,15 +112,14 @@ struct Node {
 
   void Set(Attribute attribute);
   void Erase(std::string_view name);
-  std::vector<Graph*> subgraphs() const;
 };
 
 // Nodes in an order in which they can run. A subgraph may use the values of the graphs around it, and any graph may
 // list any value that it sees as an output, even twice: the writer adds the Identity nodes that ONNX asks for.
 struct Graph {
-  std::vector<Value*> inputs;
-  std::vector<Node*> nodes;
-  std::vector<Value*> outputs;
+  ValueList inputs;
+  NodeList nodes;
+  ValueList outputs;
 };
 
 // Visits the nodes of a graph and its subgraphs, each node after those inside it.
@@ -139,11 +156,12 @@ class Model {
 
  private:
   // Each kind lies in a few large blocks, in the order in which passes visit it.
-  std::pmr::monotonic_buffer_resource value_memory_;
-  std::pmr::monotonic_buffer_resource node_memory_;
+  std::pmr::monotonic_buffer_resource value_memory_{PageMemory()};
+  std::pmr::monotonic_buffer_resource node_memory_{PageMemory()};
+  std::pmr::monotonic_buffer_resource graph_memory_{PageMemory()};
   std::pmr::deque<Value> values_{&value_memory_};
   std::pmr::deque<Node> nodes_{&node_memory_};
-  std::deque<Graph> graphs_;
+  std::pmr::deque<Graph> graphs_{&graph_memory_};
   int64_t last_serial_ = 0;
 };
 

@@ -50,9 +50,7 @@ ir::Value* NoneUnless(const Tensor& flag, ir::Value* value) {
     const ir::Builder::Inside inside(builder, absent);
     absent.outputs = {EmitNone(builder, value->type)};
   }
-  return builder
-      .EmitTyped("If", {flag.value()}, {{"then_branch", &present}, {"else_branch", &absent}}, {absent.outputs[0]->type})
-      .front();
+  return builder.EmitIf(flag.value(), present, absent, {absent.outputs[0]->type}).front();
 }
 
 }  // namespace
@@ -222,15 +220,15 @@ void Boundary::WarnOfLostWrites(const Value& result) {
 void Boundary::DropUnreadNumbers() {
   if (numbers_.empty()) return;
   ir::Graph& main = context_.builder().model().main;
-  const auto read = [&](const std::vector<ir::Value*>& values) {
+  const auto read = [&](const ir::ValueList& values) {
     for (const ir::Value* value : values) numbers_.erase(value);
   };
   read(main.outputs);
   ir::ForEachNode(main, [&](const ir::Node& node) {
     read(node.inputs);
-    for (const ir::Graph* subgraph : node.subgraphs()) read(subgraph->outputs);
+    for (const ir::Graph* subgraph : node.subgraphs) read(subgraph->outputs);
   });
-  std::erase_if(main.inputs, [&](const ir::Value* input) { return numbers_.contains(input); });
+  ir::EraseIf(main.inputs, [&](const ir::Value* input) { return numbers_.contains(input); });
 }
 
 void Boundary::SetResult(const Value& result, const OutputRequest& request) {

@@ -104,7 +104,7 @@ Values Join(Context& context, const Tensor& condition, const std::array<Side, 2>
   const std::vector<Leaf> then_leaves = AtEndOf(context, sides[0], [&] { return both.Leaves(then); });
   const std::vector<Leaf> else_leaves = AtEndOf(context, sides[1], [&] { return both.Leaves(otherwise); });
 
-  std::vector<ir::Value*> joined;
+  ir::ValueList joined;
   std::vector<ir::Type> types;
   for (size_t i = 0; i < then_leaves.size(); ++i) {
     joined.push_back(WithoutIf(condition, then_leaves[i].value, else_leaves[i].value));
@@ -114,9 +114,8 @@ Values Join(Context& context, const Tensor& condition, const std::array<Side, 2>
     types.push_back(then_leaves[i].type);
   }
   if (!types.empty()) {
-    const std::vector<ir::Value*> outputs = context.builder().EmitTyped(
-        "If", {condition.value()}, {{"then_branch", sides[0].graph}, {"else_branch", sides[1].graph}},
-        std::move(types));
+    const ir::ValueList outputs =
+        context.builder().EmitIf(condition.value(), *sides[0].graph, *sides[1].graph, std::move(types));
     auto output = outputs.begin();
     for (size_t i = 0; i < joined.size(); ++i) {
       if (joined[i] != nullptr) continue;

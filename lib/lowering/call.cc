@@ -68,14 +68,14 @@ void Call::ignore(std::initializer_list<std::string_view> names) {
 }
 
 const Value& Call::value(size_t position) {
-  ir::Require(position < arguments_.size(), schema_->key(), " has no argument at position ", position);
+  if (position >= arguments_.size()) ir::Refuse(schema_->key(), " has no argument at position ", position);
   uses_[position].read = true;
   return arguments_[position];
 }
 
 const Value& Call::value(std::string_view name) {
   const std::optional<size_t> position = Position(name);
-  ir::Require(position.has_value(), schema_->key(), " has no argument `", name, "`");
+  if (!position) ir::Refuse(schema_->key(), " has no argument `", name, "`");
   return value(*position);
 }
 

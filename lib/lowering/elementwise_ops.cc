@@ -8,8 +8,8 @@
 namespace tsonnx::lowering {
 namespace {
 
-std::vector<ir::Value*> ValuesOf(std::string_view op, const std::vector<Input>& inputs) {
-  std::vector<ir::Value*> values;
+ir::ValueList ValuesOf(std::string_view op, const std::vector<Input>& inputs) {
+  ir::ValueList values;
   for (const Input& input : inputs) {
     if (input.tensor && !input.tensor->is_plain()) ir::Refuse(op, " takes no ", input.tensor->dtype(), " tensor");
     values.push_back(input.tensor ? input.tensor->value() : nullptr);

@@ -126,8 +126,8 @@ class LoopLowering {
   }
 
   Values EmitLoop(const Dim& trips, ir::Graph& body) {
-    std::vector<ir::Value*> inputs = {trips == kEnd ? nullptr : IntTensor(context_, trips).value(),
-                                      initial_.proceed.ToTensor(context_, DType::kBool).value()};
+    ir::ValueList inputs = {trips == kEnd ? nullptr : IntTensor(context_, trips).value(),
+                            initial_.proceed.ToTensor(context_, DType::kBool).value()};
     std::vector<ir::Type> types;
     for (const Leaf& leaf : head_.Leaves(entry_)) {
       inputs.push_back(leaf.value);
@@ -137,8 +137,8 @@ class LoopLowering {
       type.shape.value().insert(type.shape->begin(), Dim::Unknown());
       types.push_back(std::move(type));
     }
-    std::vector<ir::Value*> outputs;
-    if (!types.empty()) outputs = builder_.EmitTyped("Loop", std::move(inputs), {{"body", &body}}, std::move(types));
+    ir::ValueList outputs;
+    if (!types.empty()) outputs = builder_.EmitLoop(std::move(inputs), body, std::move(types));
     auto next = outputs.begin();
     Values results = head_.Rebuild([&](const ir::Type&) { return *next++; });
     for (const ir::Type& item : scanned_) {

@@ -2,13 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <functional>
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "lib/ir/refusal.h"
@@ -75,11 +79,21 @@ void AtomicFile::Reserve([[maybe_unused]] uint64_t size) {
 #endif
 }
 
-void AtomicFile::Write(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-    Check(written >= 0 || errno == EINTR);
-    if (written > 0) bytes = bytes.subspan(written);
+// One call for many runs lets the kernel fill its cache in large units.
+void AtomicFile::Write(uint64_t offset, std::span<const std::span<const std::byte>> runs) const {
+  std::vector<iovec> vectors;
+  for (const std::span<const std::byte> run : runs) vectors.push_back({const_cast<std::byte*>(run.data()), run.size()});
+  for (std::span<iovec> rest = vectors; !rest.empty();) {
+    const auto count = static_cast<int>(std::min<size_t>(rest.size(), IOV_MAX));
+    const ssize_t result = is_seekable() ? pwritev(descriptor_, rest.data(), count, static_cast<off_t>(offset))
+                                         : writev(descriptor_, rest.data(), count);
+    Check(result >= 0 || errno == EINTR);
+    size_t written = std::max<ssize_t>(result, 0);
+    offset += written;
+    for (; !rest.empty() && written >= rest.front().iov_len; rest = rest.subspan(1)) written -= rest.front().iov_len;
+    if (written == 0) continue;
+    iovec& partial = rest.front();
+    partial = {static_cast<std::byte*>(partial.iov_base) + written, partial.iov_len - written};
   }
 }
 

@@ -18,7 +18,9 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void Reserve(uint64_t size);  // finds a full disk before anything is written
-  void Write(std::span<const std::byte> bytes);
+  // A seekable file takes its bytes in any order, and from several threads. Any other takes them in order.
+  bool is_seekable() const { return !target_.empty(); }
+  void Write(uint64_t offset, std::span<const std::span<const std::byte>> runs) const;
 
   // Two steps, so that several files can pass all that may fail before any of them replaces another.
   void Finish();

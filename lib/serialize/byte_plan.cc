@@ -1,10 +1,12 @@
 #include "lib/serialize/byte_plan.h"
 
 #include <algorithm>
-#include <array>
+#include <atomic>
 #include <future>
 #include <iterator>
 #include <utility>
+
+#include "absl/cleanup/cleanup.h"
 
 namespace tsonnx::serialize {
 namespace {
@@ -22,14 +24,23 @@ struct Block {
   size_t first_row = 0;
 };
 
-// Consecutive blocks whose deferred rows share one buffer.
+// Consecutive blocks that are written at once. Their deferred rows share one buffer.
 struct Batch {
   std::vector<Block> blocks;
+  uint64_t offset = 0;
+  size_t size = 0;
   size_t deferred_size = 0;
 };
 
 class Batches {
  public:
+  explicit Batches(const std::vector<BytePlan::Part>& parts) {
+    for (const BytePlan::Part& part : parts) std::visit([this](const auto& contents) { this->Add(contents); }, part);
+  }
+
+  const std::vector<Batch>& all() const { return batches_; }
+
+ private:
   void Add(const std::string& bytes) { AddStored(std::as_bytes(std::span(bytes))); }
 
   void Add(const Payload& payload) {
@@ -38,40 +49,40 @@ class Batches {
     const size_t rows = payload.byte_size() / row_size;
     const size_t step = std::max<size_t>(kBatchSize / row_size / kRowsAtOnce, 1) * kRowsAtOnce;
     for (size_t row = 0; row < rows; row += step) {
-      const size_t size = std::min(step, rows - row) * row_size;
-      if (batches_.back().deferred_size + size > kBatchSize) batches_.emplace_back();
-      batches_.back().blocks.push_back({.size = size, .deferred = &payload, .first_row = row});
-      batches_.back().deferred_size += size;
+      Add(Block{.size = std::min(step, rows - row) * row_size, .deferred = &payload, .first_row = row});
     }
   }
 
-  const std::vector<Batch>& all() const { return batches_; }
-
- private:
   void AddStored(std::span<const std::byte> bytes) {
     for (size_t at = 0; at < bytes.size(); at += kBatchSize) {
-      batches_.back().blocks.push_back({.size = std::min(kBatchSize, bytes.size() - at), .stored = &bytes[at]});
+      Add(Block{.size = std::min(kBatchSize, bytes.size() - at), .stored = &bytes[at]});
     }
   }
 
-  std::vector<Batch> batches_{1};
+  void Add(const Block& block) {
+    if (batches_.empty() || batches_.back().size >= kBatchSize) batches_.push_back({.offset = size_});
+    size_ += block.size;
+    Batch& batch = batches_.back();
+    batch.blocks.push_back(block);
+    batch.size += block.size;
+    if (block.deferred != nullptr) batch.deferred_size += block.size;
+  }
+
+  std::vector<Batch> batches_;
+  uint64_t size_ = 0;
 };
 
-void Compute(const Batch& batch, std::vector<std::byte>& buffer) {
+void Send(const Batch& batch, std::vector<std::byte>& buffer, const BytePlan::Sink& sink) {
   if (buffer.size() < batch.deferred_size) buffer.resize(batch.deferred_size);
-  std::byte* next = buffer.data();
+  std::span<std::byte> free = buffer;
+  std::vector<BytePlan::Run> runs;
   for (const Block& block : batch.blocks) {
+    runs.emplace_back(block.deferred == nullptr ? block.stored : free.data(), block.size);
     if (block.deferred == nullptr) continue;
-    block.deferred->ComputeRows(block.first_row, {next, block.size});
-    next += block.size;
+    block.deferred->ComputeRows(block.first_row, free.first(block.size));
+    free = free.subspan(block.size);
   }
-}
-
-void Send(const Batch& batch, const std::vector<std::byte>& buffer, const BytePlan::Sink& sink) {
-  const std::byte* next = buffer.data();
-  for (const Block& block : batch.blocks) {
-    sink({block.deferred == nullptr ? block.stored : std::exchange(next, next + block.size), block.size});
-  }
+  sink(batch.offset, runs);
 }
 
 }  // namespace
@@ -91,19 +102,35 @@ void BytePlan::Append(BytePlan plan) {
   std::ranges::move(plan.parts_, std::back_inserter(parts_));
 }
 
-void BytePlan::Stream(const Sink& sink) const {
-  Batches planned;
-  for (const Part& part : parts_) std::visit([&](const auto& contents) { planned.Add(contents); }, part);
-  const std::vector<Batch>& batches = planned.all();
-
-  std::array<std::vector<std::byte>, 2> buffers;
-  Compute(batches.front(), buffers.front());
-  for (size_t i = 0; i < batches.size(); ++i) {
-    std::future<void> next;
-    if (i + 1 < batches.size()) next = std::async([&] { Compute(batches[i + 1], buffers[(i + 1) % 2]); });
-    Send(batches[i], buffers[i % 2], sink);
-    if (next.valid()) next.get();
+void BytePlan::Stream(const Sink& sink, const Progress& progress) const {
+  const Batches batches(parts_);
+  std::vector<std::byte> buffer;
+  for (const Batch& batch : batches.all()) {
+    Send(batch, buffer, sink);
+    if (progress) progress(batch.offset + batch.size);
   }
+}
+
+// Each thread writes what it has computed. Handing a buffer to the other core can cost more than computing it.
+void BytePlan::Scatter(const Sink& sink, const Progress& progress) const {
+  const Batches planned(parts_);
+  const std::vector<Batch>& batches = planned.all();
+  if (batches.size() < 2) return Stream(sink, progress);
+  std::atomic<size_t> next = 0;
+  std::atomic<uint64_t> done = 0;
+  const auto work = [&](const Progress& report) {
+    const absl::Cleanup stop_the_other = [&] { next = batches.size(); };
+    std::vector<std::byte> buffer;
+    for (size_t i = next++; i < batches.size(); i = next++) {
+      Send(batches[i], buffer, sink);
+      const uint64_t so_far = done += batches[i].size;
+      if (report && so_far < size_) report(so_far);
+    }
+  };
+  std::future<void> second = std::async(work, nullptr);
+  work(progress);
+  second.get();
+  if (progress) progress(size_);
 }
 
 }  // namespace tsonnx::serialize

@@ -16,7 +16,9 @@ namespace tsonnx::serialize {
 class BytePlan {
  public:
   using Part = std::variant<std::string, Payload>;
-  using Sink = std::function<void(std::span<const std::byte>)>;
+  using Run = std::span<const std::byte>;
+  using Sink = std::function<void(uint64_t offset, std::span<const Run>)>;  // takes a few megabytes at a time
+  using Progress = std::function<void(uint64_t bytes_done)>;                // called on the calling thread
 
   void Append(std::string bytes);
   void Append(Payload payload);
@@ -24,9 +26,10 @@ class BytePlan {
 
   uint64_t size() const { return size_; }
 
-  // Hands all bytes to `sink` in order, a few megabytes at most at a time and on the calling thread. Meanwhile a second
-  // thread computes the deferred weights that come next.
-  void Stream(const Sink& sink) const;
+  // Hands all bytes to `sink`, in order and on the calling thread.
+  void Stream(const Sink& sink, const Progress& progress = nullptr) const;
+  // The same in any order, and on two threads at once.
+  void Scatter(const Sink& sink, const Progress& progress) const;
 
  private:
   std::vector<Part> parts_;

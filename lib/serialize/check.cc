@@ -1,27 +1,17 @@
-#include <onnx/checker.h>
 #include <onnx/defs/printer.h>
 
 #include <algorithm>
+#include <future>
 #include <stdexcept>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "lib/serialize/protos.h"
+#include "lib/serialize/piecewise_check.h"
 #include "lib/serialize/serialize.h"
 #include "lib/serialize/skeleton.h"
-#include "lib/serialize/strict_inference.h"
 
 namespace tsonnx::serialize {
 namespace {
-
-void DeclareLargeTensorsAsInputs(Skeleton& skeleton) {
-  for (const LargeTensor& tensor : skeleton.large_tensors) {
-    if (tensor.is_input) continue;
-    onnx::ValueInfoProto& input = *skeleton.proto.mutable_graph()->add_input();
-    input.set_name(tensor.name);
-    Describe(ir::Type::Tensor(tensor.payload.dtype(), ir::ToDims(tensor.payload.shape())), *input.mutable_type());
-  }
-}
 
 std::string_view Before(std::string_view text, std::string_view marker) { return text.substr(0, text.find(marker)); }
 
@@ -31,7 +21,7 @@ std::string_view After(std::string_view text, std::string_view marker) {
 
 // The checker names the innermost node first, after its complaint. Inference gives a line to each failure, of which
 // only the first is a cause, and names the innermost node last.
-[[noreturn]] void RefuseInvalid(std::string_view message, const Skeleton& skeleton) {
+[[noreturn]] void RefuseInvalid(std::string_view message, const Piece& piece) {
   constexpr std::string_view kCheckerMarker = "Bad node spec for node. Name: ";
   constexpr std::string_view kInferenceMarker = "node name: ";
   std::string_view complaint = Before(message, "\n");
@@ -42,30 +32,51 @@ std::string_view After(std::string_view text, std::string_view marker) {
     node = Before(complaint.substr(last + kInferenceMarker.size()), "): ");
     complaint = After(complaint.substr(last), "): ");
   }
-  const auto origin = skeleton.origins.find(node);
   throw ir::Refusal({.reason = absl::StrCat("the result fails ONNX's strict check", node.empty() ? "" : " at node ",
                                             node, ": ", complaint),
                      .hint = "unless a custom symbolic made this node, it is a fault in tsonnx: please report it",
-                     .origin = origin == skeleton.origins.end() ? nullptr : origin->second});
+                     .origin = piece.OriginOf(node)});
+}
+
+void Check(const ir::Model& model, const Options& options) {
+  PiecewiseCheck check;
+  Skeleton skeleton =
+      Translate(model, {.declare_all_types = options.declare_all_types}, [&](Piece& piece, const Skeleton& so_far) {
+        try {
+          check.Check(*piece.graph, so_far);
+        } catch (const std::runtime_error& error) {
+          RefuseInvalid(error.what(), piece);
+        }
+      });
+  try {
+    check.Finish(std::move(skeleton));
+  } catch (const std::runtime_error& error) {
+    RefuseInvalid(error.what(), {});
+  }
 }
 
 }  // namespace
 
+// ONNX makes dozens of short-lived allocations for each node. A thread of its own gets them from a heap of its own,
+// where the caller's would hand out the cold holes that a large program has left behind.
 void CheckStrictly(const ir::Model& model, const Options& options) {
-  Skeleton skeleton(model, {.declare_all_types = options.declare_all_types});
-  DeclareLargeTensorsAsInputs(skeleton);
-  try {
-    onnx::checker::check_model(skeleton.proto);
-    InferStrictly(skeleton);
-  } catch (const std::runtime_error& error) {
-    RefuseInvalid(error.what(), skeleton);
-  }
+  std::async([&] { Check(model, options); }).get();
 }
 
 std::string ToText(const ir::Model& model, const Options& options) {
-  Skeleton skeleton(model, options);
+  onnx::GraphProto nodes;
+  Skeleton skeleton = Translate(model, options, [&](Piece& piece, const Skeleton&) { nodes.MergeFrom(*piece.graph); });
   DeclareLargeTensorsAsInputs(skeleton);
+  skeleton.proto.mutable_graph()->MergeFrom(nodes);
   return onnx::ProtoToString(skeleton.proto);
+}
+
+ir::OriginPtr OriginOfNode(const ir::Model& model, std::string_view name) {
+  ir::OriginPtr origin;
+  Translate(model, {}, [&](Piece& piece, const Skeleton&) {
+    if (origin == nullptr) origin = piece.OriginOf(name);
+  });
+  return origin;
 }
 
 }  // namespace tsonnx::serialize

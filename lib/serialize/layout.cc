@@ -10,6 +10,8 @@
 namespace tsonnx::serialize {
 namespace {
 
+constexpr std::string_view kGraphTooLarge = "the graph alone, without its weights, is larger than 2 GB";
+
 // A runtime can map a tensor that starts on a page. Windows maps in units of 64 KB, which only large ones are worth.
 uint64_t AlignmentFor(uint64_t size) { return size >= (1 << 20) ? 65536 : 4096; }
 
@@ -30,11 +32,34 @@ void AppendField(int number, BytePlan contents, BytePlan& message) {
 
 BytePlan Serialized(const google::protobuf::MessageLite& message) {
   std::string bytes;
-  ir::Require(message.SerializeToString(&bytes), "the graph alone, without its weights, is larger than 2 GB");
+  ir::Require(message.SerializeToString(&bytes), kGraphTooLarge);
   BytePlan plan;
   plan.Append(std::move(bytes));
   return plan;
 }
+
+// A model on its way to a file.
+class Draft {
+ public:
+  Draft(const ir::Model& model, const Options& options)
+      : skeleton_(Translate(model, options,
+                            [&](Piece& piece, const Skeleton&) { graph_.Append(Serialized(*piece.graph)); })) {}
+
+  const std::vector<LargeTensor>& large_tensors() const { return skeleton_.large_tensors; }
+
+  BytePlan Finish(BytePlan large_initializers) && {
+    graph_.Append(Serialized(skeleton_.proto.graph()));
+    graph_.Append(std::move(large_initializers));
+    skeleton_.proto.clear_graph();
+    BytePlan file = Serialized(skeleton_.proto);
+    AppendField(onnx::ModelProto::kGraphFieldNumber, std::move(graph_), file);
+    return file;
+  }
+
+ private:
+  BytePlan graph_;
+  Skeleton skeleton_;
+};
 
 onnx::TensorProto HeaderOf(const LargeTensor& tensor) {
   onnx::TensorProto header;
@@ -52,28 +77,26 @@ void AddExternalEntry(const std::string& key, const std::string& value, onnx::Te
 }  // namespace
 
 BytePlan PlanOneFile(const ir::Model& model, const Options& options) {
-  Skeleton skeleton(model, options);
-  BytePlan graph = Serialized(skeleton.proto.graph());
-  for (const LargeTensor& tensor : skeleton.large_tensors) {
+  Draft draft(model, options);
+  BytePlan initializers;
+  for (const LargeTensor& tensor : draft.large_tensors()) {
     BytePlan elements;
     elements.Append(tensor.payload);
     BytePlan initializer = Serialized(HeaderOf(tensor));
     AppendField(onnx::TensorProto::kRawDataFieldNumber, std::move(elements), initializer);
-    AppendField(onnx::GraphProto::kInitializerFieldNumber, std::move(initializer), graph);
+    AppendField(onnx::GraphProto::kInitializerFieldNumber, std::move(initializer), initializers);
   }
-  skeleton.proto.clear_graph();
-  BytePlan file = Serialized(skeleton.proto);
-  AppendField(onnx::ModelProto::kGraphFieldNumber, std::move(graph), file);
-  return file;
+  return std::move(draft).Finish(std::move(initializers));
 }
 
 FilePair PlanTwoFiles(const ir::Model& model, const std::string& data_file_name, const Options& options) {
-  Skeleton skeleton(model, options);
+  Draft draft(model, options);
+  onnx::GraphProto initializers;
   BytePlan data;
-  for (const LargeTensor& tensor : skeleton.large_tensors) {
+  for (const LargeTensor& tensor : draft.large_tensors()) {
     const uint64_t alignment = AlignmentFor(tensor.payload.byte_size());
     data.Append(std::string((alignment - data.size() % alignment) % alignment, '\0'));
-    onnx::TensorProto& initializer = *skeleton.proto.mutable_graph()->add_initializer();
+    onnx::TensorProto& initializer = *initializers.add_initializer();
     initializer = HeaderOf(tensor);
     initializer.set_data_location(onnx::TensorProto::EXTERNAL);
     AddExternalEntry("location", data_file_name, initializer);
@@ -81,7 +104,9 @@ FilePair PlanTwoFiles(const ir::Model& model, const std::string& data_file_name,
     AddExternalEntry("length", absl::StrCat(tensor.payload.byte_size()), initializer);
     data.Append(tensor.payload);
   }
-  return {.model = Serialized(skeleton.proto), .data = std::move(data)};
+  BytePlan file = std::move(draft).Finish(Serialized(initializers));
+  ir::Require(file.size() <= kMaxModelFileSize, kGraphTooLarge);
+  return {.model = std::move(file), .data = std::move(data)};
 }
 
 void Write(const ir::Model& model, std::ostream& stream, const Options& options) {
@@ -90,8 +115,8 @@ void Write(const ir::Model& model, std::ostream& stream, const Options& options)
     ir::RefuseWithHint(absl::StrCat("the model takes ", plan.size(), " bytes, and one ONNX file holds 2 GB at most"),
                        "save it to a path, so that the weights can go to a second file");
   }
-  plan.Stream([&](std::span<const std::byte> bytes) {
-    stream.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  plan.Stream([&](uint64_t /*offset*/, std::span<const BytePlan::Run> runs) {
+    for (const BytePlan::Run run : runs) stream.write(reinterpret_cast<const char*>(run.data()), std::ssize(run));
     ir::Require(stream.good(), "cannot write the model: the stream failed");
   });
 }

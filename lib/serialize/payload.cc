@@ -57,12 +57,16 @@ void TransposeTile(Source from, Target to, size_t rows, size_t columns) {
   }
 }
 
-// Tiles are one cache line on each side, so that every line is fetched once.
+// Tiles are one cache line on each side, so that every line is fetched once. The processor cannot guess that the
+// tile below comes later, so it is told.
 template <size_t kSize>
 void Transpose(Source from, Target to, size_t rows, size_t columns) {
   constexpr size_t kTile = 64 / kSize;
   for (size_t i = 0; i < rows; i += kTile) {
     for (size_t j = 0; j < columns; j += kTile) {
+      for (size_t below = i + kTile; below < std::min(i + 2 * kTile, rows); ++below) {
+        __builtin_prefetch(from.At(below, j, kSize), /*write=*/0, /*locality=*/2);
+      }
       TransposeTile<kSize>({from.At(i, j, kSize), from.stride}, {to.At(j, i, kSize), to.stride},
                            std::min(kTile, rows - i), std::min(kTile, columns - j));
     }

@@ -64,7 +64,6 @@ struct AttributeValue {
     Describe(type, *proto.mutable_tp());
     return onnx::AttributeProto::TYPE_PROTO;
   }
-  Kind operator()(const ir::Graph* /*graph*/) const { return onnx::AttributeProto::GRAPH; }
 };
 
 }  // namespace

@@ -18,8 +18,6 @@ void DescribeInterface(ir::Type type, const std::map<int64_t, std::string>& axis
 
 void DescribeHeader(ir::DType dtype, const ir::Ints& shape, onnx::TensorProto& proto);  // without the elements
 void Describe(const ir::TensorData& data, onnx::TensorProto& proto);
-
-// Of a graph attribute, this sets only the name and the kind.
 void Describe(const ir::Attribute& attribute, onnx::AttributeProto& proto);
 
 }  // namespace tsonnx::serialize

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <deque>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -65,11 +66,17 @@ Saved Save(const ir::Model& model, const std::filesystem::path& path, const Save
 
   uint64_t written = 0;
   for (size_t i = 0; i < files.size(); ++i) {
-    planned[i].contents.Stream([&](std::span<const std::byte> bytes) {
-      files[i].Write(bytes);
-      written += bytes.size();
-      if (options.progress) options.progress(written, total);
-    });
+    const BytePlan& contents = planned[i].contents;
+    const auto write = std::bind_front(&AtomicFile::Write, &files[i]);
+    const auto report = [&](uint64_t done) {
+      if (options.progress) options.progress(written + done, total);
+    };
+    if (files[i].is_seekable()) {
+      contents.Scatter(write, report);
+    } else {
+      contents.Stream(write, report);
+    }
+    written += contents.size();
   }
 
   const Uninterrupted uninterrupted;

@@ -2,6 +2,7 @@
 
 #include <iosfwd>
 #include <string>
+#include <string_view>
 
 #include "lib/ir/graph.h"
 
@@ -22,5 +23,8 @@ void Write(const ir::Model& model, std::ostream& stream, const Options& options 
 
 // The model in ONNX's text form, at any stage, with its large tensors shown as inputs.
 std::string ToText(const ir::Model& model, const Options& options = {});
+
+// Of the node that has this name in the file, or null.
+ir::OriginPtr OriginOfNode(const ir::Model& model, std::string_view name);
 
 }  // namespace tsonnx::serialize

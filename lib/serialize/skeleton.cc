@@ -1,14 +1,20 @@
 #include "lib/serialize/skeleton.h"
 
+#include <google/protobuf/arena.h>
+
 #include <algorithm>
 #include <array>
-#include <map>
+#include <memory>
+#include <optional>
+#include <set>
 #include <string_view>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "lib/ir/deferred.h"
+#include "lib/ir/value_map.h"
 #include "lib/serialize/name_table.h"
 #include "lib/serialize/protos.h"
 
@@ -18,6 +24,10 @@ namespace {
 constexpr int kIdentityOfSequenceOpset = 14;
 // Protobuf reads messages 100 deep. A subgraph takes three levels, and the deepest type in it nine.
 constexpr int kMaxSubgraphDepth = 30;
+// ONNX's inference copies a piece's table of types for each subgraph, so a piece ends early before a node that has one.
+constexpr int kLeastNodesInPiece = 16;
+constexpr int kMostNodesInPiece = 256;
+constexpr size_t kPieceMemory = size_t{512} << 10;
 
 int LowestIrVersion(int opset) {
   constexpr int kVersionOfOpset11 = 6;
@@ -57,25 +67,34 @@ void AddSmallInitializer(const std::string& name, const ir::TensorData& data, on
                      .origin = node.origin});
 }
 
+std::string_view SubgraphName(const ir::Node& node, size_t position) {
+  if (node.op == "Loop") return "body";
+  return position == 0 ? "then_branch" : "else_branch";
+}
+
 // One graph as it is being written.
 struct Scope {
-  onnx::GraphProto& proto;
+  onnx::GraphProto* proto;  // of the main graph, the piece at hand
   int depth;
   std::vector<std::string> output_names;  // empty until a node of this graph produces the output
   absl::flat_hash_map<const ir::Value*, size_t> output_positions;
-  absl::node_hash_map<const ir::Value*, std::string> local_constants;
+  absl::node_hash_map<const ir::Value*, std::optional<std::string>> local_constants;
 };
 
 class Translation {
  public:
-  Translation(const ir::Model& model, const Options& options, Skeleton& skeleton)
-      : model_(model), options_(options), skeleton_(skeleton), main_(*skeleton.proto.mutable_graph()) {}
+  Translation(const ir::Model& model, const Options& options, const PieceSink& sink)
+      : model_(model), options_(options), sink_(sink), names_(model) {}
 
-  void Run() {
+  Skeleton Run() && {
     ReserveGivenNames();
-    for (const auto& [input, data] : model_.input_defaults) AddInitializer(names_.at(input), data, /*is_input=*/true);
-    AddGraph(model_.main, "main", main_, /*depth=*/0);
     AddHeader();
+    AddInterface();
+    for (const auto& [input, data] : model_.input_defaults) AddInitializer(input->name, data, /*is_input=*/true);
+    Scope scope = Open(model_.main, NewPiece(), /*depth=*/0);
+    AddContents(model_.main, scope);
+    sink_(piece_, skeleton_);
+    return std::move(skeleton_);
   }
 
  private:
@@ -103,8 +122,7 @@ class Translation {
   }
 
   bool IsInputOfTheSameName(size_t output) const {
-    const auto found = names_.find(model_.main.outputs[output]);
-    return found != names_.end() && found->second == model_.outputs[output].name;
+    return names_[model_.main.outputs[output]] == model_.outputs[output].name;
   }
 
   void AddHeader() {
@@ -112,12 +130,7 @@ class Translation {
     proto.set_ir_version(LowestIrVersion(model_.opset));
     proto.set_producer_name("tsonnx");
     proto.set_producer_version(TSONNX_VERSION);
-    opsets_[""] = model_.opset;
-    for (const auto& [domain, version] : opsets_) {
-      onnx::OperatorSetIdProto& opset = *proto.add_opset_import();
-      opset.set_domain(domain);
-      opset.set_version(version);
-    }
+    ImportOpset("", model_.opset);
     for (const auto& [key, value] : model_.metadata) {
       onnx::StringStringEntryProto& entry = *proto.add_metadata_props();
       entry.set_key(key);
@@ -125,38 +138,78 @@ class Translation {
     }
   }
 
-  void AddGraph(const ir::Graph& graph, const std::string& name, onnx::GraphProto& proto, int depth) {
-    proto.set_name(name);
-    Scope scope{.proto = proto, .depth = depth, .output_names = std::vector<std::string>(graph.outputs.size())};
-    for (size_t i = 0; i < graph.outputs.size(); ++i) scope.output_positions.try_emplace(graph.outputs[i], i);
-    for (const ir::Value* input : graph.inputs) {
-      if (IsMain(scope)) {
-        DescribeInterface(input->type, {}, Declare(input->name, *proto.add_input()));
-      } else {
-        names_[input] = value_names_.Claim(absl::StrCat(name, "/input", proto.input_size()));
-        Describe(input->type, Declare(names_[input], *proto.add_input()));
-      }
+  void ImportOpset(const std::string& domain, int version) {
+    if (!domains_.insert(domain).second) return;
+    onnx::OperatorSetIdProto& opset = *skeleton_.proto.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  }
+
+  void AddInterface() {
+    main_.set_name("main");
+    for (const ir::Value* input : model_.main.inputs) {
+      DescribeInterface(input->type, {}, Declare(input->name, *main_.add_input()));
     }
+    for (size_t i = 0; i < model_.main.outputs.size(); ++i) {
+      const ir::OutputDeclaration& declared = model_.outputs[i];
+      ir::Type type = declared.type;
+      if (!type.shape) type.shape = model_.main.outputs[i]->type.shape;  // a pass may have settled the rank
+      DescribeInterface(type, declared.axis_names, Declare(declared.name, *main_.add_output()));
+    }
+  }
+
+  onnx::GraphProto& NewPiece() {
+    arena_.Reset();
+    piece_.sources.clear();
+    piece_.graph = google::protobuf::Arena::Create<onnx::GraphProto>(&arena_);
+    return *piece_.graph;
+  }
+
+  bool EndsPiece(const ir::Node& next) const {
+    return piece_.graph->node_size() >= (next.subgraphs.empty() ? kMostNodesInPiece : kLeastNodesInPiece);
+  }
+
+  static Scope Open(const ir::Graph& graph, onnx::GraphProto& proto, int depth) {
+    Scope scope{.proto = &proto, .depth = depth, .output_names = std::vector<std::string>(graph.outputs.size())};
+    for (size_t i = 0; i < graph.outputs.size(); ++i) scope.output_positions.try_emplace(graph.outputs[i], i);
+    return scope;
+  }
+
+  void AddSubgraph(const ir::Graph& graph, const std::string& name, onnx::GraphProto& proto, int depth) {
+    proto.set_name(name);
+    for (const ir::Value* input : graph.inputs) {
+      const std::string& claimed =
+          names_[input].emplace(value_names_.Claim(absl::StrCat(name, "/input", proto.input_size())));
+      Describe(input->type, Declare(claimed, *proto.add_input()));
+    }
+    Scope scope = Open(graph, proto, depth);
+    AddContents(graph, scope);
+  }
+
+  void AddContents(const ir::Graph& graph, Scope& scope) {
     for (const ir::Node* node : graph.nodes) {
-      if (!ir::IsDeferredWeight(*node)) AddNode(*node, scope);
+      if (ir::IsDeferredWeight(*node)) continue;
+      if (IsMain(scope) && EndsPiece(*node)) {
+        sink_(piece_, skeleton_);
+        scope.proto = &NewPiece();
+      }
+      AddNode(*node, scope);
     }
     for (size_t i = 0; i < graph.outputs.size(); ++i) AddOutput(*graph.outputs[i], i, scope);
   }
 
   void AddOutput(const ir::Value& value, size_t position, Scope& scope) {
     std::string& name = scope.output_names[position];
-    if (!IsMain(scope)) {
-      if (name.empty()) {
-        name = value_names_.Claim(absl::StrCat(scope.proto.name(), "/output", position));
-        AddCopy(value, name, scope);
-      }
-      return Describe(value.type, Declare(name, *scope.proto.add_output()));
+    if (IsMain(scope)) {
+      const std::string& declared = model_.outputs[position].name;
+      if (name.empty() && NameOf(value, scope) != declared) AddCopy(value, declared, scope);
+      return;
     }
-    const ir::OutputDeclaration& declared = model_.outputs[position];
-    if (name.empty() && NameOf(value, scope) != declared.name) AddCopy(value, declared.name, scope);
-    ir::Type type = declared.type;
-    if (!type.shape) type.shape = value.type.shape;  // a pass may have settled the rank
-    DescribeInterface(type, declared.axis_names, Declare(declared.name, *main_.add_output()));
+    if (name.empty()) {
+      name = value_names_.Claim(absl::StrCat(scope.proto->name(), "/output", position));
+      AddCopy(value, name, scope);
+    }
+    Describe(value.type, Declare(name, *scope.proto->add_output()));
   }
 
   // ONNX wants each output to come from a node of its own graph, under a name of its own.
@@ -171,21 +224,24 @@ class Translation {
     }
     const std::string extra = value_names_.Claim("constant");
     const std::string longer = value_names_.Claim(name);
-    AddSmallInitializer(extra, ir::TensorData::FromInts(value.type.dtype, {0}, {}), scope.proto);
+    AddSmallInitializer(extra, ir::TensorData::FromInts(value.type.dtype, {0}, {}),
+                        IsMain(scope) ? main_ : *scope.proto);
     add("SequenceInsert", {NameOf(value, scope), extra}, longer);
     add("SequenceErase", {longer}, name);
   }
 
   void AddNode(const ir::Node& node, Scope& scope) {
     onnx::NodeProto& proto = NewNode(node.op, node.origin, scope);
+    piece_.sources.emplace_back(proto.name(), &node);
     for (const ir::Value* input : node.inputs) proto.add_input(input == nullptr ? "" : NameOf(*input, scope));
-    for (const ir::Attribute& attribute : node.attributes) {
-      onnx::AttributeProto& described = *proto.add_attribute();
-      Describe(attribute, described);
-      if (ir::Graph* const* graph = std::get_if<ir::Graph*>(&attribute.payload)) {
-        if (scope.depth == kMaxSubgraphDepth) RefuseNesting(node);
-        AddGraph(**graph, absl::StrCat(proto.name(), "/", attribute.name), *described.mutable_g(), scope.depth + 1);
-      }
+    for (const ir::Attribute& attribute : node.attributes) Describe(attribute, *proto.add_attribute());
+    for (size_t i = 0; i < node.subgraphs.size(); ++i) {
+      if (scope.depth == kMaxSubgraphDepth) RefuseNesting(node);
+      onnx::AttributeProto& attribute = *proto.add_attribute();
+      attribute.set_name(SubgraphName(node, i));
+      attribute.set_type(onnx::AttributeProto::GRAPH);
+      AddSubgraph(*node.subgraphs[i], absl::StrCat(proto.name(), "/", attribute.name()), *attribute.mutable_g(),
+                  scope.depth + 1);
     }
     for (const ir::Value* output : node.outputs) {
       std::string name = node.outputs.size() == 1 ? proto.name() : absl::StrCat(proto.name(), ":", proto.output_size());
@@ -196,7 +252,7 @@ class Translation {
         name = value_names_.Claim(name);
         // Nobody can infer what an operator of another domain gives.
         if (options_.declare_all_types || proto.has_domain()) {
-          Describe(output->type, Declare(name, *scope.proto.add_value_info()));
+          Describe(output->type, Declare(name, *scope.proto->add_value_info()));
         }
       }
       proto.add_output(name);
@@ -205,18 +261,17 @@ class Translation {
   }
 
   onnx::NodeProto& NewNode(std::string_view op, const ir::OriginPtr& origin, Scope& scope) {
-    onnx::NodeProto& proto = *scope.proto.add_node();
+    onnx::NodeProto& proto = *scope.proto->add_node();
     if (const size_t split = op.rfind("::"); split != std::string_view::npos) {
       const std::string domain(op.substr(0, split));
       const auto listed = model_.custom_opsets.find(domain);
-      opsets_[domain] = listed == model_.custom_opsets.end() ? 1 : listed->second;
+      ImportOpset(domain, listed == model_.custom_opsets.end() ? 1 : listed->second);
       proto.set_domain(domain);
       op.remove_prefix(split + 2);
     }
     proto.set_op_type(op);
     const bool in_module = origin && !origin->module_path.empty();
     proto.set_name(node_names_.Claim(in_module ? absl::StrCat(origin->module_path, "/", op) : std::string(op)));
-    skeleton_.origins[proto.name()] = origin;
     if (options_.source_lines && origin) {
       const ir::SourceLine source = origin->source();
       if (source.line != 0) proto.set_doc_string(absl::StrCat(source.file, ":", source.line, ": ", source.text));
@@ -227,14 +282,14 @@ class Translation {
   // A constant becomes an initializer when it is first used.
   const std::string& NameOf(const ir::Value& value, Scope& scope) {
     const bool local = !IsMain(scope) && value.constant && value.name.empty() && MaySteerShapes(*value.constant);
-    const auto [entry, is_new] = (local ? scope.local_constants : names_).try_emplace(&value);
-    std::string& name = entry->second;
-    if (!is_new) return name;
+    std::optional<std::string>& known = local ? scope.local_constants[&value] : names_[&value];
+    if (known) return *known;
     const auto reserved = weight_names_.find(&value);
-    name = reserved != weight_names_.end() ? reserved->second
-                                           : value_names_.Claim(value.name.empty() ? "constant" : value.name);
+    const std::string& name = known.emplace(reserved != weight_names_.end()
+                                                ? reserved->second
+                                                : value_names_.Claim(value.name.empty() ? "constant" : value.name));
     if (local) {
-      AddSmallInitializer(name, *value.constant, scope.proto);
+      AddSmallInitializer(name, *value.constant, *scope.proto);
     } else if (value.constant) {
       AddInitializer(name, *value.constant, /*is_input=*/false);
     } else if (IsDeferredWeight(value)) {
@@ -256,17 +311,43 @@ class Translation {
 
   const ir::Model& model_;
   const Options& options_;
-  Skeleton& skeleton_;
-  onnx::GraphProto& main_;
+  const PieceSink& sink_;
+  Skeleton skeleton_;
+  onnx::GraphProto& main_ = *skeleton_.proto.mutable_graph();
+  std::unique_ptr<std::array<char, kPieceMemory>> memory_ =
+      std::make_unique_for_overwrite<std::array<char, kPieceMemory>>();
+  google::protobuf::Arena arena_{memory_->data(), memory_->size()};
+  Piece piece_;
   NameTable node_names_;
   NameTable value_names_;
-  absl::node_hash_map<const ir::Value*, std::string> names_;         // of what has been written
+  ir::ValueMap<std::optional<std::string>> names_;                   // of what has been written
   absl::flat_hash_map<const ir::Value*, std::string> weight_names_;  // set aside beforehand
-  std::map<std::string, int> opsets_;
+  std::set<std::string> domains_;
 };
 
 }  // namespace
 
-Skeleton::Skeleton(const ir::Model& model, const Options& options) { Translation(model, options, *this).Run(); }
+ir::OriginPtr Piece::OriginOf(std::string_view node_name) const {
+  for (const auto& [name, node] : sources) {
+    if (name == node_name) return node->origin;
+  }
+  return nullptr;
+}
+
+Skeleton Translate(const ir::Model& model, const Options& options, const PieceSink& sink) {
+  return Translation(model, options, sink).Run();
+}
+
+onnx::ValueInfoProto AsInput(const LargeTensor& tensor) {
+  onnx::ValueInfoProto input;
+  Describe(ir::Type::Tensor(tensor.payload.dtype(), ir::ToDims(tensor.payload.shape())), Declare(tensor.name, input));
+  return input;
+}
+
+void DeclareLargeTensorsAsInputs(Skeleton& skeleton) {
+  for (const LargeTensor& tensor : skeleton.large_tensors) {
+    if (!tensor.is_input) *skeleton.proto.mutable_graph()->add_input() = AsInput(tensor);
+  }
+}
 
 }  // namespace tsonnx::serialize

@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "lib/api/failure.h"
-#include "lib/serialize/skeleton.h"
+#include "lib/serialize/serialize.h"
 #include "lib/verify/compare.h"
 #include "lib/verify/sides.h"
 
@@ -122,12 +122,11 @@ std::optional<Diagnostic> FirstDifferingWeight(const api::Job& job, const Verify
       differing.insert(weight.name());
     }
   }
-  serialize::Skeleton skeleton(*api::Access::Impl(model).graph, {});
   for (const onnx::NodeProto& node : ours->graph().node()) {
     const auto weight = std::ranges::find_if(node.input(), [&](const auto& name) { return differing.contains(name); });
     if (weight == node.input().end()) continue;
     Diagnostic diagnostic =
-        Blaming(skeleton.origins[node.name()],
+        Blaming(serialize::OriginOfNode(*api::Access::Impl(model).graph, node.name()),
                 absl::StrCat(" is the first operator that diverges: the file has another '", *weight, "'"));
     diagnostic.hint = "the file was exported from other weights";
     return diagnostic;

@@ -43,7 +43,7 @@ void RefuseOpset(int target, int needed, std::string_view what) {
 }
 
 std::vector<Expr> Ops(size_t outputs, std::string_view op, const std::vector<Expr>& inputs, ir::Attributes attributes) {
-  std::vector<ir::Value*> values(inputs.size());
+  ir::ValueList values(inputs.size());
   std::ranges::transform(inputs, values.begin(), &Expr::value);
   ir::Builder* builder = inputs.front().builder;
   std::vector<Expr> results;
@@ -94,7 +94,7 @@ Expr Fold(Expr trips, Expr initial, const std::function<Expr(Expr index, Expr ca
   ir::Graph* body =
       LoopBody(builder, [&](Expr index) { return step(index, {&builder, builder.Input(builder.graph(), type)}); });
   ir::Value* always = builder.Number(1, DType::kBool);
-  return {&builder, builder.EmitTyped("Loop", {trips.value, always, initial.value}, {{"body", body}}, {type}).front()};
+  return {&builder, builder.EmitLoop({trips.value, always, initial.value}, *body, {type}).front()};
 }
 
 Expr Map(Expr trips, const std::function<Expr(Expr index)>& item) {
@@ -103,7 +103,7 @@ Expr Map(Expr trips, const std::function<Expr(Expr index)>& item) {
   const ir::Type& each = body->outputs.back()->type;
   const ir::Type stacked = ir::Type::Tensor(each.dtype, Dims(each.declared_rank() + 1, Dim::Unknown()));
   ir::Value* always = builder.Number(1, DType::kBool);
-  return Flatten({&builder, builder.EmitTyped("Loop", {trips.value, always}, {{"body", body}}, {stacked}).front()});
+  return Flatten({&builder, builder.EmitLoop({trips.value, always}, *body, {stacked}).front()});
 }
 
 }  // namespace tsonnx::passes::legalize

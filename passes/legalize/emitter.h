@@ -51,7 +51,7 @@ struct Site {
 Expr Op(std::string_view op, const std::vector<Expr>& inputs, ir::Attributes attributes = {});
 std::vector<Expr> Ops(size_t outputs, std::string_view op, const std::vector<Expr>& inputs,
                       ir::Attributes attributes = {});
-inline Replacement With(Expr result) { return std::vector{result.value}; }
+inline Replacement With(Expr result) { return ir::ValueList{result.value}; }
 
 // A number takes the dtype of the tensor beside it.
 #define TSONNX_EXPR_OPERATOR(symbol, op)                                           \

@@ -79,8 +79,9 @@ Replacement Split(const Site& site) {
     return site.builder.EmitMany("Split", {x.value, Concat(sizes, 0).value}, {{"axis", axis}}, count);
   }
   if (site.opset >= kSplitInputOpset || site.input(1).value->constant) return std::nullopt;
-  std::vector<ir::Value*> pieces;
-  Expr start = x.IntList({0});
+  ir::ValueList pieces;
+  // Split fails unless the lengths add up, and traces rely on that. Here the index is then out of range.
+  Expr start = Op("Gather", {x.IntList({0}), Op("Abs", {Size(x, axis) - Op("ReduceSum", {site.input(1)})})});
   for (int64_t i = 0; i < count; ++i) {
     const Expr end = start + Op("Gather", {site.input(1), x.IntList({i})});
     pieces.push_back(Slice(x, axis, std::exchange(start, end), end).value);

@@ -67,7 +67,7 @@ Replacement LayerNormalization(const Site& site) {
   if (site.has(2)) y = y + Widened(site.input(2));
 
   const std::array results = {y, mean, Op("Reciprocal", {deviation})};
-  std::vector<ir::Value*> outputs;
+  ir::ValueList outputs;
   for (const ir::Value* old : site.node.outputs)
     outputs.push_back(Cast(results.at(outputs.size()), old->type.dtype).value);
   return outputs;

@@ -77,7 +77,7 @@ void SeparateRandomStreams(ir::Model& model) {
   bool is_taken = std::ranges::any_of(model.main.nodes, IsUnseededDraw);
   absl::flat_hash_set<const ir::Node*> rivals;
   ir::ForEachNode(model.main, [&](const ir::Node& owner) {
-    for (const ir::Graph* graph : owner.subgraphs()) {
+    for (const ir::Graph* graph : owner.subgraphs) {
       if (std::ranges::none_of(graph->nodes, IsUnseededDraw) || !std::exchange(is_taken, true)) continue;
       std::ranges::copy_if(graph->nodes, std::inserter(rivals, rivals.end()), IsUnseededDraw);
     }

@@ -41,10 +41,9 @@ std::optional<DType> DTypeToCombineIn(const ir::Node& node, DType dtype) {
   return ir::IsHalf(dtype) ? std::optional(kFloat32) : std::nullopt;
 }
 
-std::vector<ir::Value*> EmitAndNarrow(const Site& site, std::vector<ir::Value*> inputs, ir::Attributes attributes) {
-  const std::vector<ir::Value*>& old = site.node.outputs;
-  std::vector<ir::Value*> outputs =
-      site.builder.EmitMany(site.node.op, std::move(inputs), std::move(attributes), old.size());
+ir::ValueList EmitAndNarrow(const Site& site, ir::ValueList inputs, ir::Attributes attributes) {
+  const ir::ValueList& old = site.node.outputs;
+  ir::ValueList outputs = site.builder.EmitMany(site.node.op, std::move(inputs), std::move(attributes), old.size());
   for (size_t i = 0; i < old.size(); ++i) outputs[i] = Cast({&site.builder, outputs[i]}, old[i]->type.dtype).value;
   return outputs;
 }
@@ -80,7 +79,7 @@ Replacement WidenDType(const Site& site) {
   if (!wide && !support->Runs(narrow)) wide = WiderDType(node.op, *support, narrow);
   if (!wide) return std::nullopt;
 
-  std::vector<ir::Value*> inputs = node.inputs;
+  ir::ValueList inputs = node.inputs;
   for (size_t i = data; i < inputs.size(); ++i) {
     if (site.has(i) && site.input(i).dtype() == narrow) inputs[i] = Cast(site.input(i), *wide).value;
   }

@@ -43,7 +43,7 @@ GraphTest::Values GraphTest::If(const std::function<Values()>& then, const std::
     types.back().optional = types.back().optional || no->outputs[i]->type.optional;
   }
   if (condition == nullptr) condition = Input({}, ir::DType::kBool);
-  return builder_.EmitTyped("If", {condition}, {{"then_branch", yes}, {"else_branch", no}}, types);
+  return builder_.EmitIf(condition, *yes, *no, types);
 }
 
 GraphTest::Values GraphTest::Loop(const Values& initial, const std::function<Values(const Values&)>& body) {
@@ -62,7 +62,7 @@ GraphTest::Values GraphTest::Loop(const Values& initial, const std::function<Val
     const ir::Builder::Inside inside(builder_, *graph);
     for (ir::Value* value : body(carried)) graph->outputs.push_back(value);
   }
-  return builder_.EmitTyped("Loop", inputs, {{"body", graph}}, types);
+  return builder_.EmitLoop(inputs, *graph, types);
 }
 
 void GraphTest::Return(const Values& outputs) {

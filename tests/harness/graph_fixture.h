@@ -16,7 +16,7 @@ namespace tsonnx::testing {
 // For tests that build a graph by hand. Nothing is folded while it is built.
 class GraphTest : public ::testing::Test {
  protected:
-  using Values = std::vector<ir::Value*>;
+  using Values = ir::ValueList;
 
   ir::Dim Axis(const std::string& name, ir::Bounds bounds = ir::kSizeBounds);
   ir::Value* Input(const ir::Dims& shape, ir::DType dtype = ir::DType::kFloat32);  // named x0, x1, ...

@@ -32,7 +32,7 @@ class Inference : public ::testing::Test {
   Value* Number(const Dim& number) { return Holding({}, {number}); }
 
   // Each output's type and contents, or the refusal.
-  std::string Of(std::string op, std::vector<Value*> inputs, Attributes attributes = {}, int outputs = 1) {
+  std::string Of(std::string op, ValueList inputs, Attributes attributes = {}, int outputs = 1) {
     Node node{.op = std::move(op), .inputs = std::move(inputs), .attributes = std::move(attributes)};
     for (int i = 0; i < outputs; ++i) node.outputs.push_back(model.NewValue({}));
     try {

@@ -11,7 +11,7 @@ namespace {
 int Depth(const ir::Graph& graph) {
   int depth = 0;
   for (const ir::Node* node : graph.nodes) {
-    for (const ir::Graph* subgraph : node->subgraphs()) depth = std::max(depth, 1 + Depth(*subgraph));
+    for (const ir::Graph* subgraph : node->subgraphs) depth = std::max(depth, 1 + Depth(*subgraph));
   }
   return depth;
 }

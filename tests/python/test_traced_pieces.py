@@ -18,14 +18,14 @@ from support import exported, run
         (lambda x: x.tensor_split(x.size(0)), [4], [3, 7]),
     ],
 )
-def test_another_number_of_pieces_fails(cut, fitting, others):
+@pytest.mark.parametrize("opset", [11, 20])
+def test_another_number_of_pieces_fails(cut, fitting, others, opset):
     example = (torch.ones(4, 2),)
-    proto = exported(
-        torch.jit.trace(lambda x: tuple(cut(x)), example), example, input_names=["x"], dynamic_axes={"x": [0]}
-    )
+    traced = torch.jit.trace(lambda x: tuple(cut(x)), example)
+    proto = exported(traced, example, input_names=["x"], dynamic_axes={"x": [0]}, opset_version=opset)
     for rows in fitting:
         x = torch.randn(rows, 2)
         torch.testing.assert_close(run(proto, x=x), list(cut(x)))
     for rows in others:
-        with pytest.raises((Fail, InvalidArgument), match="Split"):
+        with pytest.raises((Fail, InvalidArgument), match=r"Split|Gather"):
             run(proto, x=torch.ones(rows, 2))

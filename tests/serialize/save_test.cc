@@ -1,11 +1,15 @@
 #include "lib/serialize/save.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
+#include <future>
 #include <sstream>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "tests/harness/graph_fixture.h"
@@ -57,6 +61,27 @@ TEST_F(Save, WritesWhatTheStreamGetsAndReportsProgress) {
   EXPECT_THAT(Files(), UnorderedElementsAre("model.onnx"));
   EXPECT_GT(left.front(), 0);
   EXPECT_EQ(left.back(), 0);
+}
+
+TEST_F(Save, WritesManySmallAndLargeWeightsInTheirPlaces) {
+  for (int i = 0; i < 2000; ++i) Return({Weight("w", {i % 400 == 399 ? 600'000 : 256 + i % 7})});
+  std::vector<uint64_t> reports;
+  const auto progress = [&, caller = std::this_thread::get_id()](uint64_t written, uint64_t /*total*/) {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    reports.push_back(written);
+  };
+  serialize::Save(model_, path_, {.progress = progress});
+  EXPECT_TRUE(Contents(path_) == BytesOf(model_));
+  EXPECT_TRUE(std::ranges::is_sorted(reports));
+}
+
+TEST_F(Save, WritesToAPipeInOrder) {
+  Return({Weight("c", {900, 1000}), Weight("d", {800, 1000})});
+  const fs::path pipe = folder_ / "pipe";
+  ASSERT_EQ(mkfifo(pipe.c_str(), S_IRWXU), 0);
+  std::future<std::string> read = std::async(std::launch::async, Contents, pipe);
+  serialize::Save(model_, pipe);
+  EXPECT_TRUE(read.get() == BytesOf(model_));
 }
 
 TEST_F(Save, AlignsExternalData) {

@@ -144,6 +144,58 @@ TEST_F(Serialize, InfersAcrossAllTheBranchesOfALongGraph) {
   EXPECT_EQ(ModuleAtFault(), "last");
 }
 
+// Far longer than one piece.
+class LongGraph : public Serialize {
+ protected:
+  ir::Value* Stretch(ir::Value* x) {
+    for (int i = 0; i < 1000; ++i) x = Emit("Neg", {x});
+    return x;
+  }
+};
+
+TEST_F(LongGraph, RunsWithValuesOfAnyKindBetweenPieces) {
+  ir::Value* weight = Weight("w", {2, 300});
+  ir::Value* list = Emit("SequenceConstruct", {weight});
+  ir::Value* late = Stretch(weight);
+  Return({late, Emit("SequenceAt", {list, builder_.Int(0)}), late});
+  EXPECT_EQ(Checked().node_names.size(), 1003);
+  EXPECT_TRUE(RunInOnnxRuntime(model_) == std::vector(3, weight->constant.value()));
+}
+
+TEST_F(LongGraph, BlamesAMismatchWithATypeThatAnEarlierPieceInferred) {
+  ir::Value* early = Emit("Neg", {Input({2})});
+  ir::Value* late = Stretch(Input({3}));
+  EnterModule("culprit");
+  ir::Value* sum = builder_.EmitTyped("Add", {early, late}, {}, {late->type}).front();
+  EnterModule("after");
+  Return({Stretch(sum)});
+  EXPECT_EQ(ModuleAtFault(), "culprit");
+}
+
+TEST_F(LongGraph, AcceptsAnUnknownRankFromAnEarlierPiece) {
+  const ir::Type unranked = ir::Type::Tensor(ir::DType::kFloat32, std::nullopt);
+  ir::Value* custom = builder_.EmitTyped("a::Op", {Input({2})}, {}, {unranked}).front();
+  Return({Emit("Add", {custom, Stretch(custom)})});
+  EXPECT_EQ(ModuleAtFault(), "none");
+}
+
+TEST_F(LongGraph, RefusesAnOutputThatTwoPiecesCompute) {
+  ir::Value* early = Emit("Abs", {Input({2})});
+  Return({early, Stretch(early)});
+  model_.main.nodes.push_back(early->producer);
+  EXPECT_THAT(ModuleAtFault(), HasSubstr("single static assignment"));
+}
+
+TEST_F(LongGraph, FindsTheOriginOfANodeByItsName) {
+  ir::Value* x = Stretch(Input({2}));
+  EnterModule("middle");
+  x = Emit("Abs", {x});
+  EnterModule("after");
+  Return({Stretch(x)});
+  EXPECT_EQ(serialize::OriginOfNode(model_, "middle/Abs")->module_path, "middle");
+  EXPECT_EQ(serialize::OriginOfNode(model_, "absent"), nullptr);
+}
+
 TEST_F(Serialize, BlamesTheNodeThatTheCheckerRejects) {
   ir::Value* x = Input({2});
   EnterModule("head");

@@ -130,7 +130,7 @@ void InferSplit(Site& site) {
 
 void InferConcat(Site& site) {
   site.RequireSameDType();
-  const std::vector<Value*>& inputs = site.node().inputs;
+  const ValueList& inputs = site.node().inputs;
   const auto ranked = std::ranges::find_if(inputs, [](const Value* input) { return input->type.shape.has_value(); });
   Dims shape = site.shape(ranked == inputs.end() ? 0 : ranked - inputs.begin());
   const int64_t axis = NormalizeAxis(site.RequiredInt("axis"), std::ssize(shape));
