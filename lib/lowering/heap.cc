@@ -8,12 +8,16 @@
 namespace tsonnx::lowering {
 
 CellId Heap::Allocate(Value content) {
-  cells_.push_back({.state = {.content = std::move(content)}, .saved_in_epoch = epoch_});
-  return static_cast<CellId>(cells_.size() - 1);
+  return Add({.state = {.content = std::move(content)}, .saved_in_epoch = epoch_});
 }
 
 CellId Heap::AllocateInherited(Value content) {
-  cells_.push_back({.state = {.content = std::move(content), .inherited = true}, .born_before_call = true});
+  return Add({.state = {.content = std::move(content), .inherited = true}, .born_before_call = true});
+}
+
+CellId Heap::Add(Cell cell) {
+  cell.sound_in_family = cell.state.content.is<Poison>() ? 0 : 1;
+  cells_.push_back(std::move(cell));
   return static_cast<CellId>(cells_.size() - 1);
 }
 
@@ -33,7 +37,15 @@ Heap::State& Heap::Save(CellId cell) {
   return found.state;
 }
 
-void Heap::Write(CellId cell, State state) { Save(cell) = std::move(state); }
+Heap::State Heap::Replace(CellId cell, State state) {
+  cells_[Eldest(cell)].sound_in_family += int{!state.content.is<Poison>()} - int{IsSound(cell)};
+  return std::exchange(cells_[cell].state, std::move(state));
+}
+
+void Heap::Write(CellId cell, State state) {
+  Save(cell);
+  Replace(cell, std::move(state));
+}
 
 Value& Heap::Edit(CellId cell) {
   Read(cell);
@@ -60,7 +72,7 @@ Heap::Changes Heap::Undo(const Mark& mark) {
   for (; log_.size() > mark.writes; log_.pop_back()) {
     auto& [cell, old] = log_.back();
     if (!Predates(cell, mark)) continue;
-    changes.try_emplace(cell, std::exchange(cells_[cell].state, std::move(old)));
+    changes.try_emplace(cell, Replace(cell, std::move(old)));
   }
   ++epoch_;
   return changes;
@@ -75,22 +87,52 @@ void Heap::AddDoubt(CellId copy, CellId source) {
   if (copy == source || (!sources.empty() && sources.back() == source)) return;
   sources.push_back(source);
   cells_[source].copies.push_back(copy);
+  const auto [elder, younger] = std::minmax({Eldest(copy), Eldest(source)});
+  if (elder == younger) return;
+  cells_[younger].elder = elder;
+  cells_[elder].sound_in_family += cells_[younger].sound_in_family;
+}
+
+CellId Heap::Eldest(CellId cell) {
+  CellId eldest = cell;
+  while (cells_[eldest].elder != kNoCell) eldest = cells_[eldest].elder;
+  while (cell != eldest) cell = std::exchange(cells_[cell].elder, eldest);
+  return eldest;
 }
 
 // Two cells may be one if they have a source in common. Two sources of one copy are still distinct.
-std::vector<CellId> Heap::DoubtfulAliases(CellId cell) const {
-  if (cells_[cell].sources.empty() && cells_[cell].copies.empty()) return {};
+void Heap::SearchAliases(CellId cell, const std::function<bool(CellId)>& goes_on_after) const {
   std::vector<CellId> found = {cell};
   absl::flat_hash_set<CellId> seen = {cell};
   for (const auto edges : {&Cell::sources, &Cell::copies}) {
     for (size_t i = 0; i < found.size(); ++i) {
       for (const CellId next : cells_[found[i]].*edges) {
-        if (seen.insert(next).second) found.push_back(next);
+        if (!seen.insert(next).second) continue;
+        if (!goes_on_after(next)) return;
+        found.push_back(next);
       }
     }
   }
-  found.erase(found.begin());
-  return found;
+}
+
+std::vector<CellId> Heap::DoubtfulAliases(CellId cell) const {
+  std::vector<CellId> aliases;
+  SearchAliases(cell, [&](CellId alias) {
+    aliases.push_back(alias);
+    return true;
+  });
+  return aliases;
+}
+
+std::vector<CellId> Heap::SoundAliases(CellId cell) {
+  const int64_t most = cells_[Eldest(cell)].sound_in_family - int{IsSound(cell)};
+  std::vector<CellId> aliases;
+  if (most == 0) return aliases;
+  SearchAliases(cell, [&](CellId alias) {
+    if (IsSound(alias)) aliases.push_back(alias);
+    return std::ssize(aliases) < most;
+  });
+  return aliases;
 }
 
 }  // namespace tsonnx::lowering

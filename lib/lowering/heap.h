@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -31,7 +32,8 @@ class Heap {
   const State& Peek(CellId cell) const { return cells_[cell].state; }  // does not count as a read
   void Write(CellId cell, State state);
   void Write(CellId cell, Value content) { Write(cell, State{.content = std::move(content)}); }
-  // For a change in place, such as append, which copies the content only if a mark may need the old one.
+  // For a change in place, such as append, which copies the content only if a mark may need the old one. It
+  // may neither add nor remove poison.
   Value& Edit(CellId cell);
 
   // Whether the program may have seen what an inherited cell held before the call.
@@ -49,8 +51,12 @@ class Heap {
   void AddDoubt(CellId copy, CellId source);
   // Every other cell that may be the same memory as this one.
   std::vector<CellId> DoubtfulAliases(CellId cell) const;
+  // Those of them that hold no poison. It looks no further once it has met all that there can be.
+  std::vector<CellId> SoundAliases(CellId cell);
 
  private:
+  static constexpr CellId kNoCell = -1;
+
   struct Cell {
     State state;
     bool born_before_call = false;
@@ -58,9 +64,17 @@ class Heap {
     int64_t saved_in_epoch = -1;
     std::vector<CellId> sources;
     std::vector<CellId> copies;
+    // Cells that doubts connect form a family, as a union-find forest.
+    CellId elder = kNoCell;
+    int64_t sound_in_family = 0;  // of the eldest: how many hold no poison
   };
 
+  CellId Add(Cell cell);
   State& Save(CellId cell);
+  State Replace(CellId cell, State state);
+  bool IsSound(CellId cell) const { return !cells_[cell].state.content.is<Poison>(); }
+  CellId Eldest(CellId cell);
+  void SearchAliases(CellId cell, const std::function<bool(CellId)>& goes_on_after) const;
 
   std::deque<Cell> cells_;
   std::vector<std::pair<CellId, State>> log_;

@@ -103,15 +103,13 @@ void WriteView(Context& context, const View& view, const Tensor& elements) {
 
 void PoisonDoubtfulAliases(Context& context, CellId cell) {
   ++context.mutations();
-  const std::vector<CellId> aliases = context.heap().DoubtfulAliases(cell);
+  const std::vector<CellId> aliases = context.heap().SoundAliases(cell);
   if (aliases.empty()) return;
   const Poison poison{std::make_shared<const ir::Diagnostic>(context.Blame(
       {.reason = "this write may or may not reach another value that is used later: whether the two share memory "
                  "depends on strides, on a branch or on a list that is only known at run time",
        .hint = "write to a clone(), or use the operator that is not in place"}))};
-  for (const CellId alias : aliases) {
-    if (!context.heap().Peek(alias).content.is<Poison>()) context.heap().Write(alias, poison);
-  }
+  for (const CellId alias : aliases) context.heap().Write(alias, poison);
 }
 
 }  // namespace tsonnx::lowering

@@ -116,19 +116,19 @@ void BytePlan::Scatter(const Sink& sink, const Progress& progress) const {
   const Batches planned(parts_);
   const std::vector<Batch>& batches = planned.all();
   if (batches.size() < 2) return Stream(sink, progress);
-  std::atomic<size_t> next = 0;
+  std::atomic<size_t> next = 2;  // each thread starts with a batch of its own
   std::atomic<uint64_t> done = 0;
-  const auto work = [&](const Progress& report) {
+  const auto work = [&](size_t first, const Progress& report) {
     const absl::Cleanup stop_the_other = [&] { next = batches.size(); };
     std::vector<std::byte> buffer;
-    for (size_t i = next++; i < batches.size(); i = next++) {
+    for (size_t i = first; i < batches.size(); i = next++) {
       Send(batches[i], buffer, sink);
-      const uint64_t so_far = done += batches[i].size;
-      if (report && so_far < size_) report(so_far);
+      done += batches[i].size;
+      if (report) report(std::min(done.load(), size_ - 1));  // the end comes only when both have stopped
     }
   };
-  std::future<void> second = std::async(work, nullptr);
-  work(progress);
+  std::future<void> second = std::async(work, 1, nullptr);
+  work(0, progress);
   second.get();
   if (progress) progress(size_);
 }

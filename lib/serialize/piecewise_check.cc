@@ -1,15 +1,16 @@
 #include "lib/serialize/piecewise_check.h"
 
-#include <onnx/shape_inference/implementation.h>
+#include <onnx/checker.h>
 
-#include <unordered_map>
 #include <utility>
+
+#include "lib/serialize/protos.h"
 
 namespace tsonnx::serialize {
 namespace {
 
 onnx::checker::CheckerContext ContextOf(const onnx::ModelProto& model) {
-  std::unordered_map<std::string, int> opsets;
+  InferenceScope::Opsets opsets;
   for (const auto& opset : model.opset_import()) opsets[opset.domain()] = static_cast<int>(opset.version());
   onnx::checker::CheckerContext context;
   context.set_ir_version(static_cast<int>(model.ir_version()));
@@ -22,77 +23,49 @@ onnx::checker::CheckerContext ContextOf(const onnx::ModelProto& model) {
 void PiecewiseCheck::Check(onnx::GraphProto& piece, const Skeleton& skeleton) {
   CatchUp(skeleton);
   piece.set_name(skeleton.proto.graph().name());
-  imported_.clear();
-  for (const onnx::NodeProto& node : piece.node()) Import(node, piece);
-
-  onnx::checker::CheckerContext context = ContextOf(skeleton.proto);
-  context.set_is_main_graph(false);  // whose inputs would all need a rank
-  onnx::checker::check_graph(piece, context, {});
-  const onnx::ShapeInferenceOptions strict(/*check_type_val=*/true, /*strict_mode_val=*/1);
-  onnx::shape_inference::InferShapes(&piece, context.get_opset_imports(), onnx::OpSchemaRegistry::Instance(), strict);
-
-  for (const onnx::ValueInfoProto& info : piece.value_info()) computed_[info.name()] = info.type().SerializeAsString();
-  for (const onnx::NodeProto& node : piece.node()) {
-    for (const std::string& name : node.output()) computed_.try_emplace(name);
-  }
+  // Outputs are looked up too, so that the checker sees a name that is given twice.
+  onnx::checker::LexicalScopeContext earlier;
+  ForEachNode(piece, [&](const onnx::NodeProto& node) {
+    for (const auto* names : {&node.input(), &node.output()}) {
+      for (const std::string& name : *names) {
+        if (main_.Has(name)) earlier.add(name);
+      }
+    }
+  });
+  const onnx::checker::CheckerContext context = ContextOf(skeleton.proto);
+  onnx::checker::check_graph(piece, context, earlier);
+  main_.Infer(piece, context.get_opset_imports());
 }
 
 void PiecewiseCheck::Finish(Skeleton skeleton) const {
   DeclareLargeTensorsAsInputs(skeleton);
   onnx::GraphProto& graph = *skeleton.proto.mutable_graph();
   for (const onnx::ValueInfoProto& output : graph.output()) {
-    if (computed_.contains(output.name())) *graph.add_input() = output;
+    if (main_.Computes(output.name())) *graph.add_input() = output;
   }
   onnx::checker::check_model(skeleton.proto);
 }
 
 void PiecewiseCheck::CatchUp(const Skeleton& skeleton) {
   const onnx::GraphProto& graph = skeleton.proto.graph();
-  for (; inputs_seen_ < graph.input_size(); ++inputs_seen_) {
-    inputs_[graph.input(inputs_seen_).name()] = graph.input(inputs_seen_);
-  }
-  for (; outputs_seen_ < graph.output_size(); ++outputs_seen_) {
-    outputs_[graph.output(outputs_seen_).name()] = &graph.output(outputs_seen_);
+  if (!std::exchange(has_interface_, true)) {
+    for (const onnx::ValueInfoProto& info : graph.input()) main_.AddInput(info);
+    for (const onnx::ValueInfoProto& info : graph.output()) main_.AddOutput(info);
   }
   for (; initializers_seen_ < graph.initializer_size(); ++initializers_seen_) {
-    const onnx::TensorProto& tensor = graph.initializer(initializers_seen_);
-    RequireUncomputed(tensor.name());
-    initializers_[tensor.name()] = &tensor;
+    RequireUncomputed(graph.initializer(initializers_seen_).name());
+    main_.AddInitializer(graph.initializer(initializers_seen_));
   }
-  for (; large_tensors_seen_ < skeleton.large_tensors.size(); ++large_tensors_seen_) {
-    const LargeTensor& tensor = skeleton.large_tensors[large_tensors_seen_];
+  while (large_tensors_.size() < skeleton.large_tensors.size()) {
+    const LargeTensor& tensor = skeleton.large_tensors[large_tensors_.size()];
     RequireUncomputed(tensor.name);
-    inputs_.try_emplace(tensor.name, AsInput(tensor));
+    const onnx::ValueInfoProto& stand_in = large_tensors_.emplace_back(AsInput(tensor));
+    if (!tensor.is_input) main_.AddInput(stand_in);
   }
 }
 
 void PiecewiseCheck::RequireUncomputed(const std::string& name) const {
-  if (computed_.contains(name)) throw onnx::checker::ValidationError("an initializer and a result are named " + name);
-}
-
-// The node's outputs are looked up too, so that the checker sees a name that is given twice.
-void PiecewiseCheck::Import(const onnx::NodeProto& node, onnx::GraphProto& piece) {
-  for (const std::string& name : node.input()) Import(name, piece);
-  for (const std::string& name : node.output()) {
-    Import(name, piece);
-    if (const auto found = outputs_.find(name); found != outputs_.end()) *piece.add_value_info() = *found->second;
-  }
-  for (const onnx::AttributeProto& attribute : node.attribute()) {
-    for (const onnx::NodeProto& inner : attribute.g().node()) Import(inner, piece);
-  }
-}
-
-void PiecewiseCheck::Import(const std::string& name, onnx::GraphProto& piece) {
-  if (name.empty() || !imported_.insert(name).second) return;
-  if (const auto found = inputs_.find(name); found != inputs_.end()) *piece.add_input() = found->second;
-  if (const auto found = initializers_.find(name); found != initializers_.end()) {
-    *piece.add_initializer() = *found->second;
-  }
-  if (const auto found = computed_.find(name); found != computed_.end()) {
-    onnx::ValueInfoProto& input = *piece.add_input();
-    input.set_name(name);
-    if (!found->second.empty()) std::ignore = input.mutable_type()->ParseFromString(found->second);
-  }
+  if (main_.Computes(name)) throw onnx::checker::ValidationError("an initializer and a result are named " + name);
 }
 
 }  // namespace tsonnx::serialize

@@ -108,4 +108,11 @@ void Describe(const ir::Attribute& attribute, onnx::AttributeProto& proto) {
   proto.set_type(std::visit(AttributeValue{proto}, attribute.payload));
 }
 
+void ForEachNode(const onnx::GraphProto& graph, const std::function<void(const onnx::NodeProto&)>& visit) {
+  for (const onnx::NodeProto& node : graph.node()) {
+    visit(node);
+    for (const onnx::AttributeProto& attribute : node.attribute()) ForEachNode(attribute.g(), visit);
+  }
+}
+
 }  // namespace tsonnx::serialize

@@ -3,6 +3,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -19,5 +20,8 @@ void DescribeInterface(ir::Type type, const std::map<int64_t, std::string>& axis
 void DescribeHeader(ir::DType dtype, const ir::Ints& shape, onnx::TensorProto& proto);  // without the elements
 void Describe(const ir::TensorData& data, onnx::TensorProto& proto);
 void Describe(const ir::Attribute& attribute, onnx::AttributeProto& proto);
+
+// Visits the nodes of a graph and of its subgraphs.
+void ForEachNode(const onnx::GraphProto& graph, const std::function<void(const onnx::NodeProto&)>& visit);
 
 }  // namespace tsonnx::serialize

@@ -24,9 +24,7 @@ namespace {
 constexpr int kIdentityOfSequenceOpset = 14;
 // Protobuf reads messages 100 deep. A subgraph takes three levels, and the deepest type in it nine.
 constexpr int kMaxSubgraphDepth = 30;
-// ONNX's inference copies a piece's table of types for each subgraph, so a piece ends early before a node that has one.
-constexpr int kLeastNodesInPiece = 16;
-constexpr int kMostNodesInPiece = 256;
+constexpr size_t kNodesInPiece = 256;  // a node with subgraphs can overrun it
 constexpr size_t kPieceMemory = size_t{512} << 10;
 
 int LowestIrVersion(int opset) {
@@ -165,10 +163,6 @@ class Translation {
     return *piece_.graph;
   }
 
-  bool EndsPiece(const ir::Node& next) const {
-    return piece_.graph->node_size() >= (next.subgraphs.empty() ? kMostNodesInPiece : kLeastNodesInPiece);
-  }
-
   static Scope Open(const ir::Graph& graph, onnx::GraphProto& proto, int depth) {
     Scope scope{.proto = &proto, .depth = depth, .output_names = std::vector<std::string>(graph.outputs.size())};
     for (size_t i = 0; i < graph.outputs.size(); ++i) scope.output_positions.try_emplace(graph.outputs[i], i);
@@ -189,7 +183,7 @@ class Translation {
   void AddContents(const ir::Graph& graph, Scope& scope) {
     for (const ir::Node* node : graph.nodes) {
       if (ir::IsDeferredWeight(*node)) continue;
-      if (IsMain(scope) && EndsPiece(*node)) {
+      if (IsMain(scope) && piece_.sources.size() >= kNodesInPiece) {
         sink_(piece_, skeleton_);
         scope.proto = &NewPiece();
       }

@@ -30,7 +30,7 @@ struct Skeleton {
 // Consecutive nodes of the main graph, with the types that are declared for them. Merging the pieces and the skeleton's
 // graph, as messages or as bytes, gives the whole graph.
 struct Piece {
-  onnx::GraphProto* graph = nullptr;
+  onnx::GraphProto* graph = nullptr;                                  // on an arena
   std::vector<std::pair<std::string_view, const ir::Node*>> sources;  // by name; of the nodes in subgraphs too
 
   ir::OriginPtr OriginOf(std::string_view node_name) const;  // null if there is none, or no such node

@@ -103,6 +103,7 @@ std::optional<std::string> BranchCheck::Doubt(Branch& branch) {
       }
       if (!trial.fault.empty()) {
         findings_.wrong_sizes.push_back(sizes);
+        if (trial.fault == kFailsToRun) return absl::StrCat("that branch fails to run at ", ToString(sizes));
         return absl::StrCat("the file is wrong at ", ToString(sizes), ": ", trial.fault);
       }
       if (trial.accepted && ++accepted == kSizesPerBranch) break;

@@ -10,8 +10,9 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from tsonnx import _callers
+from tsonnx import _callers, _pieces, _torch_ops
 from tsonnx._diagnostics import ExportError, refusal
+from tsonnx._marker import Marker, flat, untraced
 from tsonnx._native import Tracer
 
 # Python gets the value of the tensor arguments of these; the names are those that an error uses.
@@ -67,12 +68,6 @@ _TAKES_LISTS: dict[Any, int] = {torch.roll: 1, Tensor.roll: 1} | {  # and their 
     for owner in (torch, torch._C._nn, torch.nn.functional)
     if (function := getattr(owner, name.format(rank), None))
 }
-_METHOD_OF_OPERATOR = {  # for torch.ops.aten, whose numbers the tracer does not follow
-    **{name: name for name in ("size", "numel", "stride", "storage_offset", "is_contiguous", "is_same_size")},
-    **{f"sym_{name}": name for name in ("size", "numel", "stride", "storage_offset", "is_contiguous")},
-}
-_STATIC_OPERATORS = {"dim", "element_size", "is_complex", "is_floating_point", "is_signed", "result_type"}
-_TRACER_KEY = torch._C._dispatch_key_parse("Tracer")
 _DATA: Any = Tensor.data
 _NBYTES: Any = Tensor.nbytes
 
@@ -82,7 +77,8 @@ class Interceptor(torch.overrides.TorchFunctionMode):
 
     def __init__(self, tracer: Tracer) -> None:
         super().__init__()
-        self._tracer = tracer
+        self._tracer, self._marker = tracer, Marker(tracer)
+        self._operator = functools.partial(_torch_ops.call, self._marker, self)
         self._items: dict[int, tuple[Tensor, int]] | None = None  # read in the call at hand, with their readers before
         self._refusal: ExportError | None = None  # from a listener, which cannot raise
         self._handlers: dict[Any, Callable[..., Any]] = {
@@ -91,12 +87,11 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             **dict.fromkeys(_FROM_DATA, self._from_data),
             **dict.fromkeys(_AUGMENTED, self._augmented),
             **{function: functools.partial(_with_lists, length) for function, length in _TAKES_LISTS.items()},
-            **dict.fromkeys((Tensor.unbind, torch.unbind, torch.unbind_copy), self._unbind),
-            **dict.fromkeys((Tensor.split, torch.split, Tensor.unsafe_split, torch.unsafe_split), self._split),
-            **dict.fromkeys((Tensor.chunk, torch.chunk, Tensor.tensor_split, torch.tensor_split), self._chunk),
+            **_pieces.handlers(self._marker),
             **dict.fromkeys((Tensor.resize_, Tensor.resize_as_), self._resize),
             **dict.fromkeys((Tensor.is_same_size, torch.is_same_size), self._same_size),
             **dict.fromkeys((_DATA.__set__, Tensor.apply_, Tensor.map_, Tensor.map2_), _refuse_write),
+            Tensor.__rpow__: self._power_of_number,
             Tensor.new: self._new,
             _NBYTES.__get__: lambda _, tensor: tensor.numel() * tensor.element_size(),
             Tensor.__getitem__: self._index,
@@ -126,8 +121,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         kwargs = kwargs or {}
         if not torch._C._is_tracing():
             return func(*args, **kwargs)
-        is_operator = isinstance(func, (torch._ops.OpOverload, torch._ops.OpOverloadPacket))
-        handler = self._operator if is_operator else self._handlers.get(func)
+        handler = self._operator if _torch_ops.is_operator(func) else self._handlers.get(func)
         is_python = inspect.isfunction(func) and func.__module__ != "torch._tensor"
         if handler is None and is_python and all(t is Tensor for t in types):
             return self._look_inside(func, types, args, kwargs)
@@ -138,13 +132,13 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         finally:
             self._items = outer
         if dropped := [item for item, readers in items.values() if self._tracer.count_readers(item) == readers]:
-            self._mark("argument", *dropped)
+            self._marker.mark("argument", *dropped)
         return result
 
     def on_item(self, tensor: Tensor) -> None:
         """PyTorch reads a tensor that is given for a number. The trace follows it only if an operator then takes it."""
         if self._items is None:
-            self._mark("argument", tensor)
+            self._marker.mark("argument", tensor)
         else:
             self._items.setdefault(id(tensor), (tensor, self._tracer.count_readers(tensor)))
 
@@ -160,24 +154,15 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             )
 
     def _hash(self, by_identity: Callable[[Tensor], int], tensor: Tensor) -> int:
-        """A size that is a key of a dict or a set must be found under its value."""
+        """A size must be found under its value in a table. A function's cache had better miss, and be traced."""
         with torch._C.DisableTorchFunction():
-            if not (torch._C._is_tracing() and tensor.dim() == 0 and self._tracer.is_number(tensor)):
+            if not (
+                torch._C._is_tracing() and self._marker.is_number(tensor) and _callers.looks_up_key(_callers.caller())
+            ):
                 return by_identity(tensor)
-            self._mark("hash", tensor)
-            with _untraced():
+            self._marker.mark("hash", tensor)
+            with untraced():
                 return hash(tensor.item())
-
-    def _operator(self, func: Any, *args: Any, **kwargs: Any) -> Any:
-        namespace, name = getattr(func, "overloadpacket", func)._qualified_op_name.split("::")
-        if namespace == "aten" and name in _METHOD_OF_OPERATOR and args and isinstance(args[0], Tensor):
-            with self:
-                answer = getattr(args[0], _METHOD_OF_OPERATOR[name])(*args[1:], **kwargs)
-            return list(answer) if isinstance(answer, tuple) else answer
-        result = func(*args, **kwargs)
-        if name not in _STATIC_OPERATORS and any(isinstance(leaf, (int, float, complex)) for leaf in _flat(result)):
-            self._mark(f"{namespace}::{name}", *_flat((args, tuple(kwargs.values()))))
-        return result
 
     def _look_inside(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """Sees the calls that a function such as those in torch.nn.functional makes. Some take no traced size."""
@@ -186,36 +171,23 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             with self:
                 return redispatch(func, types, args, kwargs)
         except TypeError:
-            args, kwargs = self._as_numbers(args), {name: self._as_numbers(value) for name, value in kwargs.items()}
+            args, kwargs = (
+                self._marker.as_numbers(args),
+                {name: self._marker.as_numbers(value) for name, value in kwargs.items()},
+            )
         with self:
             return redispatch(func, types, args, kwargs)
 
-    def _as_numbers(self, value: Any) -> Any:
-        if isinstance(value, (list, tuple)):
-            return tuple(map(self._as_numbers, value))
-        if not (isinstance(value, Tensor) and value.dim() == 0 and self._tracer.is_number(value)):
-            return value
-        self._mark("argument", value)
-        with _untraced():
-            return value.item()
-
-    def _mark(self, how: str, *values: Any) -> None:
-        frame = _callers.caller(outside_functional=how == "argument")  # whoever gave the argument can change it
-        if not (_callers.only_checks(frame) or _callers.only_checks(_callers.caller())):
-            for value in values:
-                if isinstance(value, Tensor):
-                    self._tracer.mark_baked(value, how, _callers.in_library(frame))
-
     def _read_values(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         is_condition = func is Tensor.item and args[0].dtype == torch.bool
-        self._mark("bool" if is_condition else _READS_VALUES[func], *args, *kwargs.values())
-        with _untraced():
+        self._marker.mark("bool" if is_condition else _READS_VALUES[func], *args, *kwargs.values())
+        with untraced():
             return func(*args, **kwargs)
 
     def _read_length(self, func: Any, tensor: Tensor) -> Any:
         if tensor.dim() > 0:
-            self._mark(_READS_LENGTH[func], tensor.size(0))
-        with _untraced() if func is Tensor.__len__ else contextlib.nullcontext():
+            self._marker.mark(_READS_LENGTH[func], tensor.size(0))
+        with untraced() if func is Tensor.__len__ else contextlib.nullcontext():
             return func(tensor)
 
     def _index(self, func: Any, tensor: Tensor, index: Any, *value: Any) -> Any:
@@ -228,7 +200,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         if isinstance(index, list) and _holds_tensor(index) and all(map(self._is_size, index)):
             return self._from_data(torch.tensor, index)
         if isinstance(index, Tensor) and index.dtype in (torch.bool, torch.uint8) and index.dim() == 0:
-            self._mark("bool", index)
+            self._marker.mark("bool", index)
         return index
 
     def _is_size(self, value: Any) -> bool:
@@ -242,7 +214,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         if not isinstance(value, Tensor) or value.dim() == 0:
             func(tensor, index, value)
             return
-        with _untraced():
+        with untraced():
             extra_axes = value.dim() - tensor[index].dim()
         source = torch.ops.aten.alias(value)
         for _ in range(extra_axes):
@@ -258,42 +230,13 @@ class Interceptor(torch.overrides.TorchFunctionMode):
 
         return func(target, *map(apart, args), **{name: apart(value) for name, value in kwargs.items()})
 
-    # A trace fixes the number of pieces. The declared shapes often allow more than the model is meant for, so it warns.
-    def _unbind(self, func: Any, input: Any, dim: int = 0) -> Any:
-        pieces = func(input, dim)
-        self._tracer.mark_baked(input.size(dim), "unbind", True)
-        return pieces
-
-    def _split(self, func: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
-        size, dim = _amount_and_dim(args, kwargs)
-        if isinstance(size, Tensor) and size.dim() == 0:
-            pieces = torch._VF.split(tensor, size, dim)  # type: ignore[attr-defined]  # Tensor.split calls int()
-            self._mark("bool", (tensor.size(dim) + (size - 1)) // size.clamp(min=1) == len(pieces))
-            return pieces
-        pieces = func(tensor, *args, **kwargs)
-        if isinstance(size, int) and size > 0:
-            self._tracer.mark_baked((tensor.size(dim) + (size - 1)) // size, "split", True)
-        return pieces
-
-    def _chunk(self, func: Any, input: Any, *args: Any, **kwargs: Any) -> Any:
-        count, dim = _amount_and_dim(args, kwargs)
-        pieces = func(input, *args, **kwargs)
-        if isinstance(count, Tensor) and count.dim() == 0:
-            self._mark(func.__name__, count)
-        elif isinstance(count, int) and count != len(pieces):
-            self._tracer.mark_baked(input.size(dim), "chunk", True)
-        elif func in (Tensor.chunk, torch.chunk) and count > 1:  # a short axis gives fewer pieces
-            size = input.size(dim)
-            self._mark("bool", (size + (count - 1)) // count * (count - 1) < size.clamp(min=1))
-        return pieces
-
     def _from_data(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         data = args[_FROM_DATA[func]] if len(args) > _FROM_DATA[func] else kwargs.get("data")
         if isinstance(data, Tensor):
-            if func in (torch.as_tensor, torch.asarray) and args and data.dim() == 0 and self._tracer.is_number(data):
+            if func in (torch.as_tensor, torch.asarray) and args and self._marker.is_number(data):
                 args = (data.clone(), *args[1:])  # a number shares no memory with the tensor made from it
             return func(*args, **kwargs)
-        with _untraced():
+        with untraced():
             constant = func(*args, **kwargs)
         return _stacked(data, constant).clone()  # so that writing to it leaves the trace's constant alone
 
@@ -306,27 +249,34 @@ class Interceptor(torch.overrides.TorchFunctionMode):
     def _resize(self, func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
         """The tracer makes a constant of the result."""
         templates = [value for value in (*args, *kwargs.values()) if isinstance(value, Tensor)]
-        self._mark(func.__name__, tensor, *(size for template in templates for size in template.shape))
+        self._marker.mark(func.__name__, tensor, *(size for template in templates for size in template.shape))
         return func(tensor, *args, **kwargs)
 
     def _augmented(self, func: Any, target: Tensor, *args: Any, **kwargs: Any) -> Any:
         """`n += 1` rebinds a Python number, so it must not write to the tensor that stands for one."""
-        if target.dim() == 0 and len(args) == 1 and not kwargs and self._tracer.is_number(target):
+        if len(args) == 1 and not kwargs and self._marker.is_number(target):
             return _AUGMENTED[func](target, args[0])
         return func(target, *args, **kwargs)
 
+    def _power_of_number(self, func: Any, exponent: Tensor, base: Any) -> Any:
+        """In Python, 2 ** -n is a float."""
+        if isinstance(base, int) and self._marker.is_number(exponent):
+            with untraced():
+                base = float(base) if exponent < 0 else base
+        return func(exponent, base)
+
     def _same_size(self, func: Any, input: Tensor, other: Tensor) -> Any:
         if input.dim() == other.dim():
-            self._mark("bool", *map(operator.eq, input.shape, other.shape))
+            self._marker.mark("bool", *map(operator.eq, input.shape, other.shape))
         return func(input, other)
 
     def _is_contiguous(self, func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
         """The answer can change where a size becomes or ceases to be 1, and where a slice takes all of its base."""
-        with _untraced():
+        with untraced():
             answer, sizes = func(tensor, *args, **kwargs), tensor.shape
-        self._mark("bool", *(tensor.size(axis) > 1 for axis, size in enumerate(sizes) if size <= 1 or not answer))
+        self._marker.note_branch(*(tensor.size(axis) > 1 for axis, size in enumerate(sizes) if size <= 1 or not answer))
         if tensor._base is not None:
-            self._mark("bool", tensor.numel() == tensor._base.numel())
+            self._marker.note_branch(tensor.numel() == tensor._base.numel())
         return answer
 
     def _stride(self, func: Any, tensor: Tensor, dim: int | None = None) -> Any:
@@ -344,7 +294,7 @@ def checks_taking_tensors() -> Iterator[None]:
     original = torch._check_with
 
     def check_with(error_type: Any, cond: Any, message: Any) -> None:
-        with _untraced():
+        with untraced():
             original(error_type, bool(cond) if isinstance(cond, Tensor) else cond, message)
 
     torch._check_with = check_with
@@ -378,22 +328,8 @@ def _with_lists(length: int, func: Any, *args: Any, **kwargs: Any) -> Any:
     return func(*args[:1], *map(listed, args[1:]), **keywords)
 
 
-def _amount_and_dim(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, int]:
-    """The arguments of a function that splits, whose first has many names."""
-    amount = args[0] if args else next((value for key, value in kwargs.items() if key != "dim"), None)
-    return amount, args[1] if len(args) > 1 else kwargs.get("dim", 0)
-
-
-def _flat(data: Any) -> Iterator[Any]:
-    if isinstance(data, (list, tuple)):
-        for item in data:
-            yield from _flat(item)
-    else:
-        yield data
-
-
 def _holds_tensor(data: Any) -> bool:
-    return any(isinstance(leaf, Tensor) for leaf in _flat(data))
+    return any(isinstance(leaf, Tensor) for leaf in flat(data))
 
 
 def _stacked(data: Any, constant: Tensor) -> Tensor:
@@ -402,19 +338,6 @@ def _stacked(data: Any, constant: Tensor) -> Tensor:
         return constant
     if isinstance(data, Tensor):
         return data.detach().reshape([]).to(constant.dtype)
-    with _untraced():
+    with untraced():
         rows = constant.unbind()
     return torch.stack([_stacked(item, row) for item, row in zip(data, rows, strict=True)])
-
-
-@contextlib.contextmanager
-def _untraced() -> Iterator[None]:
-    if torch._C._dispatch_tls_is_dispatch_key_excluded(_TRACER_KEY):  # as in torch.Tensor([n])
-        yield
-        return
-    state = torch._C._get_tracing_state()
-    torch._C._set_tracing_state(None)  # type: ignore[attr-defined]
-    try:
-        yield
-    finally:
-        torch._C._set_tracing_state(state)  # type: ignore[attr-defined]

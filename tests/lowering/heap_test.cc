@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <random>
+
 namespace tsonnx::lowering {
 namespace {
 
@@ -58,6 +60,26 @@ TEST(Heap, TwoSourcesOfOneCopyStayDistinct) {
   heap.AddDoubt(maybe_a, a);
   EXPECT_THAT(heap.DoubtfulAliases(b), ElementsAre(either));
   EXPECT_THAT(heap.DoubtfulAliases(maybe_a), UnorderedElementsAre(a, either));
+}
+
+TEST(Heap, SoundAliasesAreTheDoubtfulOnesWithoutPoison) {
+  constexpr int kCells = 40;
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
+  const auto content = [&] { return random() % 4 == 0 ? Value(None{}) : Value(Poison{}); };
+  const auto any = [&] { return static_cast<CellId>(random() % kCells); };
+  Heap heap;
+  for (int i = 0; i < kCells; ++i) heap.Allocate(content());
+  for (int round = 0; round < 60; ++round) {
+    heap.AddDoubt(any(), any());
+    const Heap::Mark mark = heap.NewMark();
+    for (int i = 0; i < 5; ++i) heap.Write(any(), content());
+    if (round % 2 == 0) heap.Undo(mark);
+    for (CellId cell = 0; cell < kCells; ++cell) {
+      std::vector<CellId> expected = heap.DoubtfulAliases(cell);
+      std::erase_if(expected, [&](CellId alias) { return heap.Peek(alias).content.is<Poison>(); });
+      ASSERT_EQ(heap.SoundAliases(cell), expected);
+    }
+  }
 }
 
 }  // namespace

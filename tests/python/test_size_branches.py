@@ -42,11 +42,13 @@ def export(model, example=X, axes=None, **options):
         (lambda x: x if x.t().clone()[:, :3].is_contiguous() else -x, "n=1"),
         (lambda x: x if x.t().contiguous()[:, :3].is_contiguous() else -x, "n=4"),
         (lambda x: x * len(x.chunk(3)), "n=2|n=4"),
+        (lambda x: x * len(x.unsafe_chunk(2)), "n=1"),
+        (lambda x: x * len(torch.ops.aten.chunk(x, 2)), "n=1"),
         (lambda x: x.chunk(3)[-1] * 2, "n=2|n=4"),
     ],
 )
 def test_a_side_that_differs_warns_and_fails_to_verify(forward, where):
-    with pytest.warns(tsonnx.ExportWarning, match=f"wrong at ({where})"):
+    with pytest.warns(tsonnx.ExportWarning, match=f"(wrong|fails to run) at ({where})"):
         assert [warning.line for warning in export(forward).warnings] == [forward.__code__.co_firstlineno]
     with pytest.warns(tsonnx.ExportWarning), pytest.raises(tsonnx.ExportError, match=f"at ({where})"):
         export(forward, verify=True)
@@ -96,6 +98,14 @@ def test_a_package_that_pads_a_short_mask_is_only_an_assumption():
 )
 def test_a_layout_or_a_number_of_chunks_that_makes_no_difference(forward):
     assert not export(forward, verify=True).warnings
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "use", [lambda y: y if y.is_contiguous() else y.contiguous(), lambda y: torch.cat([c * 2 for c in y.chunk(2)])]
+)
+def test_a_layout_or_chunks_of_a_selection_are_not_refused(use):
+    assert set(export(lambda x: use((x > -9).nonzero()), verify=True).max_errors.values()) == {0}
 
 
 def test_a_shortcut_is_only_an_assumption():

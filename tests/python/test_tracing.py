@@ -3,6 +3,7 @@
 import collections
 import copy
 import dataclasses
+import functools
 
 import pytest
 import torch
@@ -261,6 +262,27 @@ def test_a_static_size_is_found_as_a_key():
     proto = exported(lambda x: x * {3: 5.0}.get(x.size(1), 1.0) * {x: 2}[x], X, **ROWS)
     assert run(proto, x=X[:1])[0].equal(X[:1] * 10)
     assert hash(X) == id(X)
+
+
+def test_a_cached_function_of_a_size_is_traced_and_its_cache_unharmed():
+    double = functools.lru_cache(lambda n: 2 * n)
+    assert double(2) == 4
+    proto = exported(lambda x: x * double(x.size(0)) + double(x.size(1)), X, **ROWS)
+    assert run(proto, x=X[:1])[0].equal(X[:1] * 2 + 6)
+    assert type(double(3)) is int
+
+
+def test_static_answers_from_torch_ops_may_go_anywhere():
+    def forward(x):
+        aten, prim = torch.ops.aten, torch.ops.prim
+        assert aten.is_contiguous.memory_format(x, torch.contiguous_format)
+        return x * aten.arange.default(aten.size(x, 1)) + prim.is_cuda(x)
+
+    assert run(exported(forward, X, **ROWS), x=X[:1])[0].equal(forward(X[:1]))
+
+
+def test_a_negative_power_of_a_size_is_a_float():
+    assert run(exported(lambda x: x * 2 ** -x.size(0), X, **ROWS), x=X[:1])[0].equal(X[:1] / 2)
 
 
 def test_sizes_from_torch_ops_follow_the_input():

@@ -186,6 +186,33 @@ TEST_F(LongGraph, RefusesAnOutputThatTwoPiecesCompute) {
   EXPECT_THAT(ModuleAtFault(), HasSubstr("single static assignment"));
 }
 
+TEST_F(LongGraph, InfersAcrossAllTheBranchesOfALongBody) {
+  ir::Value* outer = Emit("Neg", {Input({2, 3})});
+  ir::Node* last = nullptr;
+  Return(Loop({outer}, [&](Values carried) {
+    for (int i = 0; i < 100; ++i) {
+      carried = If([&] { return Values{Emit("Add", {carried[0], outer})}; }, [&] { return carried; });
+      carried = {Emit("Reshape", {carried[0], Ints({2, 3})})};
+    }
+    EnterModule("last");
+    last = Emit("Add", {carried[0], outer})->producer;
+    EnterModule("loop");
+    return last->outputs;
+  }));
+  EXPECT_EQ(ModuleAtFault(), "none");
+
+  last->inputs[0] = Weight("w", {5});
+  EXPECT_EQ(ModuleAtFault(), "last");
+
+  last->inputs[0] = Weight("wider than the declared output", {4, 2, 3});
+  EXPECT_EQ(ModuleAtFault(), "last");
+
+  last->inputs[0] = outer;
+  EnterModule("leak");
+  Return({Emit("Abs", {Stretch(Emit("Neg", last->outputs))})});
+  EXPECT_THAT(ModuleAtFault(), HasSubstr("topologically sorted"));
+}
+
 TEST_F(LongGraph, FindsTheOriginOfANodeByItsName) {
   ir::Value* x = Stretch(Input({2}));
   EnterModule("middle");
