@@ -92,8 +92,8 @@ def export(
         options.add_symbolic(op, interrupts.guard(_symbolics.adapt(symbolic)))
 
     with interrupts:
-        exported = _capture_and_export(model, args, kwargs, options, interrupts)
-    for warning in (noted := with_sources(exported.warnings())):
+        exported, from_tracing = _capture_and_export(model, args, kwargs, options, interrupts)
+    for warning in (noted := with_sources([*from_tracing, *exported.warnings()])):
         warnings.warn(str(warning).removeprefix("warning: "), ExportWarning, stacklevel=2)
     if verbose:
         print(exported.text())
@@ -112,7 +112,7 @@ def export(
 
 def _capture_and_export(
     model: Any, args: Any, kwargs: Mapping[str, Any] | None, options: _native.Options, interrupts: Interrupts
-) -> _native.Model:
+) -> tuple[_native.Model, list[Diagnostic]]:
     model = getattr(model, "_orig_mod", model)  # under torch.compile
     function = getattr(model, "forward", model) if isinstance(model, torch.nn.Module) else model
     if isinstance(model, torch.jit.ScriptModule) and model._c._has_method("forward"):
@@ -120,8 +120,9 @@ def _capture_and_export(
     signature = signature_of(function)
     call = bind(signature, args, kwargs)
     if isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)):
-        return _export_script(function, signature, call, options)
-    return _export_eager(EagerModel(model, call), options, interrupts)
+        return _export_script(function, signature, call, options), []
+    eager = EagerModel(model, call, allow_baked=options.allow_baked)
+    return _export_eager(eager, options, interrupts), eager.warnings
 
 
 def _export_eager(eager: EagerModel, options: _native.Options, interrupts: Interrupts) -> _native.Model:

@@ -14,11 +14,12 @@ from torch.jit._trace import TracerWarning
 
 from tsonnx import _callers, _native
 from tsonnx._call import Call
-from tsonnx._diagnostics import ExportError, refusal
+from tsonnx._diagnostics import Diagnostic, ExportError, refusal
 from tsonnx._functions import SymbolicFunctions
 from tsonnx._interception import Interceptor, checks_taking_tensors
 from tsonnx._modules import Modules, rebound
 from tsonnx._nested import Leaf, named_leaves
+from tsonnx._type_tests import noting_misled_tests
 
 _LOCK = threading.RLock()  # PyTorch keeps the switches below, and Python its warning filters, for the whole process
 _NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
@@ -32,13 +33,16 @@ class Trace:
     output_names: list[str]
     outputs: list[torch.Tensor]
     rebound: dict[str, bool]  # the attributes that the call changed, and whether they now hold the inputs' data
+    misled_tests: list[tuple[str, int]]  # where the code asked for the type of a traced number
 
 
 class EagerModel:
     """A callable with its example arguments. Whatever is done here leaves its modules as they were."""
 
-    def __init__(self, function: Callable[..., Any], call: Call) -> None:
+    def __init__(self, function: Callable[..., Any], call: Call, *, allow_baked: bool) -> None:
         self._function, self._call, self._modules = function, call, Modules(function)
+        self._allow_baked = allow_baked
+        self.warnings: list[Diagnostic] = []
         self.inputs = call.named_leaves()
         self._numbers = {i for i, (_, leaf) in enumerate(self.inputs) if not isinstance(leaf, torch.Tensor)}
         self._traces: list[Trace] = []  # they hold Python objects, so the library must never be their last owner
@@ -52,7 +56,9 @@ class EagerModel:
         with _LOCK, _exporting(self._modules), torch.no_grad():
             while True:
                 try:
-                    trace = self._trace_stateless()
+                    with _same_random_numbers():
+                        trace = self._trace_stateless()
+                    self._check_path(trace)
                 except Exception as error:
                     if self._numbers:
                         self._numbers = set()
@@ -99,6 +105,34 @@ class EagerModel:
             )
         return first
 
+    def _check_path(self, trace: Trace) -> None:
+        """Where tracing may have led the code astray, an untraced call shows whether it has."""
+        if not trace.misled_tests or self._gives_untraced(trace.outputs):
+            return
+        file, line = trace.misled_tests[0]
+        error = refusal(
+            "the code tests the type of a size, which is a tensor while it is traced, and gives other results",
+            "accept a 0-d tensor there too, or pass int(size) for a static size",
+            file=file,
+            line=line,
+        )
+        if self._numbers or not self._allow_baked:
+            raise error
+        self.warnings = [dataclasses.replace(error.diagnostics[0], severity="warning")]
+
+    def _gives_untraced(self, outputs: list[torch.Tensor]) -> bool:
+        tracer = _native.Tracer()  # never started: it only takes back the writes
+        try:
+            for attribute in self._modules.attributes():
+                tracer.add_attribute(*attribute)
+            with _same_random_numbers():
+                expected = self.run([leaf.clone() if torch.is_tensor(leaf) else leaf for _, leaf in self.inputs])
+        except Exception:  # the code is written for tracing alone
+            return True
+        finally:
+            tracer.stop()
+        return _equal(outputs, expected, rtol=1e-2, atol=1e-2, check_dtype=False)  # kernels may differ
+
     def _trace_once(self, examples: Sequence[Leaf]) -> Trace:
         before, tracer = self._modules.state(), _native.Tracer()
         interceptor, functions = Interceptor(tracer), SymbolicFunctions()
@@ -110,7 +144,7 @@ class EagerModel:
             for attribute in self._modules.attributes():
                 tracer.add_attribute(*attribute)
             tracer.start(interceptor.on_item, interceptor.on_number_alias)
-            with functions.recording(), interceptor.watching():
+            with functions.recording(), noting_misled_tests(tracer) as misled, interceptor.watching():
                 outputs = self._outputs(leaves)
             if not outputs:
                 raise refusal("the model returns no tensor or number")
@@ -122,7 +156,7 @@ class EagerModel:
             tracer.finish(tensors)
         finally:
             tracer.stop()
-        return Trace(tracer, functions, [name for name, _ in outputs], tensors, changed)
+        return Trace(tracer, functions, [name for name, _ in outputs], tensors, changed, misled)
 
 
 @contextlib.contextmanager
@@ -141,9 +175,9 @@ def _exporting(modules: Modules) -> Iterator[None]:
         torch.backends.mha.set_fastpath_enabled(fast_path)
 
 
-def _equal(first: list[torch.Tensor], second: list[torch.Tensor]) -> bool:
+def _equal(first: list[torch.Tensor], second: list[torch.Tensor], **tolerance: Any) -> bool:
     try:
-        torch.testing.assert_close(first, second, equal_nan=True)
+        torch.testing.assert_close(first, second, equal_nan=True, **tolerance)
     except AssertionError:
         return False
     return True

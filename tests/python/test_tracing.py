@@ -217,6 +217,8 @@ def test_what_the_tracer_would_bake_follows_the_input(forward):
         (lambda x: x * (x.size(0) in {3, 4}), r"dynamic size with hash\(\)"),
         (lambda x: x * torch.ops.aten._local_scalar_dense(x.sum()), "contents with aten::_local_scalar_dense"),
         (lambda x: x * torch.ops.aten.equal.default(x, x.abs()), "contents with aten::equal"),
+        (lambda x: x.new_ones((n, n) if isinstance(n := x.size(1), int) else n), "tests the type of a size"),
+        (lambda x: x if torch.is_tensor(x.size(0) / 2) else -x, "tests the type of a size"),
         (lambda x: x.sum(x.size(0) % 2), "dynamic size for an argument"),
         (lambda x: torch.Tensor(x.size(0), 3).zero_(), "dynamic size for an argument"),
         (lambda x: torch.ops.aten.roll(x, [x.size(0)], [1]), "dynamic size for an argument"),
@@ -256,6 +258,23 @@ def test_a_size_that_a_constructor_takes_for_data_is_refused(forward):
     with pytest.raises(tsonnx.ExportError, match=r"torch\.empty") as caught:
         exported(forward, X)
     assert caught.value.diagnostics[0].line == forward.__code__.co_firstlineno
+
+
+def test_a_test_of_type_that_makes_no_difference_is_harmless():
+    def forward(self, x):
+        rows = x.size(0)
+        self.scratch.copy_(x.add_(1)[0])
+        return x * (rows if isinstance(rows, torch.Tensor) else torch.tensor(rows)) + self.scratch + torch.rand(3)
+
+    model, example = module(forward, scratch=nn.Buffer(torch.zeros(3))), X.clone()
+    with pytest.warns(tsonnx.ExportWarning, match="writes to its input"):
+        assert len(tsonnx.export(model, example, "model.onnx", **ROWS).warnings) == 1
+    assert example.equal(X) and not model.scratch.any() and type(isinstance) is type(len)
+
+
+def test_a_number_whose_type_matters_is_a_constant():
+    proto = exported(lambda x, k: x * k if isinstance(k, int) else x + k, (X, 3))
+    assert run(proto, x=X)[0].equal(X * 3)
 
 
 def test_a_static_size_is_found_as_a_key():
