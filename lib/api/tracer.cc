@@ -61,6 +61,12 @@ bool StaysAmongNumbers(const jit::Value* value) {
     case c10::aten::floor_divide:
     case c10::aten::remainder:
     case c10::aten::pow:
+    case c10::aten::eq:
+    case c10::aten::ne:
+    case c10::aten::lt:
+    case c10::aten::le:
+    case c10::aten::gt:
+    case c10::aten::ge:
       return true;
     default:
       return false;

@@ -14,6 +14,7 @@ from tsonnx import _callers, _pieces, _torch_ops
 from tsonnx._diagnostics import ExportError, refusal
 from tsonnx._marker import Marker, flat, untraced
 from tsonnx._native import Tracer
+from tsonnx._plain_sizes import READS_SIZES
 
 # Python gets the value of the tensor arguments of these; the names are those that an error uses.
 _READS_VALUES: dict[Any, str] = {
@@ -80,6 +81,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         self._tracer, self._marker = tracer, Marker(tracer)
         self._operator = functools.partial(_torch_ops.call, self._marker, self)
         self._items: dict[int, tuple[Tensor, int]] | None = None  # read in the call at hand, with their readers before
+        self.first_size_read: tuple[str, int] | None = None  # outside installed packages
         self._refusal: ExportError | None = None  # from a listener, which cannot raise
         self._handlers: dict[Any, Callable[..., Any]] = {
             **dict.fromkeys(_READS_VALUES, self._read_values),
@@ -91,6 +93,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             **dict.fromkeys((Tensor.resize_, Tensor.resize_as_), self._resize),
             **dict.fromkeys((Tensor.is_same_size, torch.is_same_size), self._same_size),
             **dict.fromkeys((_DATA.__set__, Tensor.apply_, Tensor.map_, Tensor.map2_), _refuse_write),
+            Tensor.add: self._add,
             Tensor.__rpow__: self._power_of_number,
             Tensor.new: self._new,
             _NBYTES.__get__: lambda _, tensor: tensor.numel() * tensor.element_size(),
@@ -121,6 +124,8 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         kwargs = kwargs or {}
         if not torch._C._is_tracing():
             return func(*args, **kwargs)
+        if self.first_size_read is None and func in READS_SIZES and not _callers.in_library(frame := _callers.caller()):
+            self.first_size_read = frame.f_code.co_filename, frame.f_lineno
         handler = self._operator if _torch_ops.is_operator(func) else self._handlers.get(func)
         is_python = inspect.isfunction(func) and func.__module__ != "torch._tensor"
         if handler is None and is_python and all(t is Tensor for t in types):
@@ -257,6 +262,11 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         if len(args) == 1 and not kwargs and self._marker.is_number(target):
             return _AUGMENTED[func](target, args[0])
         return func(target, *args, **kwargs)
+
+    def _add(self, func: Any, input: Tensor, *args: Any, **kwargs: Any) -> Any:
+        """In Python, True + True is 2."""
+        counts = input.dtype == torch.bool and all(map(self._marker.is_number, (input, *args)))
+        return func(input * 1 if counts and args else input, *args, **kwargs)
 
     def _power_of_number(self, func: Any, exponent: Tensor, base: Any) -> Any:
         """In Python, 2 ** -n is a float."""

@@ -17,9 +17,10 @@ from tsonnx._call import Call
 from tsonnx._diagnostics import Diagnostic, ExportError, refusal
 from tsonnx._functions import SymbolicFunctions
 from tsonnx._interception import Interceptor, checks_taking_tensors
+from tsonnx._marker import untraced
 from tsonnx._modules import Modules, rebound
 from tsonnx._nested import Leaf, named_leaves
-from tsonnx._type_tests import noting_misled_tests
+from tsonnx._plain_sizes import PlainSizes
 
 _LOCK = threading.RLock()  # PyTorch keeps the switches below, and Python its warning filters, for the whole process
 _NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
@@ -33,7 +34,7 @@ class Trace:
     output_names: list[str]
     outputs: list[torch.Tensor]
     rebound: dict[str, bool]  # the attributes that the call changed, and whether they now hold the inputs' data
-    misled_tests: list[tuple[str, int]]  # where the code asked for the type of a traced number
+    first_size_read: tuple[str, int] | None  # the file and line, outside installed packages
 
 
 class EagerModel:
@@ -58,7 +59,9 @@ class EagerModel:
                 try:
                     with _same_random_numbers():
                         trace = self._trace_stateless()
-                    self._check_path(trace)
+                    constants = self._numbers.intersection(trace.tracer.numbers_used_by_python())
+                    if not constants:
+                        self._check_numbers(trace)
                 except Exception as error:
                     if self._numbers:
                         self._numbers = set()
@@ -66,7 +69,7 @@ class EagerModel:
                     if isinstance(error, ExportError):
                         raise
                     raise _failure(error) from error
-                if not (constants := self._numbers.intersection(trace.tracer.numbers_used_by_python())):
+                if not constants:
                     self._traces.append(trace)
                     return trace
                 self._numbers -= constants
@@ -105,14 +108,20 @@ class EagerModel:
             )
         return first
 
-    def _check_path(self, trace: Trace) -> None:
-        """Where tracing may have led the code astray, an untraced call shows whether it has."""
-        if not trace.misled_tests or self._gives_untraced(trace.outputs):
+    def _check_numbers(self, trace: Trace) -> None:
+        """Code can tell a traced number from a real one, unseen. A call with real ones shows whether that matters."""
+        if not (trace.first_size_read or self._numbers):
             return
-        file, line = trace.misled_tests[0]
+        expected = self._with_plain_numbers()
+        if expected is None or _roughly_equal(trace.outputs, expected):
+            return
+        if not _roughly_equal(self._with_plain_numbers() or [], expected):  # the model is random
+            return
+        file, line = trace.first_size_read or ("", 0)
         error = refusal(
-            "the code tests the type of a size, which is a tensor while it is traced, and gives other results",
-            "accept a 0-d tensor there too, or pass int(size) for a static size",
+            "the model gives other results when its sizes are tensors, as they are while it is traced",
+            "look for a test such as isinstance(n, int) on a size that is read here or later; "
+            "to export what was traced, set allow_baked",
             file=file,
             line=line,
         )
@@ -120,18 +129,21 @@ class EagerModel:
             raise error
         self.warnings = [dataclasses.replace(error.diagnostics[0], severity="warning")]
 
-    def _gives_untraced(self, outputs: list[torch.Tensor]) -> bool:
-        tracer = _native.Tracer()  # never started: it only takes back the writes
+    def _with_plain_numbers(self) -> list[torch.Tensor] | None:
+        """A tracer runs, so that the code sees no other difference, and so that its writes are taken back."""
+        tracer = _native.Tracer()
         try:
+            leaves = [tracer.add_input(leaf) if isinstance(leaf, torch.Tensor) else leaf for _, leaf in self.inputs]
             for attribute in self._modules.attributes():
                 tracer.add_attribute(*attribute)
-            with _same_random_numbers():
-                expected = self.run([leaf.clone() if torch.is_tensor(leaf) else leaf for _, leaf in self.inputs])
+            tracer.start(lambda _: None, lambda _: None)
+            with _same_random_numbers(), PlainSizes():
+                outputs = self.run(leaves)
+            return _snapshot(outputs)
         except Exception:  # the code is written for tracing alone
-            return True
+            return None
         finally:
             tracer.stop()
-        return _equal(outputs, expected, rtol=1e-2, atol=1e-2, check_dtype=False)  # kernels may differ
 
     def _trace_once(self, examples: Sequence[Leaf]) -> Trace:
         before, tracer = self._modules.state(), _native.Tracer()
@@ -144,7 +156,7 @@ class EagerModel:
             for attribute in self._modules.attributes():
                 tracer.add_attribute(*attribute)
             tracer.start(interceptor.on_item, interceptor.on_number_alias)
-            with functions.recording(), noting_misled_tests(tracer) as misled, interceptor.watching():
+            with functions.recording(), interceptor.watching():
                 outputs = self._outputs(leaves)
             if not outputs:
                 raise refusal("the model returns no tensor or number")
@@ -153,10 +165,11 @@ class EagerModel:
                 for name, value in rebound(before, self._modules.state()).items()
             }
             tensors = [tensor for _, tensor in outputs]
+            results = _snapshot(tensors)
             tracer.finish(tensors)
         finally:
             tracer.stop()
-        return Trace(tracer, functions, [name for name, _ in outputs], tensors, changed, misled)
+        return Trace(tracer, functions, [name for name, _ in outputs], results, changed, interceptor.first_size_read)
 
 
 @contextlib.contextmanager
@@ -175,12 +188,21 @@ def _exporting(modules: Modules) -> Iterator[None]:
         torch.backends.mha.set_fastpath_enabled(fast_path)
 
 
+def _snapshot(outputs: list[torch.Tensor]) -> list[torch.Tensor]:
+    """An output may be a buffer, whose writes the tracer is about to take back."""
+    with untraced():
+        return [output.clone() for output in outputs]
+
+
 def _equal(first: list[torch.Tensor], second: list[torch.Tensor], **tolerance: Any) -> bool:
     try:
         torch.testing.assert_close(first, second, equal_nan=True, **tolerance)
     except AssertionError:
         return False
     return True
+
+
+_roughly_equal = functools.partial(_equal, rtol=1e-2, atol=1e-2, check_dtype=False)  # a traced n / 3 is a float32
 
 
 def _failure(error: Exception) -> ExportError:

@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import functools
+import random
 
 import pytest
 import torch
@@ -217,8 +218,10 @@ def test_what_the_tracer_would_bake_follows_the_input(forward):
         (lambda x: x * (x.size(0) in {3, 4}), r"dynamic size with hash\(\)"),
         (lambda x: x * torch.ops.aten._local_scalar_dense(x.sum()), "contents with aten::_local_scalar_dense"),
         (lambda x: x * torch.ops.aten.equal.default(x, x.abs()), "contents with aten::equal"),
-        (lambda x: x.new_ones((n, n) if isinstance(n := x.size(1), int) else n), "tests the type of a size"),
-        (lambda x: x if torch.is_tensor(x.size(0) / 2) else -x, "tests the type of a size"),
+        (lambda x: x.new_ones((n, n) if isinstance(n := x.size(1), int) else n), "sizes are tensors"),
+        (lambda x: x if torch.is_tensor(x.size(0) / 2) else -x, "sizes are tensors"),
+        (lambda x: x * ((x.size(1) > 1) is True), "sizes are tensors"),
+        (lambda x: x * ~(x.shape[1] > 1), "sizes are tensors"),
         (lambda x: x.sum(x.size(0) % 2), "dynamic size for an argument"),
         (lambda x: torch.Tensor(x.size(0), 3).zero_(), "dynamic size for an argument"),
         (lambda x: torch.ops.aten.roll(x, [x.size(0)], [1]), "dynamic size for an argument"),
@@ -269,7 +272,18 @@ def test_a_test_of_type_that_makes_no_difference_is_harmless():
     model, example = module(forward, scratch=nn.Buffer(torch.zeros(3))), X.clone()
     with pytest.warns(tsonnx.ExportWarning, match="writes to its input"):
         assert len(tsonnx.export(model, example, "model.onnx", **ROWS).warnings) == 1
-    assert example.equal(X) and not model.scratch.any() and type(isinstance) is type(len)
+    assert example.equal(X) and not model.scratch.any()
+
+
+def test_an_output_that_is_a_written_buffer_is_compared_as_it_was_returned():
+    model = module(lambda self, x: self.scratch.copy_(x[0] * x.size(0)), scratch=nn.Buffer(torch.zeros(3)))
+    assert run(exported(model, X, **ROWS), x=X[1:])[0].equal(X[1])
+
+
+def test_randomness_and_code_for_tracing_alone_are_not_taken_for_a_test_of_type():
+    assert exported(lambda x: x * x.size(0) * random.uniform(1, 1e6), X).graph.output
+    assert exported(lambda x: x * x.size(0) if torch.jit.is_tracing() else -x, X).graph.output
+    assert exported(lambda x: x * x.size(0).float(), X).graph.output
 
 
 def test_a_number_whose_type_matters_is_a_constant():
