@@ -35,6 +35,17 @@ def nested_control_flow(steps: int) -> list[str]:
     return block * (steps // len(levels))
 
 
+def writes_after_branches(steps: int) -> list[str]:
+    """Each write may or may not reach every earlier value of x."""
+    step = ["if bool(x.sum() > 0):", " x = x.sin()", "x.add_(1)"]
+    return ["x = x.clone()"] + step * (steps // 2)
+
+
+def one_long_loop(steps: int) -> list[str]:
+    step = [" if bool(x.sum() > 0):", "  x = x.sin()"]
+    return ["for _ in range(x.size(0)):"] + step * (steps // len(step))
+
+
 def dynamic_sizes(steps: int) -> list[str]:
     """Each step makes a size that only the running graph knows, and computes with it."""
     step = ["x = x[x[:, 0] > 0]", "x = torch.cat([x, x.new_ones([x.size(0) // 2 + 1, 8])])"]
@@ -44,7 +55,9 @@ def dynamic_sizes(steps: int) -> list[str]:
 PROGRAMS: dict[str, Callable[[int], list[str]]] = {
     "A chain of operators": chain,
     "Writes through views": writes_through_views,
+    "Writes after branches": writes_after_branches,
     "Nested loops and branches": nested_control_flow,
+    "Branches in one long loop": one_long_loop,
     "Data-dependent sizes": dynamic_sizes,
 }
 

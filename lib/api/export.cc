@@ -2,6 +2,7 @@
 #include <torch/csrc/jit/ir/ir.h>
 #include <tsonnx/export.h>
 
+#include <optional>
 #include <set>
 
 #include "absl/strings/str_join.h"
@@ -13,6 +14,7 @@
 #include "lib/api/job.h"
 #include "lib/api/names.h"
 #include "lib/eval/evaluate.h"
+#include "lib/ir/own_thread.h"
 #include "lib/serialize/serialize.h"
 #include "lib/verify/branches.h"
 #include "passes/pipeline.h"
@@ -120,6 +122,14 @@ Model Run(Job job) {
                                                                  std::move(findings.wrong_sizes)));
 }
 
+Model RunApart(Job job) {
+  const ExportOptions& options = job.options;
+  if (job.retrace || options.dump || !options.symbolics.empty() || !options.passes.empty()) return Run(std::move(job));
+  std::optional<Model> model;
+  ir::RunOnOwnThread([&] { model = Run(std::move(job)); });
+  return std::move(model).value();
+}
+
 }  // namespace api
 
 absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptions& options) {
@@ -134,7 +144,7 @@ absl::StatusOr<Model> Export(const std::shared_ptr<torch::jit::Graph>& graph, co
 }
 
 absl::StatusOr<Model> Export(const std::filesystem::path& archive, const ExportOptions& options) {
-  return api::Catching([&] { return api::Run(api::JobForArchive(archive, options)); });
+  return api::Catching([&] { return api::RunApart(api::JobForArchive(archive, options)); });
 }
 
 }  // namespace tsonnx

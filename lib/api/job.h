@@ -61,6 +61,9 @@ void DeclareInputs(Job& job);
 lowering::Registry RegistryFor(const Job& job, OnSizeBranch on_size_branch = {});
 
 Model Run(Job job);
+// The same, but faster on a large program: on a thread of its own, unless the job calls the user's code. The caller
+// must not hold a lock that libtorch may take, such as Python's.
+Model RunApart(Job job);
 
 }  // namespace tsonnx::api
 

@@ -1,11 +1,11 @@
 #include <onnx/defs/printer.h>
 
 #include <algorithm>
-#include <future>
 #include <stdexcept>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "lib/ir/own_thread.h"
 #include "lib/serialize/piecewise_check.h"
 #include "lib/serialize/serialize.h"
 #include "lib/serialize/skeleton.h"
@@ -57,10 +57,9 @@ void Check(const ir::Model& model, const Options& options) {
 
 }  // namespace
 
-// ONNX makes dozens of short-lived allocations for each node. A thread of its own gets them from a heap of its own,
-// where the caller's would hand out the cold holes that a large program has left behind.
+// ONNX makes dozens of short-lived allocations for each node, which the holes that lowering has left would slow.
 void CheckStrictly(const ir::Model& model, const Options& options) {
-  std::async([&] { Check(model, options); }).get();
+  ir::RunOnOwnThread([&] { Check(model, options); });
 }
 
 std::string ToText(const ir::Model& model, const Options& options) {

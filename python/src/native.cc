@@ -142,7 +142,7 @@ Model ExportTrace(const Tracer& tracer, ExportOptions options, std::vector<std::
 
 Model ExportFunction(const torch::jit::StrongFunctionPtr& function, const ExportOptions& options) {
   return WithoutGil(
-      [&] { return api::Catching([&] { return api::Run(api::JobForFunction(*function.function_, options)); }); });
+      [&] { return api::Catching([&] { return api::RunApart(api::JobForFunction(*function.function_, options)); }); });
 }
 
 py::tuple VerifyModel(const Model& model, const std::filesystem::path& runtime, double rtol, double atol) {
@@ -223,7 +223,7 @@ void BindModel(py::module_& module) {
       .def("warnings", [](const Model& self) { return ToPython(self.warnings(), "warning"); })
       .def("assumptions", [](const Model& self) { return ToPython(self.assumptions(), "assumption"); });
   module.def("export_module", [](const torch::jit::Module& script, const ExportOptions& options) {
-    return WithoutGil([&] { return Export(script, options); });
+    return WithoutGil([&] { return api::Catching([&] { return api::RunApart(api::JobForModule(script, options)); }); });
   });
   module.def("export_function", ExportFunction);
   module.def("export_trace", ExportTrace);
