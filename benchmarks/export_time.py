@@ -19,6 +19,8 @@ import transformers
 import tsonnx
 from measure import best_times, table
 
+ROUNDS = 5
+
 
 @dataclasses.dataclass
 class Subject:
@@ -79,11 +81,11 @@ def time_exports(name: str, folder: Path) -> Timing:
     arguments = torch.jit.load(io.BytesIO(traced.save_to_buffer())), (subject.example,)
     options: dict[str, Any] = {"input_names": ["x"], "dynamic_axes": {"x": subject.axes}}
     ours, theirs = best_times(
-        3,
+        ROUNDS,
         lambda: tsonnx.export(*arguments, folder / "ours.onnx", **options),
         lambda: torch.onnx.export(*arguments, folder / "theirs.onnx", dynamo=False, **options),
     )
-    (plain_write,) = best_times(3, partial((folder / "plain").write_bytes, (folder / "ours.onnx").read_bytes()))
+    (plain_write,) = best_times(ROUNDS, partial((folder / "plain").write_bytes, (folder / "ours.onnx").read_bytes()))
     return Timing(name, ours, plain_write, theirs, time_dynamo(subject, folder / "dynamo.onnx"))
 
 

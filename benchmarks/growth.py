@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import functools
 import io
 import multiprocessing
 import re
@@ -9,15 +10,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from statistics import mean, median
-from typing import NamedTuple
+from statistics import mean, median, quantiles
 
 import torch
 
 import tsonnx
 from measure import table
 
-ROUNDS = 7
+ROUNDS = 25
 
 
 def chain(steps: int) -> list[str]:
@@ -66,9 +66,10 @@ def memory_status(field: str) -> int:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
 
 
-def exporter(lines: list[str]) -> Callable[[], float]:
+@functools.cache
+def exporter(name: str, steps: int) -> Callable[[], float]:
     """A function that exports the program and gives the processor seconds that it took."""
-    source = "\n ".join(["def f(x):", *lines, "return x\n"])
+    source = "\n ".join(["def f(x):", *PROGRAMS[name](steps), "return x\n"])
     function = torch.jit.CompilationUnit(source).f
 
     def export() -> float:
@@ -79,8 +80,10 @@ def exporter(lines: list[str]) -> Callable[[], float]:
     return export
 
 
-def peak_memory(export: Callable[[], float]) -> int:
+def peak_memory(name: str, steps: int) -> int:
     """Bytes over what the process held before."""
+    exporter(name, 10)()  # one-time set-up is not growth
+    export = exporter(name, steps)
     ctypes.CDLL(None).malloc_trim(0)  # or the export would reuse what compiling has freed
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = memory_status("VmRSS")
@@ -88,33 +91,24 @@ def peak_memory(export: Callable[[], float]) -> int:
     return memory_status("VmHWM") - before
 
 
-class Cost(NamedTuple):
-    seconds: float
-    memory: int
-
-
-def cost(name: str, steps: int, repeats: int) -> Cost:
-    exporter(PROGRAMS[name](10))()  # one-time set-up is not growth
-    export = exporter(PROGRAMS[name](steps))
-    memory = peak_memory(export)
-    return Cost(mean(export() for _ in range(repeats)), memory)
-
-
-def cost_in_own_process(name: str, steps: int, repeats: int) -> Cost:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        return pool.submit(cost, name, steps, repeats).result()
+def seconds(name: str, steps: int, repeats: int) -> float:
+    return mean(exporter(name, steps)() for _ in range(repeats))
 
 
 def report(steps: int = 1000) -> str:
     def row(name: str) -> list[str]:
-        # The lengths take turns and do equal work, so that a change in the machine's speed falls on both alike.
-        pairs = [
-            (cost_in_own_process(name, steps, 10), cost_in_own_process(name, steps * 10, 1)) for _ in range(ROUNDS)
-        ]
-        seconds = [f"{median(run.seconds for run in runs):.3f} s" for runs in zip(*pairs, strict=True)]
-        times = [long.seconds / short.seconds for short, long in pairs]
-        memory = median(long.memory / short.memory for short, long in pairs)
-        return [name, *seconds, f"{median(times):.1f}x ({min(times):.0f} to {max(times):.0f})", f"{memory:.1f}x"]
+        process = functools.partial(ProcessPoolExecutor, 1, multiprocessing.get_context("fork"))
+        with process() as short, process() as long:
+            sides = [(short, steps, 10), (long, steps * 10, 1)]
+            small, large = (side.submit(peak_memory, name, length).result() for side, length, _ in sides)
+            # The lengths take turns and do equal work, so that a change in the machine's speed falls on both alike.
+            rounds = [
+                [side.submit(seconds, name, length, repeats).result() for side, length, repeats in sides]
+                for _ in range(ROUNDS)
+            ]
+        times = [f"{median(side):.3f} s" for side in zip(*rounds, strict=True)]
+        lower, middle, upper = quantiles(slow / fast for fast, slow in rounds)
+        return [name, *times, f"{middle:.1f}x ({lower:.1f} to {upper:.1f})", f"{large / small:.1f}x"]
 
     return table(["Program", f"{steps} steps", f"{steps * 10} steps", "Time", "Memory"], map(row, PROGRAMS))
 
