@@ -12,6 +12,11 @@ namespace {
 
 enum class Dependence : uint8_t { kNone, kSizes, kData };
 
+// One that PyTorch takes for the code, as on a layout. It seldom changes a result, so it is at worst a warning.
+constexpr const char* kMinorBranch = "minor branch";
+
+bool IsBranch(const std::string& how) { return how == "bool" || how == kMinorBranch; }
+
 // Whether the sizes of a value follow from the elements of its producer's inputs.
 bool IsSelection(const ir::Value& value) {
   constexpr std::array kSelecting = {"Compress", "NonMaxSuppression", "NonZero", "Unique"};
@@ -40,7 +45,7 @@ Dependence DependenceOf(const ir::Value& value) {
 
 ir::Diagnostic Describe(const std::string& how, Dependence dependence) {
   const std::string subject = dependence == Dependence::kData ? "a tensor's contents" : "a dynamic size";
-  if (how == "bool") {
+  if (IsBranch(how)) {
     return {.reason = absl::StrCat("the code branches on ", subject, ", and the trace keeps only the example's branch"),
             .hint = "compile this part with torch.jit.script, or choose with torch.where"};
   }
@@ -71,9 +76,9 @@ lowering::Value Judge(bool allow, const OnSizeBranch& on_size_branch, lowering::
   diagnostic.origin = std::make_shared<const ir::Origin>(std::move(origin));
 
   lowering::Diagnostics& diagnostics = call.context().diagnostics();
-  if (how == "bool" && dependence == Dependence::kSizes) {
+  if (IsBranch(how) && dependence == Dependence::kSizes) {
     if (on_size_branch) on_size_branch(value, std::move(diagnostic), in_library);
-  } else if (in_library || allow) {
+  } else if (in_library || allow || how == kMinorBranch) {
     diagnostics.warnings.push_back(std::move(diagnostic));
   } else {
     diagnostic.hint += "; if it is the same for all your inputs, set allow_baked";

@@ -143,13 +143,14 @@ void Tracer::Observe(const at::Tensor& operand) {
   }
 }
 
-at::Tensor Tracer::Query(const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis, int64_t answer) {
+at::Tensor Tracer::Query(const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis,
+                         const at::Scalar& answer) {
   Observe(tensor);
   jit::Graph& graph = *state_->graph;
   jit::Node* node = graph.create(c10::Symbol::fromQualString(op), {state_->getValue(tensor)});
   if (axis) node->addInput(graph.insertConstant(*axis));
   jit::tracer::recordSourceLocation(node);
-  graph.insertNode(node)->output()->setType(c10::IntType::get());
+  graph.insertNode(node)->output()->setType(c10::IValue(answer).type());
 
   const at::tracer::impl::NoTracerDispatchMode untraced;
   at::Tensor result = c10::scalar_to_tensor(answer);

@@ -37,8 +37,9 @@ class Tracer {
   // Outside any traced operator, C++ code may read the element of a tensor, or take an alias of a number.
   void Start(Listener on_item, Listener on_number_alias = nullptr);
 
-  // Traces an int that the tracer would bake, such as aten::stride.
-  at::Tensor Query(const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis, int64_t answer);
+  // Traces a number that the tracer would bake, such as aten::stride.
+  at::Tensor Query(const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis,
+                   const at::Scalar& answer);
 
   // If the last thing traced is `x[i] = y`, makes it assign `source`, in place of y as reshaped to the example's sizes.
   void ReplaceAssigned(const at::Tensor& source);

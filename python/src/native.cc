@@ -190,7 +190,8 @@ void BindTracer(py::module_& module) {
       .def("add_attribute", [](Tracer& self, const std::string& name, py::handle value,
                                Tracer::Role role) { self.AddAttribute(name, ToIValue(value), role); })
       .def("start", &Tracer::Start)
-      .def("query", &Tracer::Query)
+      .def("query", [](Tracer& self, const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis,
+                       py::handle answer) { return self.Query(op, tensor, axis, ToIValue(answer).toScalar()); })
       .def("replace_assigned", &Tracer::ReplaceAssigned)
       .def("mark_baked", &Tracer::MarkBaked)
       .def("count_readers", &Tracer::CountReaders)

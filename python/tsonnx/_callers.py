@@ -1,7 +1,6 @@
 """What the source says about the Python statement that reads a tensor."""
 
 import ast
-import dis
 import functools
 import linecache
 import os
@@ -18,7 +17,6 @@ _PLUMBING = (_PACKAGE, _TORCH + "overrides.py", _TORCH + "_ops.py", _TORCH + "_t
 _FUNCTIONAL = (_TORCH + "functional.py", _TORCH + os.path.join("nn", "functional.py"))
 _TORCH_CHECKS = ("check_", "_check_", "get_expected_")  # functions that serve only to validate arguments
 _REPORTING = frozenset({"print", "warn", "warning", "warning_once", "info", "debug", "_assert", "_check"})
-_KEYED_METHODS = frozenset({"get", "pop", "setdefault", "add", "discard", "remove"})
 
 
 def caller(*, outside_functional: bool = False) -> FrameType:
@@ -46,24 +44,6 @@ def only_checks(frame: FrameType) -> bool:
         return True
     # A lambda has no statement of its own: the one around it says nothing of what its result is used for.
     return code.co_name != "<lambda>" and frame.f_lineno in _checking_lines(code, code.co_filename)
-
-
-def looks_up_key(frame: FrameType) -> bool:
-    """Whether the code itself is using a dict or a set, and not calling a function that hashes, as lru_cache does."""
-    instructions = [each for each in dis.get_instructions(frame.f_code) if each.offset <= frame.f_lasti]
-    current = instructions[-1]
-    if "CALL" not in current.opname:
-        return True
-    return any(
-        each.opname in ("LOAD_METHOD", "LOAD_ATTR")
-        and each.argval in _KEYED_METHODS
-        and _start(each) == _start(current)
-        for each in instructions
-    )
-
-
-def _start(instruction: dis.Instruction) -> tuple[int | None, int | None] | None:
-    return instruction.positions and (instruction.positions.lineno, instruction.positions.col_offset)
 
 
 def _reports(statement: ast.stmt) -> bool:

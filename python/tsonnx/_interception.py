@@ -11,9 +11,11 @@ import torch
 from torch import Tensor
 
 from tsonnx import _callers, _pieces, _torch_ops
+from tsonnx._callees import calls_cache
 from tsonnx._diagnostics import ExportError, refusal
 from tsonnx._marker import Marker, flat, untraced
 from tsonnx._native import Tracer
+from tsonnx._numbers import Numbers
 from tsonnx._plain_sizes import READS_SIZES
 
 # Python gets the value of the tensor arguments of these; the names are those that an error uses.
@@ -38,24 +40,6 @@ _READS_VALUES: dict[Any, str] = {
 }
 _READS_LENGTH: dict[Any, str] = {Tensor.__len__: "len", Tensor.__iter__: "iter"}
 _FROM_DATA = {torch.tensor: 0, torch.as_tensor: 0, torch.asarray: 0, Tensor.new_tensor: 1}  # where the data is
-_AUGMENTED: dict[Any, Callable[[Any, Any], Any]] = {
-    Tensor.add_: operator.add,
-    Tensor.sub_: operator.sub,
-    Tensor.mul_: operator.mul,
-    Tensor.div_: operator.truediv,
-    Tensor.__idiv__: operator.truediv,
-    Tensor.floor_divide_: operator.floordiv,
-    Tensor.__ifloordiv__: operator.floordiv,
-    Tensor.remainder_: operator.mod,
-    Tensor.__imod__: operator.mod,
-    Tensor.pow_: operator.pow,
-    Tensor.__ipow__: operator.pow,
-    Tensor.__ilshift__: operator.lshift,
-    Tensor.__irshift__: operator.rshift,
-    Tensor.__iand__: operator.and_,
-    Tensor.__ior__: operator.or_,
-    Tensor.__ixor__: operator.xor,
-}
 _TAKES_LISTS: dict[Any, int] = {torch.roll: 1, Tensor.roll: 1} | {  # and their length
     function: rank
     for rank in (1, 2, 3)
@@ -87,14 +71,15 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             **dict.fromkeys(_READS_VALUES, self._read_values),
             **dict.fromkeys(_READS_LENGTH, self._read_length),
             **dict.fromkeys(_FROM_DATA, self._from_data),
-            **dict.fromkeys(_AUGMENTED, self._augmented),
+            **Numbers(self._marker, self).handlers(),
             **{function: functools.partial(_with_lists, length) for function, length in _TAKES_LISTS.items()},
             **_pieces.handlers(self._marker),
             **dict.fromkeys((Tensor.resize_, Tensor.resize_as_), self._resize),
             **dict.fromkeys((Tensor.is_same_size, torch.is_same_size), self._same_size),
             **dict.fromkeys((_DATA.__set__, Tensor.apply_, Tensor.map_, Tensor.map2_), _refuse_write),
-            Tensor.add: self._add,
-            Tensor.__rpow__: self._power_of_number,
+            **dict.fromkeys(
+                (Tensor.q_scale, torch.q_scale, Tensor.q_zero_point, torch.q_zero_point), self._quantization
+            ),
             Tensor.new: self._new,
             _NBYTES.__get__: lambda _, tensor: tensor.numel() * tensor.element_size(),
             Tensor.__getitem__: self._index,
@@ -161,13 +146,10 @@ class Interceptor(torch.overrides.TorchFunctionMode):
     def _hash(self, by_identity: Callable[[Tensor], int], tensor: Tensor) -> int:
         """A size must be found under its value in a table. A function's cache had better miss, and be traced."""
         with torch._C.DisableTorchFunction():
-            if not (
-                torch._C._is_tracing() and self._marker.is_number(tensor) and _callers.looks_up_key(_callers.caller())
-            ):
+            if not (torch._C._is_tracing() and self._marker.is_number(tensor)) or calls_cache(_callers.caller()):
                 return by_identity(tensor)
             self._marker.mark("hash", tensor)
-            with untraced():
-                return hash(tensor.item())
+            return hash(self._marker.value_of(tensor))
 
     def _look_inside(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """Sees the calls that a function such as those in torch.nn.functional makes. Some take no traced size."""
@@ -187,7 +169,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         is_condition = func is Tensor.item and args[0].dtype == torch.bool
         self._marker.mark("bool" if is_condition else _READS_VALUES[func], *args, *kwargs.values())
         with untraced():
-            return func(*args, **kwargs)
+            return func(*(map(self._marker.unrounded, args) if len(args) == 1 else args), **kwargs)
 
     def _read_length(self, func: Any, tensor: Tensor) -> Any:
         if tensor.dim() > 0:
@@ -257,24 +239,6 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         self._marker.mark(func.__name__, tensor, *(size for template in templates for size in template.shape))
         return func(tensor, *args, **kwargs)
 
-    def _augmented(self, func: Any, target: Tensor, *args: Any, **kwargs: Any) -> Any:
-        """`n += 1` rebinds a Python number, so it must not write to the tensor that stands for one."""
-        if len(args) == 1 and not kwargs and self._marker.is_number(target):
-            return _AUGMENTED[func](target, args[0])
-        return func(target, *args, **kwargs)
-
-    def _add(self, func: Any, input: Tensor, *args: Any, **kwargs: Any) -> Any:
-        """In Python, True + True is 2."""
-        counts = input.dtype == torch.bool and all(map(self._marker.is_number, (input, *args)))
-        return func(input * 1 if counts and args else input, *args, **kwargs)
-
-    def _power_of_number(self, func: Any, exponent: Tensor, base: Any) -> Any:
-        """In Python, 2 ** -n is a float."""
-        if isinstance(base, int) and self._marker.is_number(exponent):
-            with untraced():
-                base = float(base) if exponent < 0 else base
-        return func(exponent, base)
-
     def _same_size(self, func: Any, input: Tensor, other: Tensor) -> Any:
         if input.dim() == other.dim():
             self._marker.mark("bool", *map(operator.eq, input.shape, other.shape))
@@ -293,6 +257,11 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         if dim is None:
             return tuple(self._stride(func, tensor, axis) for axis in range(tensor.dim()))
         return self._tracer.query("aten::stride", tensor, dim, func(tensor, dim))
+
+    def _quantization(self, func: Any, input: Tensor) -> Any:
+        answer = func(input)
+        self._marker.mark(func.__name__, self._tracer.query(f"aten::{func.__name__}", input, None, answer))
+        return answer
 
     def _storage_offset(self, func: Any, tensor: Tensor) -> Tensor:
         return self._tracer.query("aten::storage_offset", tensor, None, func(tensor))

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from tsonnx import _callers
 from tsonnx._native import Tracer
@@ -16,9 +17,28 @@ _TRACER_KEY = torch._C._dispatch_key_parse("Tracer")
 class Marker:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
+        self._unrounded: Any = WeakIdKeyDictionary()
 
     def is_number(self, value: Any) -> bool:
         return isinstance(value, Tensor) and value.dim() == 0 and self._tracer.is_number(value)
+
+    def correct(self, number: Tensor, value: Any) -> None:
+        """Gives a traced number the value that it has in Python, as nearly as its dtype can."""
+        if isinstance(value, bool) or (isinstance(value, float) and number.is_floating_point()):
+            with untraced():
+                exact = torch.tensor(value, dtype=torch.float64)
+                number.copy_(exact)
+            self._unrounded[number] = exact
+
+    def unrounded(self, tensor: Tensor) -> Tensor:
+        """Call this untraced. A number that has been written to since is as it stands."""
+        exact = self._unrounded.get(tensor)
+        is_current = exact is not None and tensor.is_floating_point() and exact.to(tensor.dtype).equal(tensor)
+        return exact if is_current else tensor
+
+    def value_of(self, number: Any) -> Any:
+        with untraced():
+            return self.unrounded(number).item() if isinstance(number, Tensor) else number
 
     def as_numbers(self, value: Any) -> Any:
         if isinstance(value, (list, tuple)):
@@ -26,8 +46,7 @@ class Marker:
         if not self.is_number(value):
             return value
         self.mark("argument", value)
-        with untraced():
-            return value.item()
+        return self.value_of(value)
 
     def mark(self, how: str, *values: Any) -> None:
         frame = _callers.caller(outside_functional=how == "argument")  # whoever gave the argument can change it
@@ -38,8 +57,9 @@ class Marker:
 
     def note_branch(self, *conditions: Any) -> None:
         """For what seldom changes a result, and so is at worst a warning."""
-        for condition in conditions:
-            self._tracer.mark_baked(condition, "bool", True)
+        if not _callers.only_checks(_callers.caller()):
+            for condition in conditions:
+                self._tracer.mark_baked(condition, "minor branch", False)
 
     def note_count(self, how: str, count: Any) -> None:
         """The declared shapes often allow more numbers of pieces than the model is meant for, so this is a warning."""

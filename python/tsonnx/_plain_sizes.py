@@ -8,7 +8,7 @@ from torch import Tensor
 from tsonnx._marker import untraced
 
 _SHAPE: Any = Tensor.shape
-READS_SIZES = frozenset({Tensor.size, _SHAPE.__get__, Tensor.numel, torch.numel})
+READS_SIZES = frozenset({Tensor.size, _SHAPE.__get__, Tensor.numel, torch.numel, Tensor.stride, Tensor.storage_offset})
 
 
 class PlainSizes(torch.overrides.TorchFunctionMode):

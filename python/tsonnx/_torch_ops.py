@@ -7,7 +7,10 @@ from torch import Tensor
 
 from tsonnx._marker import Marker, flat
 
-_SAME_AS_METHODS = {"size", "numel", "stride", "storage_offset", "is_contiguous", "is_same_size", "chunk", "unbind"}
+_SAME_AS_METHODS = {
+    *("size", "numel", "stride", "storage_offset", "is_contiguous", "is_same_size"),
+    *("chunk", "unbind", "q_scale", "q_zero_point"),
+}
 _READING_OPERATORS = {"item", "_local_scalar_dense", "is_nonzero", "equal", "allclose", "Bool", "Int", "Float"}
 
 

@@ -2,7 +2,8 @@
 
 import contextlib
 import dataclasses
-import functools
+import random
+import sys
 import threading
 import traceback
 import warnings
@@ -24,7 +25,6 @@ from tsonnx._plain_sizes import PlainSizes
 
 _LOCK = threading.RLock()  # PyTorch keeps the switches below, and Python its warning filters, for the whole process
 _NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
-_same_random_numbers = functools.partial(torch.random.fork_rng, devices=[])
 
 
 @dataclasses.dataclass
@@ -188,6 +188,15 @@ def _exporting(modules: Modules) -> Iterator[None]:
         torch.backends.mha.set_fastpath_enabled(fast_path)
 
 
+@contextlib.contextmanager
+def _same_random_numbers() -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]), contextlib.ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        if numpy := sys.modules.get("numpy.random"):
+            restore.callback(numpy.set_state, numpy.get_state(legacy=False))
+        yield
+
+
 def _snapshot(outputs: list[torch.Tensor]) -> list[torch.Tensor]:
     """An output may be a buffer, whose writes the tracer is about to take back."""
     with untraced():
@@ -202,7 +211,17 @@ def _equal(first: list[torch.Tensor], second: list[torch.Tensor], **tolerance: A
     return True
 
 
-_roughly_equal = functools.partial(_equal, rtol=1e-2, atol=1e-2, check_dtype=False)  # a traced n / 3 is a float32
+def _roughly_equal(actual: list[torch.Tensor], expected: list[torch.Tensor]) -> bool:
+    """A kernel may round a 0-d tensor where it would not round a number."""
+    return len(actual) == len(expected) and all(
+        _equal([a], [e], rtol=1e-2, atol=1e-2 * _scale(e), check_dtype=False)
+        for a, e in zip(actual, expected, strict=True)
+    )
+
+
+def _scale(tensor: torch.Tensor) -> float:
+    is_float = tensor.is_floating_point() and tensor.numel() > 0
+    return float(tensor.double().nan_to_num(0, 0, 0).abs().max().clamp(1e-4, 1)) if is_float else 1
 
 
 def _failure(error: Exception) -> ExportError:

@@ -45,6 +45,8 @@ def export(model, example=X, axes=None, **options):
         (lambda x: x * len(x.unsafe_chunk(2)), "n=1"),
         (lambda x: x * len(torch.ops.aten.chunk(x, 2)), "n=1"),
         (lambda x: x.chunk(3)[-1] * 2, "n=2|n=4"),
+        (lambda x: x * 2 ** (5 - x.size(0)), "n=6"),
+        (lambda x: x * x.size(1) ** (5 - x.size(0)), "n=6"),
     ],
 )
 def test_a_side_that_differs_warns_and_fails_to_verify(forward, where):
@@ -106,6 +108,23 @@ def test_a_layout_or_a_number_of_chunks_that_makes_no_difference(forward):
 )
 def test_a_layout_or_chunks_of_a_selection_are_not_refused(use):
     assert set(export(lambda x: use((x > -9).nonzero()), verify=True).max_errors.values()) == {0}
+
+
+def test_fewer_chunks_are_not_excused_as_axes_that_do_not_fit():
+    def forward(x):
+        return x[: x.size(0) - x.size(1)].chunk(2)[-1].sum()
+
+    with pytest.warns(tsonnx.ExportWarning, match="fails to run"):
+        export(forward, torch.ones(7, 3), axes=[0, 1])
+
+
+def test_an_asserted_layout_is_no_branch():
+    def forward(x):
+        assert x[:, :1].contiguous()[1:].is_contiguous()
+        return x + 1
+
+    result = export(forward)
+    assert not result.warnings and not result.assumptions
 
 
 def test_a_shortcut_is_only_an_assumption():

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import random
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -216,6 +217,16 @@ def test_what_the_tracer_would_bake_follows_the_input(forward):
         (lambda x: F.interpolate(x[None], scale_factor=x.size(0) / 2), "dynamic size"),
         (lambda x: x * {4: 5.0}.get(x.size(0), 1.0), r"dynamic size with hash\(\)"),
         (lambda x: x * (x.size(0) in {3, 4}), r"dynamic size with hash\(\)"),
+        (lambda x: x * len(set(x.shape)), r"dynamic size with hash\(\)"),
+        (lambda x, get={4: 5.0}.get: x * get(x.size(0), 1.0), r"dynamic size with hash\(\)"),
+        (lambda x: x * {1}.isdisjoint(x.shape), r"dynamic size with hash\(\)"),
+        (lambda x: x * torch.quantize_per_tensor_dynamic(x, torch.quint8, False).q_scale(), "contents with q_scale"),
+        (
+            lambda x: x * torch.ops.aten.q_zero_point(torch.quantize_per_tensor_dynamic(x, torch.quint8, False)),
+            "contents with q_zero_point",
+        ),
+        (lambda x: x * isinstance(x.stride(0), int), "sizes are tensors"),
+        (lambda x: (x if isinstance(x.size(0), int) else -x) / 1000, "sizes are tensors"),
         (lambda x: x * torch.ops.aten._local_scalar_dense(x.sum()), "contents with aten::_local_scalar_dense"),
         (lambda x: x * torch.ops.aten.equal.default(x, x.abs()), "contents with aten::equal"),
         (lambda x: x.new_ones((n, n) if isinstance(n := x.size(1), int) else n), "sizes are tensors"),
@@ -286,6 +297,18 @@ def test_randomness_and_code_for_tracing_alone_are_not_taken_for_a_test_of_type(
     assert exported(lambda x: x * x.size(0).float(), X).graph.output
 
 
+@pytest.mark.parametrize("draw", [random.random, np.random.random])
+def test_every_call_makes_the_same_random_choice(draw):
+    drawn = []
+
+    def forward(x):
+        drawn.append(draw())
+        return x * x.size(0) * (drawn[-1] < 0.5)
+
+    exported(forward, X)
+    assert len(drawn) > 1 and set(drawn) == {draw()}
+
+
 def test_a_number_whose_type_matters_is_a_constant():
     proto = exported(lambda x, k: x * k if isinstance(k, int) else x + k, (X, 3))
     assert run(proto, x=X)[0].equal(X * 3)
@@ -305,6 +328,36 @@ def test_a_cached_function_of_a_size_is_traced_and_its_cache_unharmed():
     assert type(double(3)) is int
 
 
+def test_a_cached_method_is_traced():
+    class Table(nn.Module):
+        double = staticmethod(functools.cache(lambda n: 2 * n))
+        triple = functools.cache(lambda _, n: 3 * n)
+
+    def forward(self, x):
+        return x * self.table.double(n=x.size(0)) + self.table.triple(*x.shape[:1])
+
+    assert run(exported(module(forward, table=Table()), X, **ROWS), x=X[:1])[0].equal(X[:1] * 2 + 3)
+
+
+def test_a_set_of_sizes_may_be_checked():
+    def forward(x):
+        parts = [x, x + 1]
+        assert len(frozenset(part.size(0) for part in parts)) == 1
+        if len(frozenset(part.shape for part in parts)) != 1:
+            raise ValueError("shapes differ")
+        return torch.cat(parts) * len(set(x.shape[1:] * 2))
+
+    assert run(exported(forward, X, **ROWS), x=X[:1])[0].equal(forward(X[:1]))
+
+
+def test_a_fixed_quantization_may_be_read():
+    def forward(x):
+        quantized = torch.quantize_per_tensor(x, 0.5, 3, torch.quint8)
+        return x * quantized.q_scale() + torch.q_zero_point(quantized)
+
+    assert run(exported(forward, X, **ROWS), x=X[:1])[0].equal(X[:1] / 2 + 3)
+
+
 def test_static_answers_from_torch_ops_may_go_anywhere():
     def forward(x):
         aten, prim = torch.ops.aten, torch.ops.prim
@@ -312,10 +365,6 @@ def test_static_answers_from_torch_ops_may_go_anywhere():
         return x * aten.arange.default(aten.size(x, 1)) + prim.is_cuda(x)
 
     assert run(exported(forward, X, **ROWS), x=X[:1])[0].equal(forward(X[:1]))
-
-
-def test_a_negative_power_of_a_size_is_a_float():
-    assert run(exported(lambda x: x * 2 ** -x.size(0), X, **ROWS), x=X[:1])[0].equal(X[:1] / 2)
 
 
 def test_sizes_from_torch_ops_follow_the_input():
