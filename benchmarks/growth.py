@@ -28,6 +28,11 @@ def writes_through_views(steps: int) -> list[str]:
     return ["x = x.clone()"] + [f"x[:, {step % 8}] += x[:, {(step + 3) % 8}]" for step in range(steps)]
 
 
+def views_of_views(steps: int) -> list[str]:
+    step = ["x = x.t().add_(1)", "x = x.t().view(-1).relu_().view(-1, 8)"]
+    return ["x = x.clone()"] + step * (steps // len(step))
+
+
 def nested_control_flow(steps: int) -> list[str]:
     """Blocks of a loop around nine levels of branches."""
     levels = ["for _ in range(x.size(0)):"] + [f"if bool(x.sum() > {level}):" for level in range(9)]
@@ -55,6 +60,7 @@ def dynamic_sizes(steps: int) -> list[str]:
 PROGRAMS: dict[str, Callable[[int], list[str]]] = {
     "A chain of operators": chain,
     "Writes through views": writes_through_views,
+    "Writes through views of views": views_of_views,
     "Writes after branches": writes_after_branches,
     "Nested loops and branches": nested_control_flow,
     "Branches in one long loop": one_long_loop,

@@ -144,7 +144,8 @@ class Application {
       view.contiguous = ir::Provably(IsContiguous(result.shape(), view.layout));
     }
     const ir::Value* base = ReadView(context_, {.storage = parent.storage}).value();
-    view.step = std::make_shared<const Step>(parent.step, &registration_, call_, piece, base, result);
+    view.step =
+        Shortest(std::make_shared<const Step>(parent.step, &registration_, call_, piece, base, result, view.layout));
     return NewView(context_, std::move(view));
   }
 

@@ -28,6 +28,8 @@ enum class Promote : uint8_t {
 struct Layout {
   Dims strides;
   Dim offset;
+
+  bool operator==(const Layout&) const = default;
 };
 
 // In both rules, `call` is the one that made the view, and `piece` is its place if the operator returns several.

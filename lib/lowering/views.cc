@@ -13,6 +13,8 @@ namespace {
 
 using Steps = std::span<const Step* const>;
 
+constexpr int kLongestDetour = 16;  // in steps; it keeps the cost of making a view constant
+
 std::vector<const Step*> StepsFromBase(const View& view) {
   std::vector<const Step*> steps;
   for (const Step* step = view.step.get(); step != nullptr; step = step->parent.get()) steps.push_back(step);
@@ -67,7 +69,19 @@ Tensor WriteBack(Steps steps, const Tensor& base, const Tensor& elements) {
   return base.has_rank() ? AssumeShape(*result, base.shape()) : *result;
 }
 
+bool HasKnownPlaces(const Step& step) { return step.layout && step.result.has_rank() && step.result.is_plain(); }
+
 }  // namespace
+
+std::shared_ptr<const Step> Shortest(std::shared_ptr<const Step> step) {
+  if (!HasKnownPlaces(*step)) return step;
+  std::shared_ptr<const Step> earlier = step->parent;
+  for (int distance = 1; distance <= kLongestDetour && earlier; ++distance, earlier = earlier->parent) {
+    if (!HasKnownPlaces(*earlier) || earlier->result.dtype() != step->result.dtype()) break;
+    if (earlier->layout == step->layout && earlier->result.shape() == step->result.shape()) return earlier;
+  }
+  return step;
+}
 
 Ref NewView(Context& context, View view) {
   return {Ref::Kind::kTensor, context.heap().Allocate(std::make_shared<const View>(std::move(view)))};

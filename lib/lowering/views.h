@@ -16,7 +16,12 @@ struct Step {
   size_t piece;
   const ir::Value* base;  // what the storage held when `result` was computed
   Tensor result;
+  std::optional<Layout> layout;  // of `result`
 };
+
+// An earlier step of the same chain that shows the same elements in the same places, or else this one. A write costs
+// as much as its chain, which `x = x.t().add_(1)` would otherwise lengthen for ever.
+std::shared_ptr<const Step> Shortest(std::shared_ptr<const Step> step);
 
 // What a tensor reference points to: a cell of storage, and the steps from that storage to this tensor.
 struct View {

@@ -44,6 +44,28 @@ TEST(InPlace, ChangesTheShapeOfOneObjectOnly) {
                            {"x:float32[n,3]"}));
 }
 
+std::string ViewsOfViews(int rounds) {
+  std::string program = "base = x.clone()\ny = base\n";
+  for (int round = 0; round < rounds; ++round) {
+    program += "y = y.t()\ny[0] += 1\ny = y.t().view(-1)[:].view(x.shape)\nbase[0] *= 2\n";
+  }
+  return program + "return base, y";
+}
+
+TEST(ViewOfAView, ThatLeadsBackDoesNotLengthenLaterWrites) {
+  EXPECT_TRUE(MatchesTorch(ViewsOfViews(4), {"x:float32[n,3]"}));
+  const auto nodes = [](int rounds) {
+    return ExportOf(ViewsOfViews(rounds), {"x:float32[n,3]"}, {.optimize = false}).ops.size();
+  };
+  EXPECT_EQ(nodes(30) - nodes(20), nodes(20) - nodes(10));
+}
+
+TEST(ViewOfAView, WithTheSameShapeMayShowOtherElements) {
+  EXPECT_TRUE(MatchesTorch("b = x.clone()\ny = b[:].t()\ny[0] += 1\nreturn b, y", {"x:float32[n,n]"}));
+  EXPECT_TRUE(MatchesTorch("b = x.clone()\ny = b[:][:2]\ny += 1\nreturn b, y", {"x:float32[n]"}));
+  EXPECT_TRUE(MatchesTorch("y = torch.complex(x, x)[:].conj()\nreturn y.imag + 0", {"x:float32[n]"}));
+}
+
 TEST(Out, WritesThroughAViewOrResizes) {
   EXPECT_TRUE(MatchesTorch(R"(
       table = torch.zeros([2, x.size(0)])
