@@ -1,6 +1,9 @@
 #include "lib/serialize/skeleton.h"
 
 #include <google/protobuf/arena.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -157,6 +160,10 @@ class Translation {
   }
 
   onnx::GraphProto& NewPiece() {
+#ifdef __SANITIZE_ADDRESS__
+    // Repeated fields mark their spare room, and a protobuf built without the sanitizer leaves the marks behind.
+    ASAN_UNPOISON_MEMORY_REGION(memory_->data(), memory_->size());
+#endif
     arena_.Reset();
     piece_.sources.clear();
     piece_.graph = google::protobuf::Arena::Create<onnx::GraphProto>(&arena_);
