@@ -4,7 +4,7 @@ find_library(TSONNX_TORCH_PYTHON_LIBRARY torch_python HINTS ${TORCH_INSTALL_PREF
 
 set(package ${PROJECT_BINARY_DIR}/python/tsonnx)
 
-python_add_library(tsonnx_native MODULE WITH_SOABI src/native.cc)
+python_add_library(tsonnx_native MODULE WITH_SOABI src/function_caches.cc src/native.cc)
 target_link_libraries(tsonnx_native PRIVATE tsonnx_whole pybind11::headers ${TSONNX_TORCH_PYTHON_LIBRARY})
 target_compile_options(tsonnx_native PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_options(tsonnx_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map)

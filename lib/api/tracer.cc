@@ -190,9 +190,25 @@ bool Tracer::DependsOnInputData(const at::Tensor& tensor) const {
 
 bool Tracer::IsNumber(const at::Tensor& tensor) const {
   if (!state_->hasValue(tensor)) return false;
-  const ValueSet sources = Sources({state_->getValue(tensor)});
-  const auto is_converted = [](const jit::Value* value) { return value->node()->kind() == c10::prim::NumToTensor; };
-  return std::ranges::any_of(sources, is_converted) && std::ranges::all_of(sources, StaysAmongNumbers);
+  const jit::Value* root = state_->getValue(tensor);
+  std::vector pending = {root};
+  ValueSet seen;
+  Makeup makeup = Makeup::kLiterals;
+  while (!pending.empty() && makeup != Makeup::kTensors) {
+    const jit::Value* value = pending.back();
+    pending.pop_back();
+    if (!seen.insert(value).second) continue;
+    if (const auto known = makeups_.find(value->unique()); known != makeups_.end()) {
+      makeup = std::max(makeup, known->second);
+    } else if (!StaysAmongNumbers(value)) {
+      makeup = Makeup::kTensors;
+    } else if (!ReadsOnlySizes(*value->node())) {
+      if (value->node()->kind() == c10::prim::NumToTensor) makeup = Makeup::kNumbers;
+      pending.insert(pending.end(), value->node()->inputs().begin(), value->node()->inputs().end());
+    }
+  }
+  makeups_[root->unique()] = makeup;
+  return makeup == Makeup::kNumbers;
 }
 
 void Tracer::Finish(const std::vector<at::Tensor>& outputs) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "lib/api/job.h"
 #include "lib/api/undo_writes.h"
 
@@ -60,6 +61,8 @@ class Tracer {
   std::vector<size_t> NumbersUsedByPython() const;  // the inputs that are numbers which the graph does not follow
 
  private:
+  enum class Makeup : uint8_t { kLiterals, kNumbers, kTensors };  // the last of these that a value is computed from
+
   void Observe(const at::Tensor& operand);
 
   std::shared_ptr<torch::jit::tracer::TracingState> state_;
@@ -68,6 +71,7 @@ class Tracer {
   std::optional<UndoWrites> undo_;
   Listener on_item_;
   Listener on_number_alias_;
+  mutable absl::flat_hash_map<size_t, Makeup> makeups_;  // by Value::unique(), so that a long chain is walked once
 };
 
 }  // namespace tsonnx::api

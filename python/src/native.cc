@@ -12,6 +12,7 @@
 #include "lib/api/job.h"
 #include "lib/api/tracer.h"
 #include "lib/serialize/serialize.h"
+#include "python/src/function_caches.h"
 
 namespace tsonnx {
 namespace {
@@ -201,6 +202,8 @@ void BindTracer(py::module_& module) {
       .def("stop", &Tracer::Stop)
       .def("attributes_read", &Tracer::AttributesRead)
       .def("numbers_used_by_python", &Tracer::NumbersUsedByPython);
+  module.def("watch_function_caches", WatchFunctionCaches);
+  module.def("calls_function_cache", CallsFunctionCache);
 }
 
 void BindBuilder(py::module_& module) {

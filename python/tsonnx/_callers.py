@@ -10,6 +10,8 @@ from types import CodeType, FrameType
 
 import torch
 
+from tsonnx._native import calls_function_cache
+
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _INSTALLED = (_TORCH, *(sysconfig.get_path(kind) + os.sep for kind in ("purelib", "platlib")))
@@ -44,6 +46,14 @@ def only_checks(frame: FrameType) -> bool:
         return True
     # A lambda has no statement of its own: the one around it says nothing of what its result is used for.
     return code.co_name != "<lambda>" and frame.f_lineno in _checking_lines(code, code.co_filename)
+
+
+def hashes_for_cache() -> bool:
+    """Whether the hash at hand is that of an argument of a function under lru_cache."""
+    frame = caller()
+    while frame.f_back and frame.f_code.co_name == "__hash__":  # of an object that holds the tensor
+        frame = frame.f_back
+    return calls_function_cache(frame)
 
 
 def _reports(statement: ast.stmt) -> bool:

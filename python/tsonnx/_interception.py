@@ -11,10 +11,9 @@ import torch
 from torch import Tensor
 
 from tsonnx import _callers, _pieces, _torch_ops
-from tsonnx._callees import calls_cache
 from tsonnx._diagnostics import ExportError, refusal
 from tsonnx._marker import Marker, flat, untraced
-from tsonnx._native import Tracer
+from tsonnx._native import Tracer, watch_function_caches
 from tsonnx._numbers import Numbers
 from tsonnx._plain_sizes import READS_SIZES
 
@@ -97,10 +96,12 @@ class Interceptor(torch.overrides.TorchFunctionMode):
     def watching(self) -> Iterator[None]:
         original, tensor_class = Tensor.__hash__, cast(Any, Tensor)
         tensor_class.__hash__ = lambda tensor: self._hash(original, tensor)  # which no mode gets to see
+        watch_function_caches(True)
         try:
             with self:
                 yield
         finally:
+            watch_function_caches(False)
             tensor_class.__hash__ = original
             if self._refusal is not None:  # the cause of any failure that followed
                 raise self._refusal
@@ -146,7 +147,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
     def _hash(self, by_identity: Callable[[Tensor], int], tensor: Tensor) -> int:
         """A size must be found under its value in a table. A function's cache had better miss, and be traced."""
         with torch._C.DisableTorchFunction():
-            if not (torch._C._is_tracing() and self._marker.is_number(tensor)) or calls_cache(_callers.caller()):
+            if not (torch._C._is_tracing() and self._marker.is_number(tensor)) or _callers.hashes_for_cache():
                 return by_identity(tensor)
             self._marker.mark("hash", tensor)
             return hash(self._marker.value_of(tensor))

@@ -40,7 +40,7 @@ _OPERATIONS: dict[Any, Operation] = {
     Tensor.__eq__: operator.eq,
     Tensor.ne: operator.ne,
 }
-_COUNTING = (Tensor.add, Tensor.sub, Tensor.__rsub__, Tensor.neg)
+_COUNTING = (Tensor.add, Tensor.sub, Tensor.__rsub__, Tensor.neg, Tensor.__pow__, Tensor.__rpow__)
 _AUGMENTED: dict[Any, Operation] = {
     Tensor.add_: operator.add,
     Tensor.sub_: operator.sub,
@@ -79,7 +79,7 @@ class Numbers:
             return operation(target, args[0])
 
     def _compute(self, func: Any, *operands: Any, **kwargs: Any) -> Any:
-        if kwargs or not self._are_numbers(operands):
+        if kwargs or len(operands) > 2 or not self._are_numbers(operands):
             return func(*operands, **kwargs)
         result = self._record(func, *operands)
         # PyTorch has computed in float32, where int(90 * 0.7) is 63. In Python and in the file it is 62.
@@ -110,7 +110,8 @@ class Numbers:
             return base
         if self._marker.value_of(exponent) < 0:
             return base * 1.0
-        self._marker.mark("bool", exponent < 0)
+        if isinstance(base, Tensor) or abs(base) != 1:
+            self._marker.mark("bool", exponent < 0)
         return base
 
 

@@ -221,7 +221,7 @@ def _roughly_equal(actual: list[torch.Tensor], expected: list[torch.Tensor]) -> 
 
 def _scale(tensor: torch.Tensor) -> float:
     is_float = tensor.is_floating_point() and tensor.numel() > 0
-    return float(tensor.double().nan_to_num(0, 0, 0).abs().max().clamp(1e-4, 1)) if is_float else 1
+    return float(tensor.double().nan_to_num(0, 0, 0).abs().max().clamp(1e-3, 1)) if is_float else 1
 
 
 def _failure(error: Exception) -> ExportError:

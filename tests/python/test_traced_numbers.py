@@ -49,6 +49,8 @@ def test_what_python_reads_of_a_static_size(forward, size):
         lambda x: x * (x.size(0) * 0.7 % 1 < 0.5),
         lambda x: x * 2 ** -x.size(0),
         lambda x: x * x.size(0) ** -2,
+        lambda x: x * x.size(0) ** True,
+        lambda x: x * (-1) ** ((x > 8).nonzero().size(0) - 1),
         lambda x: x * ((x.size(0) > 8) + (x.size(0) > 45) - (x.size(0) > 60)),
     ],
 )

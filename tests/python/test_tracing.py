@@ -320,12 +320,21 @@ def test_a_static_size_is_found_as_a_key():
     assert hash(X) == id(X)
 
 
-def test_a_cached_function_of_a_size_is_traced_and_its_cache_unharmed():
+@pytest.mark.parametrize(
+    "call", [lambda f, n: f(n), lambda f, n: [functools.partial(f)][0](n), lambda f, n: next(map(f, [n]))]
+)
+def test_a_cached_function_of_a_size_is_traced_and_its_cache_unharmed(call):
     double = functools.lru_cache(lambda n: 2 * n)
     assert double(2) == 4
-    proto = exported(lambda x: x * double(x.size(0)) + double(x.size(1)), X, **ROWS)
+    proto = exported(lambda x: x * call(double, x.size(0)) + call(double, x.size(1)), X, **ROWS)
     assert run(proto, x=X[:1])[0].equal(X[:1] * 2 + 6)
     assert type(double(3)) is int
+
+
+def test_a_cached_function_may_take_a_size_in_an_object_and_look_one_up():
+    cached = functools.cache(lambda box, n: box.value * {3: 5}.get(n, 1))
+    proto = exported(lambda x: x * cached(Boxed(x.size(0)), x.size(1)), X, **ROWS)
+    assert run(proto, x=X[:1])[0].equal(X[:1] * 5)
 
 
 def test_a_cached_method_is_traced():
