@@ -24,17 +24,17 @@ class Marker:
 
     def correct(self, number: Tensor, value: Any) -> None:
         """Gives a traced number the value that it has in Python, as nearly as its dtype can."""
-        if isinstance(value, bool) or (isinstance(value, float) and number.is_floating_point()):
-            with untraced():
-                exact = torch.tensor(value, dtype=torch.float64)
-                number.copy_(exact)
-            self._unrounded[number] = exact
+        with untraced():
+            if isinstance(value, bool):
+                number.fill_(value)
+            elif isinstance(value, float) and number.is_floating_point():
+                self._unrounded[number] = torch.tensor(value, dtype=torch.float64)
+                number.copy_(self._unrounded[number])
 
     def unrounded(self, tensor: Tensor) -> Tensor:
         """Call this untraced. A number that has been written to since is as it stands."""
         exact = self._unrounded.get(tensor)
-        is_current = exact is not None and tensor.is_floating_point() and exact.to(tensor.dtype).equal(tensor)
-        return exact if is_current else tensor
+        return exact if exact is not None and exact.to(tensor.dtype).equal(tensor) else tensor
 
     def value_of(self, number: Any) -> Any:
         with untraced():

@@ -88,10 +88,7 @@ class Numbers:
         return result
 
     def _are_numbers(self, operands: tuple[Any, ...]) -> bool:
-        tensors = [operand for operand in operands if not isinstance(operand, (int, float))]
-        return all(isinstance(t, Tensor) and t.dim() == 0 for t in tensors) and all(
-            map(self._marker.is_number, tensors)
-        )
+        return all(isinstance(operand, (int, float)) or self._marker.is_number(operand) for operand in operands)
 
     def _record(self, func: Any, *operands: Any) -> Any:
         if func in _COUNTING:
