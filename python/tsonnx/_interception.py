@@ -79,6 +79,7 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             **dict.fromkeys(
                 (Tensor.q_scale, torch.q_scale, Tensor.q_zero_point, torch.q_zero_point), self._quantization
             ),
+            torch.nn.functional.interpolate: self._interpolate,
             Tensor.new: self._new,
             _NBYTES.__get__: lambda _, tensor: tensor.numel() * tensor.element_size(),
             Tensor.__getitem__: self._index,
@@ -233,6 +234,21 @@ class Interceptor(torch.overrides.TorchFunctionMode):
         if sizes and not kwargs and all(map(self._is_size, sizes)):
             return tensor.new_empty(sizes)
         return func(tensor, *args, **kwargs)
+
+    def _interpolate(self, func: Any, input: Tensor, **kwargs: Any) -> Any:
+        """Where PyTorch turns the scales into sizes, it does so in float32 if it is traced, and in float64 if not."""
+
+        def scaled(size: Any, scale: Any) -> Any:
+            is_tensor = isinstance(scale, Tensor) and not self._marker.is_number(scale)
+            return (size * scale if is_tensor else size.double() * self._marker.in_float64(scale)).long()
+
+        scales, sizes = kwargs["scale_factor"], input.shape[2:]
+        makes_sizes = kwargs["recompute_scale_factor"] or kwargs["mode"] == "area"
+        if makes_sizes and scales is not None and kwargs["size"] is None:
+            scales = scales if isinstance(scales, (list, tuple)) else [scales] * len(sizes)
+            size = [scaled(n, scale) for n, scale in zip(sizes, scales, strict=True)]
+            kwargs |= {"size": size, "scale_factor": None, "recompute_scale_factor": None}
+        return self._look_inside(func, (Tensor,), (input,), kwargs)
 
     def _resize(self, func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
         """The tracer makes a constant of the result."""

@@ -36,6 +36,15 @@ class Marker:
         exact = self._unrounded.get(tensor)
         return exact if exact is not None and exact.to(tensor.dtype).equal(tensor) else tensor
 
+    def in_float64(self, number: Any) -> Any:
+        """Traced, and with the value that it has in Python."""
+        if not isinstance(number, Tensor):
+            return number
+        wide = number.to(torch.float64, copy=True)
+        with untraced():
+            wide.copy_(self.unrounded(number))
+        return wide
+
     def value_of(self, number: Any) -> Any:
         with untraced():
             return self.unrounded(number).item() if isinstance(number, Tensor) else number

@@ -60,6 +60,12 @@ _AUGMENTED: dict[Any, Operation] = {
     Tensor.__ixor__: operator.xor,
 }
 
+# These take plain numbers too, and give a real tensor.
+_FUNCTIONS = (
+    *(torch.add, torch.sub, torch.subtract, torch.rsub, torch.mul, torch.multiply),
+    *(torch.div, torch.divide, torch.true_divide, torch.floor_divide, torch.remainder),
+)
+
 
 class Numbers:
     def __init__(self, marker: Marker, mode: torch.overrides.TorchFunctionMode) -> None:
@@ -68,6 +74,7 @@ class Numbers:
     def handlers(self) -> dict[Any, Callable[..., Any]]:
         return {
             **dict.fromkeys(_OPERATIONS, self._compute),
+            **dict.fromkeys(_FUNCTIONS, self._compute_tensor),
             **{func: functools.partial(self._rebind, operation) for func, operation in _AUGMENTED.items()},
         }
 
@@ -86,6 +93,18 @@ class Numbers:
         with contextlib.suppress(ArithmeticError):
             self._marker.correct(result, _OPERATIONS[func](*map(self._marker.value_of, operands)))
         return result
+
+    def _compute_tensor(self, func: Any, *operands: Any, **kwargs: Any) -> Any:
+        result = func(*operands, **kwargs)
+        if not self._marker.is_number(result):
+            return result
+        if not result.is_floating_point():
+            return result.clone()
+
+        def rounded(value: Any) -> Any:
+            return value.to(result.dtype, copy=True) if isinstance(value, Tensor) else value
+
+        return func(*map(rounded, operands), **{name: rounded(value) for name, value in kwargs.items()})
 
     def _are_numbers(self, operands: tuple[Any, ...]) -> bool:
         return all(isinstance(operand, (int, float)) or self._marker.is_number(operand) for operand in operands)

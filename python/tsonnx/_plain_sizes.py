@@ -13,7 +13,7 @@ READS_SIZES = frozenset({Tensor.size, _SHAPE.__get__, Tensor.numel, torch.numel,
 
 class PlainSizes(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in READS_SIZES:
+        if func in READS_SIZES or func is torch.nn.functional.interpolate:  # which rounds otherwise if traced
             with untraced():
                 return func(*args, **(kwargs or {}))
         return func(*args, **(kwargs or {}))

@@ -64,3 +64,23 @@ def test_what_the_file_computes_from_a_dynamic_size(forward, example):
 def test_rounding_does_not_make_a_number_a_constant():
     proto = exported(lambda x, k: x * (torch.arange(100) < k * 0.3), (ramp(100), 100))
     assert names(proto.graph.input) == ["x", "k"]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda x: x * (torch.div(x.size(0), 10) * 10).long(),
+        lambda x: x * (torch.div(2 * x.size(0), 2, rounding_mode="floor") * 0.7).long(),
+        lambda x: x * torch.mul(x.size(0), 0.7).long(),
+        lambda x: F.interpolate(x[None, None], scale_factor=0.7, recompute_scale_factor=True),
+        lambda x: F.interpolate(x[None, None], scale_factor=[1.3], mode="linear", recompute_scale_factor=True),
+        lambda x: F.interpolate(x[None, None], scale_factor=1.15, mode="area"),
+        lambda x: F.interpolate(x[None, None], scale_factor=29 / x.size(0), recompute_scale_factor=True),
+    ],
+)
+def test_pytorch_s_functions_of_a_size_round_as_when_they_are_not_traced(forward, dynamic):
+    for size in SIZES:
+        x = ramp(size)
+        proto = exported(forward, ramp(16) if dynamic else x, dynamic_axes={"x": [0]} if dynamic else None)
+        torch.testing.assert_close(run(proto, x=x)[0], forward(x))
