@@ -36,6 +36,7 @@ Value Conv(Call& call) {
   Tensor input = TensorAt(call, 0);
   const Tensor weight = call.tensor("weight");
   RaiseUnless(weight.rank() >= 3, "weight should have at least three dimensions");
+  Require(weight.size(0) != 0 && weight.size(1) != 0, "a convolution over no channels is not supported");
   const size_t spatial = weight.rank() - 2;
   Convolution settings{.stride = call.integers("stride", spatial),
                        .dilation = call.has("dilation") ? call.integers("dilation", spatial) : Ints(spatial, 1),

@@ -57,5 +57,9 @@ TEST(Columns, NeedNoBatch) {
       {"x:float32[2,3,4]", "y:float64[8,6]"}));
 }
 
+TEST(Convolution, NeedsChannels) {
+  EXPECT_TRUE(IsRefused("torch.conv1d(x, w)", {"x:float32[n,0,4]", "w:float32[4,0,2]"}, "no channels"));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
