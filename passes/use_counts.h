@@ -10,13 +10,24 @@ class UseCounts {
  public:
   explicit UseCounts(const ir::Model& model);
 
-  int operator()(const ir::Value* value) const { return counts_.covers(value) ? counts_[value] : 0; }
-  bool IsShared(const ir::Value* value) const { return (*this)(value) > 1; }
+  int operator()(const ir::Value* value) const { return uses_.covers(value) ? uses_[value].count : 0; }
+
+  // By several readers, or by the trips of a loop that it is computed before. A reader that took over its work would
+  // repeat it.
+  bool IsShared(const ir::Value* value) const {
+    return uses_.covers(value) && (uses_[value].count > 1 || uses_[value].in_inner_loop);
+  }
 
  private:
-  void Count(const ir::Graph& graph);
+  struct Uses {
+    int count = 0;
+    int loop_depth = 0;  // of the node that computes the value
+    bool in_inner_loop = false;
+  };
 
-  ir::ValueMap<int> counts_;
+  void Count(const ir::Graph& graph, int loop_depth);
+
+  ir::ValueMap<Uses> uses_;
 };
 
 }  // namespace tsonnx::passes

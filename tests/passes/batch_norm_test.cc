@@ -51,5 +51,19 @@ TEST_F(BatchNormFolding, LeavesWeightsOnRequest) {
   EXPECT_EQ(Exported(), "Conv BatchNormalization");
 }
 
+TEST_F(BatchNormFolding, MovesNoConvolutionIntoALoop) {
+  ir::Value* convolved = Emit("Conv", {x_, weight_});
+  Return(Loop({Input({n_, 4, 7})},
+              [&](const Values& carried) { return Values{Emit("Mul", {carried[0], Normalized(convolved)})}; }));
+  EXPECT_THAT(Exported(), ::testing::HasSubstr("Conv BatchNormalization"));
+}
+
+TEST_F(BatchNormFolding, WorksInsideALoop) {
+  Return(Loop({Input({n_, 4, 7})}, [&](const Values& carried) {
+    return Values{Normalized(Emit("Conv", {carried[0], Weight("w", {4, 4, 1})}))};
+  }));
+  EXPECT_EQ(Exported(), "Conv Loop");
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
