@@ -1,8 +1,11 @@
 #include "passes/identities.h"
 
+#include <algorithm>
+
 #include "lib/ir/value_map.h"
 #include "passes/patterns.h"
 #include "passes/rewrite.h"
+#include "passes/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {
@@ -35,6 +38,18 @@ void RemoveIdentities(ir::Model& model) {
   Rewrite(model, [](ir::Node& node, ir::Builder& /*builder*/) {
     return node.op == "Identity" ? Replacement(node.inputs) : std::nullopt;
   });
+}
+
+void IsolateGuessedRanks(ir::Model& model) {
+  const auto is_guessed = [](const ir::Value* output) { return output->type.is_tensor() && !output->type.shape; };
+  if (std::ranges::none_of(model.main.outputs, is_guessed)) return;
+  const UseCounts uses(model);
+  ir::Builder builder(model);
+  for (ir::Value*& output : model.main.outputs) {
+    if (!is_guessed(output) || !uses.IsShared(output)) continue;
+    if (output->producer != nullptr) builder.Follow(*output->producer);
+    output = builder.EmitTyped("Identity", {output}, {}, {output->type}).front();
+  }
 }
 
 }  // namespace tsonnx::passes

@@ -1,30 +1,17 @@
-// Patterns that ONNX Runtime's optimiser would fuse into something that differs. A node that only copies, a Concat or
-// a Sum of one tensor, keeps their parts apart.
+// Patterns that ONNX Runtime's optimiser would fuse into something that differs.
 
 #include <algorithm>
 #include <string>
 
+#include "passes/legalize/barriers.h"
 #include "passes/legalize/rules.h"
 #include "passes/patterns.h"
 
 namespace tsonnx::passes::legalize {
 namespace {
 
-// The runtime looks through these, or removes them first.
-const ir::Node* Behind(const ir::Value* value, std::string_view op) {
-  while (ProducedBy(value, "Cast") != nullptr || ProducedBy(value, "Identity") != nullptr) {
-    value = value->producer->input(0);
-  }
-  return ProducedBy(value, op);
-}
-
-void CopyInput(const Site& site, size_t index) {
-  const Expr x = site.input(index);
-  site.node.inputs[index] = (HasRank(x.value, 0) ? Op("Sum", {x}) : Op("Concat", {x}, {{"axis", 0}})).value;
-}
-
 const ir::Node* ZeroPaddingBefore(const ir::Node& node) {
-  const ir::Node* pad = Behind(node.input(0), "Pad");
+  const ir::Node* pad = BehindMoves(node.input(0), "Pad");
   if (pad == nullptr || pad->Get<std::string>("mode", "constant") != "constant") return nullptr;
   return ConstantScalar(pad->input(2)).value_or(0) == 0 ? pad : nullptr;
 }
@@ -45,19 +32,26 @@ Replacement AveragePool(const Site& site) {
   return std::nullopt;
 }
 
-// sqrt(mean(x ^ p) + epsilon) is taken for a norm's deviation whatever p, epsilon and keepdims are.
-bool ResemblesDeviation(const ir::Value* value) {
-  const ir::Node* root = Behind(value, "Sqrt");
-  const ir::Node* sum = root != nullptr ? Behind(root->input(0), "Add") : nullptr;
-  if (sum == nullptr) return false;
-  return std::ranges::any_of(EitherOrder(*sum), [](const auto& operands) {
-    const auto [variance, epsilon] = operands;
-    const ir::Node* mean = Behind(variance, "ReduceMean");
-    const ir::Node* power = mean != nullptr ? Behind(mean->input(0), "Pow") : nullptr;
-    if (power == nullptr) return false;
-    const bool is_number = ConstantScalar(epsilon).has_value() && !IsWeight(epsilon);
-    return !is_number || ConstantScalar(power->input(1)) != 2 || mean->Int("keepdims", 1) == 0;
-  });
+// The norm would scale the columns of the product, wherever they have moved since.
+Replacement BatchNormalization(const Site& site) {
+  const ir::Value* x = site.node.input(0);
+  const ir::Node* product = BehindMoves(x, "MatMul");
+  if (product != nullptr && product != Behind(x, "MatMul") && HasRank(product->output(), 2)) CopyInput(site, 0);
+  return std::nullopt;
+}
+
+// A transpose would be moved past the Resize, whose kernels take few layouts. It is moved past a copy too.
+Replacement Resize(const Site& site) {
+  const Expr x = site.input(0);
+  const auto mode = site.node.Get<std::string>("mode", "nearest");
+  const ir::Node* transpose = mode == "nearest" ? nullptr : TransposeBefore(x.value);
+  if (transpose == nullptr || !HasRank(x.value, 4)) return std::nullopt;
+  const Ints order = transpose->Get("perm", Ints{});
+  if (order == Ints{0, 2, 3, 1} || (order == Ints{0, 3, 1, 2} && mode == "cubic")) {
+    // Only the first two sizes can be 0, and then so are those that Reshape copies.
+    site.node.inputs[0] = Op("Reshape", {Op("Flatten", {x}), Op("Shape", {x})}).value;
+  }
+  return std::nullopt;
 }
 
 bool ScalesFloat64(const ir::Node* node) {
@@ -65,17 +59,38 @@ bool ScalesFloat64(const ir::Node* node) {
          (ConstantScalar(node->input(0)) || ConstantScalar(node->input(1)));
 }
 
+// A constant of one element would become an attribute, and the axes that it adds to the result would be lost.
+Replacement AddAxesFirst(const Site& site) {
+  for (const size_t side : {0, 1}) {
+    const Expr x = site.input(side);
+    const ir::Value* number = site.node.input(1 - side);
+    if (!ir::IsFloating(x.dtype()) || !x.value->type.shape || !ConstantScalar(number)) continue;
+    const int64_t added = number->type.declared_rank() - x.value->type.declared_rank();
+    if (added > 0) site.node.inputs[side] = Op("Unsqueeze", {x, x.IntList(AxisRange(0, added))}).value;
+  }
+  return std::nullopt;
+}
+
 // A factor before or after a MatMul would become a float32 attribute.
 Replacement Scale(const Site& site) {
   for (const size_t side : {0, 1}) {
     if (ScalesFloat64(&site.node) && Behind(site.node.input(side), "MatMul") != nullptr) CopyInput(site, side);
   }
-  return std::nullopt;
+  return AddAxesFirst(site);
 }
 
-// Before 1.26, a Transpose would be fused into a kernel that exists for float32 alone.
+// The runtime moves transposes past other nodes, and ignores one that it has fused into a product with a vector.
 Replacement MatMul(const Site& site) {
-  if (site.input(0).dtype() != DType::kFloat64) return std::nullopt;
+  const Expr left = site.input(0);
+  const Expr right = site.input(1);
+  if (ir::IsFloating(left.dtype()) && left.value->producer != nullptr && !HasRank(left.value, 1)) {
+    const Expr last = right.IntList({-1});
+    if (HasRank(right.value, 1))
+      return With(Op("Squeeze", {Op("MatMul", {left, Op("Unsqueeze", {right, last})}), last}));
+    if (!right.shape() && Behind(left.value, "Transpose") != nullptr) CopyInput(site, 0);
+  }
+  // Before 1.26, a Transpose would be fused into a kernel that exists for float32 alone.
+  if (left.dtype() != DType::kFloat64) return std::nullopt;
   for (const size_t side : {0, 1}) {
     const ir::Value* x = site.node.input(side);
     if (Behind(x, "Transpose") != nullptr || ScalesFloat64(Behind(x, "Mul")) || ScalesFloat64(Behind(x, "Div"))) {
@@ -91,15 +106,35 @@ Replacement Div(const Site& site) {
   if (ir::IsInteger(divisor.dtype()) && ConstantScalar(site.node.input(0)) == 1) {
     return With(Where(Op("Equal", {Op("Abs", {divisor}), site.input(0)}), divisor, divisor.Like(0)));
   }
-  if (ResemblesDeviation(divisor.value)) CopyInput(site, 1);
   return Scale(site);
+}
+
+bool IsNeverNegative(const ir::Value& bound) {
+  return bound.contents && ir::Provably(Greater(bound.contents->front(), -1));
+}
+
+// The bounds of a Range would become those of a Slice, which counts a negative one from the end.
+Replacement Gather(const Site& site) {
+  const ir::Node* range = Behind(site.node.input(1), "Range");
+  if (range != nullptr && !(IsNeverNegative(*range->input(0)) && IsNeverNegative(*range->input(1)))) CopyInput(site, 1);
+  return std::nullopt;
 }
 
 }  // namespace
 
 Replacement PreventWrongFusion(const Site& site) {
   static const RulesByOperator kRules = {
-      {"MaxPool", MaxPool}, {"AveragePool", AveragePool}, {"MatMul", MatMul}, {"Mul", Scale}, {"Div", Div},
+      {"MaxPool", MaxPool},
+      {"AveragePool", AveragePool},
+      {"MatMul", MatMul},
+      {"Mul", Scale},
+      {"Div", Div},
+      {"Add", AddAxesFirst},
+      {"Sub", AddAxesFirst},
+      {"Pow", AddAxesFirst},
+      {"Gather", Gather},
+      {"Resize", Resize},
+      {"BatchNormalization", BatchNormalization},
   };
   return ApplyByOperator(kRules, site);
 }

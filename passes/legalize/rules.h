@@ -12,6 +12,7 @@ void KeepNaNThroughErf(ir::Model& model);  // the Erf of a Gelu that a rule deco
 void SeparateRandomStreams(ir::Model& model);
 
 // These turn the modern form into a subset of itself. Each leaves alone the nodes that are not its business.
+Replacement PreventFalseNorm(const Site& site);
 Replacement PreventWrongFusion(const Site& site);
 Replacement DecomposeNewOperator(const Site& site);  // one that the target opset does not have yet
 Replacement EmulateNewFeature(const Site& site);     // the same for a mode, an input or an attribute

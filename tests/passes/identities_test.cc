@@ -29,5 +29,17 @@ TEST_F(Identities, NeverChangeAValueOfAnOuterGraph) {
   EXPECT_EQ(negated_->type.shape, ir::Dims{n_});
 }
 
+TEST_F(Identities, KeepAGuessedRankFromOtherReaders) {
+  const auto squeezed = [&] {
+    return builder_.EmitTyped("Squeeze", {negated_}, {}, {ir::Type{.likely_rank = 1}}).front();
+  };
+  ir::Value* shared = squeezed();
+  Return({shared, Emit("Size", {shared}), squeezed()});
+  passes::IsolateGuessedRanks(model_);
+  EXPECT_EQ(Producer(0).op, "Identity");
+  EXPECT_EQ(Producer(1).input(0), shared);
+  EXPECT_EQ(Producer(2).op, "Squeeze");
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
+import tsonnx
 from support import exported, op_types, run
 
 WEIGHT = torch.tensor([0.5, 1.0, 2.0, 3.0])
@@ -25,6 +26,8 @@ def cube():
         lambda x: F.max_pool1d(F.pad(x, (1, 1)), 2),
         lambda x: F.max_pool2d(F.pad(x[None], (0, 1, 0, 1)), 2, 1),
         lambda x: F.max_pool1d(F.pad(x.half(), (1, 1)).float(), 2),
+        lambda x: F.max_pool1d(F.pad(x, (1, 1)) + 0, 2),
+        lambda x: F.max_pool1d(F.pad(x.mT, (0, 0, 1, 1)).mT, 2),
         lambda x: F.avg_pool1d(F.pad(x, (2, 2)), 3, 1, 1),
     ],
 )
@@ -47,6 +50,109 @@ def test_what_only_resembles_a_norm(power, keepdim, epsilon, centred):
         return x / (x.pow(power).mean(-1, keepdim) + epsilon).sqrt() * WEIGHT + WEIGHT
 
     assert_matches(normalize, cube())
+
+
+def scaled(x, weight=WEIGHT):
+    return x / (x.pow(2).mean(-1, keepdim=True) + 1e-5).sqrt() * weight
+
+
+@pytest.mark.parametrize("opset", [11, 20])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: scaled(x.mean(-1, keepdim=True) - x) + WEIGHT,
+        lambda x: scaled(x[0] - x[0].mean(-1)) + WEIGHT,
+        lambda x: scaled(x[..., :1]),
+        lambda x: scaled(x[..., :1] - x[..., :1].mean(-1, keepdim=True), WEIGHT[:1]) + WEIGHT,
+        lambda x: WEIGHT + F.layer_norm(x[0, 0], [4]),
+        lambda x: (scaled(x - x.mean(-1, keepdim=True), 1).double() * WEIGHT.double() + WEIGHT.double()).float(),
+    ],
+)
+def test_a_norm_with_other_centring_or_parameters(function, opset):
+    assert_matches(function, cube(), opset)
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.uint8, torch.bool, torch.float64, torch.float16])
+def test_a_cast_before_a_layer_norm(dtype):
+    assert_matches(lambda x: F.layer_norm(x.float(), [4], WEIGHT, WEIGHT), (cube().relu() * 3).to(dtype), 13)
+
+
+def test_true_norms_stay_as_the_runtime_fuses_them():
+    def norms(x):
+        return F.layer_norm(x, [4], WEIGHT, WEIGHT), F.layer_norm(x, [4, 4]), scaled(x)
+
+    assert not {"Concat", "Sum"} & set(op_types(exported(norms, (cube(),), opset_version=13)))
+
+
+@pytest.mark.parametrize("opset", [11, 20])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x[0].t() @ WEIGHT,
+        lambda x: x.mT @ x[0, 0],
+        lambda x: (x[0].t() + x[1].t()) @ WEIGHT,
+        lambda x: torch.addmv(WEIGHT, x[0].t(), x[1, 0]),
+        lambda x: F.linear(x.transpose(1, 2), WEIGHT),
+        lambda x: WEIGHT @ x.mT,
+    ],
+)
+def test_a_transposed_matrix_and_a_vector(function, opset):
+    assert_matches(function, cube(), opset)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x[torch.arange(x.size(0) - 1, -1, -1)],
+        lambda x: x.index_select(0, torch.arange(x.size(0) - 1, -1, -1)),
+        lambda x: x[torch.arange(-1, x.size(0) - 1)],
+        lambda x: x[torch.arange(-x.size(0), 0)],
+        lambda x: x[torch.arange(1, x.size(0), 2)],
+    ],
+)
+def test_a_range_of_indices(function):
+    proto = exported(function, (cube(),), input_names=["x"], dynamic_axes={"x": [0]})
+    for x in (cube(), cube()[:1]):
+        torch.testing.assert_close(run(proto, x=x)[0], function(x))
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x, one: one / x * x.sin(), lambda x, one: x * torch.sigmoid(x * (2 * one))]
+)
+def test_a_number_that_adds_axes(function):
+    one = torch.ones(1, 1)
+    assert_matches(lambda x: function(x, one), WEIGHT)
+
+
+def test_the_guessed_rank_of_an_output_misleads_no_other_node():
+    @torch.jit.script
+    def squeeze(x):
+        squeezed = x.squeeze(1)
+        return squeezed, torch.tensor(squeezed.dim())
+
+    with pytest.warns(tsonnx.ExportWarning, match="rank of output"):
+        proto = exported(squeeze, (cube(),), input_names=["x"], dynamic_axes={"x": [1]})
+    for x in (cube(), cube()[:, :1]):
+        torch.testing.assert_close(run(proto, x=x), squeeze(x))
+
+
+@pytest.mark.parametrize("move", [torch.t, lambda y: y.view(2, 4, 2), lambda y: y.t().reshape(2, 4, 2)])
+def test_a_batch_norm_of_a_moved_product(move):
+    matrix = cube()[1]
+    assert_matches(lambda x: F.batch_norm(move(x @ matrix), WEIGHT, WEIGHT, WEIGHT, WEIGHT), cube()[0])
+
+
+@pytest.mark.parametrize("opset", [13, 20])
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize(("there", "back"), [((0, 3, 1, 2), (0, 2, 3, 1)), ((0, 2, 3, 1), (0, 3, 1, 2))])
+def test_resizing_between_transposes(there, back, mode, opset):
+    def resize(x):
+        return F.interpolate(x.permute(there) / 3, size=(3, 7), mode=mode).permute(back)
+
+    assert_matches(resize, cube()[None], opset)
+    proto = exported(resize, (cube()[None],), input_names=["x"], dynamic_axes={"x": [0, 1]}, opset_version=opset)
+    x = cube().view(2, 2, 4, 4)
+    torch.testing.assert_close(run(proto, x=x)[0], resize(x))
 
 
 def test_an_integer_reciprocal():

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "passes/legalize/emitter.h"
+
+// The means of keeping ONNX Runtime's optimiser from fusing a pattern.
+
+namespace tsonnx::passes::legalize {
+
+// The producer, if it is `op`, once the nodes that the runtime removes or looks through are skipped.
+const ir::Node* Behind(const ir::Value* value, std::string_view op);
+
+// The same, where any transposes and reshapes in between are skipped too.
+const ir::Node* BehindMoves(const ir::Value* value, std::string_view op);
+
+// A Transpose from which only nodes that keep the shape lead to the value, so that the runtime may move it there.
+const ir::Node* TransposeBefore(const ir::Value* value);
+
+// Puts a node that only copies, a Concat or a Sum of one tensor, before an input.
+void CopyInput(const Site& site, size_t index);
+
+}  // namespace tsonnx::passes::legalize
