@@ -10,6 +10,7 @@
 #include "passes/branch_chains.h"
 #include "passes/broadcasts.h"
 #include "passes/common_subexpressions.h"
+#include "passes/concats.h"
 #include "passes/constant_branches.h"
 #include "passes/constant_folding.h"
 #include "passes/conv_padding.h"
@@ -23,6 +24,7 @@
 #include "passes/no_ops.h"
 #include "passes/norm_fusion.h"
 #include "passes/optionals.h"
+#include "passes/reductions.h"
 #include "passes/reshapes.h"
 #include "passes/slices.h"
 #include "passes/spectra.h"
@@ -62,6 +64,7 @@ constexpr auto kPasses = std::to_array<Pass>({
 
     {"broadcasts", kOptimizing, RemoveExplicitBroadcasts},
     {"no_ops", kOptimizing, RemoveNoOps},
+    {"reductions", kOptimizing, KeepReducedAxes},
     {"reshapes", kOptimizing, SimplifyReshapes},
     {"attention_fusion", kOptimizing, FuseAttention},
     {"transposes", kOptimizing, MergeTransposes},
@@ -69,6 +72,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
     {"dead_code", kOptimizing, EliminateDeadCode},
 
+    {"concats", kOptimizing, MergeConcats},
     {"conv_padding", kOptimizing, FoldPaddingIntoConv},
     {"activation_fusion", kOptimizing, FuseActivations},
     {"norm_fusion", kOptimizing, FuseNorms},
@@ -85,6 +89,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
     {"dead_code", kAlways, EliminateDeadCode},
     {"deferred_weights", kFoldingWeights, DeferWeights},
+    {"guessed_ranks", kAlways, IsolateGuessedRanks},
 });
 
 bool IsWanted(When when, const Options& options) {

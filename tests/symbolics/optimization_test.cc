@@ -85,5 +85,16 @@ TEST(Optimization, FusesNorms) {
       ExportsAs("RMSNormalization", "w * (x * torch.rsqrt(x.pow(2).mean(-1, True) + 0.01))", inputs, {.opset = 23}));
 }
 
+TEST(Optimization, MergesConcats) {
+  EXPECT_TRUE(ExportsAs("Concat", "torch.cat([y, torch.cat([torch.cat([x, y], -1), x], 1)], 1)",
+                        {"x:float32[n,2]", "y:float32[n,m]"}));
+}
+
+TEST(Optimization, KeepsReducedAxes) {
+  EXPECT_TRUE(ExportsAs("ReduceSum", "x.sum(-2).unsqueeze(1)", {"x:float32[n,m,3]"}));
+  EXPECT_TRUE(MatchesTorch("x.sum(1).unsqueeze(0), x.amax(-1).unsqueeze(2), x.mean([0, 2]).unsqueeze(0)",
+                           {"x:float32[2,m,3]"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
