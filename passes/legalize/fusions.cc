@@ -84,9 +84,10 @@ Replacement MatMul(const Site& site) {
   const Expr left = site.input(0);
   const Expr right = site.input(1);
   if (ir::IsFloating(left.dtype()) && left.value->producer != nullptr && !HasRank(left.value, 1)) {
-    const Expr last = right.IntList({-1});
-    if (HasRank(right.value, 1))
+    if (HasRank(right.value, 1)) {
+      const Expr last = right.IntList({-1});
       return With(Op("Squeeze", {Op("MatMul", {left, Op("Unsqueeze", {right, last})}), last}));
+    }
     if (!right.shape() && Behind(left.value, "Transpose") != nullptr) CopyInput(site, 0);
   }
   // Before 1.26, a Transpose would be fused into a kernel that exists for float32 alone.
@@ -110,7 +111,7 @@ Replacement Div(const Site& site) {
 }
 
 bool IsNeverNegative(const ir::Value& bound) {
-  return bound.contents && ir::Provably(Greater(bound.contents->front(), -1));
+  return bound.contents && ir::Provably(GreaterOrEqual(bound.contents->front(), 0));
 }
 
 // The bounds of a Range would become those of a Slice, which counts a negative one from the end.

@@ -242,9 +242,10 @@ class Interceptor(torch.overrides.TorchFunctionMode):
             is_tensor = isinstance(scale, Tensor) and not self._marker.is_number(scale)
             return (size * scale if is_tensor else size.double() * self._marker.in_float64(scale)).long()
 
-        scales, sizes = kwargs["scale_factor"], input.shape[2:]
+        scales = kwargs["scale_factor"]
         makes_sizes = kwargs["recompute_scale_factor"] or kwargs["mode"] == "area"
         if makes_sizes and scales is not None and kwargs["size"] is None:
+            sizes = input.shape[2:]
             scales = scales if isinstance(scales, (list, tuple)) else [scales] * len(sizes)
             size = [scaled(n, scale) for n, scale in zip(sizes, scales, strict=True)]
             kwargs |= {"size": size, "scale_factor": None, "recompute_scale_factor": None}
