@@ -11,8 +11,9 @@ namespace {
 using namespace legalize;
 
 // The first rule that applies wins. Widening is the last resort, for what no decomposition takes.
-constexpr std::array kRules = {PreventFalseNorm,     PreventWrongFusion,  DecomposeNewOperator, EmulateNewFeature,
-                               DecomposeForIntegers, DecomposeForFloat64, RandomFromDropout,    WidenDType};
+constexpr std::array kRules = {PreventFalseNorm,  PreventWrongFusion,   DecomposeNewOperator,
+                               EmulateNewFeature, DecomposeForIntegers, DecomposeForFloat64,
+                               SplitInLoop,       RandomFromDropout,    WidenDType};
 
 }  // namespace
 

@@ -1,5 +1,7 @@
 #include "passes/patterns.h"
 
+#include <algorithm>
+
 namespace tsonnx::passes {
 
 ir::Node* ProducedBy(const ir::Value* value, std::string_view op) {
@@ -32,6 +34,20 @@ bool HasRank(const ir::Value* value, size_t rank) {
 
 bool HaveSameShape(const ir::Value* a, const ir::Value* b) {
   return a != nullptr && b != nullptr && a->type.shape && a->type.shape == b->type.shape;
+}
+
+bool IsOneOf(const ir::Node& node, std::initializer_list<std::string_view> ops) {
+  return std::ranges::find(ops, node.op) != ops.end();
+}
+
+bool IsComparison(const ir::Node& node) {
+  return IsOneOf(node, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"});
+}
+
+bool AnyNode(const ir::Model& model, bool (*test)(const ir::Node&)) {
+  bool found = false;
+  ir::ForEachNode(model.main, [&](const ir::Node& node) { found = found || test(node); });
+  return found;
 }
 
 void Become(ir::Node& node, std::string_view op, ir::ValueList inputs, ir::Attributes attributes) {

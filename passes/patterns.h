@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <initializer_list>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -21,6 +22,10 @@ bool IsFilledWith(const ir::Value* value, double number);
 bool IsWeight(const ir::Value* value);  // a constant that the user knows by name
 bool HasRank(const ir::Value* value, size_t rank);
 bool HaveSameShape(const ir::Value* a, const ir::Value* b);  // provably
+
+bool IsOneOf(const ir::Node& node, std::initializer_list<std::string_view> ops);
+bool IsComparison(const ir::Node& node);
+bool AnyNode(const ir::Model& model, bool (*test)(const ir::Node&));  // in subgraphs too
 
 // The two inputs of a commutative node, either way round.
 inline std::array<std::pair<ir::Value*, ir::Value*>, 2> EitherOrder(const ir::Node& node) {

@@ -29,6 +29,7 @@
 #include "passes/slices.h"
 #include "passes/spectra.h"
 #include "passes/transposes.h"
+#include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
@@ -83,11 +84,19 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"dead_code", kAlways, EliminateDeadCode},
     {"branch_chains", kAlways, FlattenBranchChains},
 
+    {"halves", kAlways, RoundHalves},
+    {"max_pools", kAlways, KeepNonFiniteThroughMaxPools},
+    {"layer_norms", kAlways, CentreLayerNorms},
+    {"tails", kAlways, ComputeExactTails},
+    {"empty_batches", kAlways, PadEmptyBatches},
+    {"shared_int8_weights", kAlways, ShiftSharedInt8Weights},
+
     // From here on the nodes are those of the target opset.
     {"legalize", kAlways, Legalize},
     {"last_identities", kAlways, RemoveIdentities},
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
     {"dead_code", kAlways, EliminateDeadCode},
+    {"shared_zero_points", kAlways, CopySharedZeroPoints},
     {"deferred_weights", kFoldingWeights, DeferWeights},
     {"guessed_ranks", kAlways, IsolateGuessedRanks},
 });

@@ -51,18 +51,21 @@ Value Sub(Call& call) { return Minus(call.tensor("self"), TimesAlpha(call, "othe
 Value ReverseSub(Call& call) { return Minus(call.tensor("other"), TimesAlpha(call, "self")); }
 Value AddRelu(Call& call) { return Relu(Add(call)); }
 
-// PyTorch scales a float16 tensor by the number itself, which as a float16 might overflow or vanish.
+// Whether a half holds the number exactly.
+bool FitsHalf(const Scalar& number, DType half) {
+  const std::optional<double> known = number.known();
+  return known && ir::TensorData::FromDoubles(half, {}, {&*known, 1}).DoubleAt(0) == *known;
+}
+
+// PyTorch scales a half by a number, or by a 0-d tensor, as a float32.
 Tensor Scale(Call& call, const BinaryFunction& function) {
-  constexpr double kSmallestNormalHalf = 0x1p-14;
   const Tensor self = call.tensor("self");
-  const Scalar* number = call.value("other").get_if<Scalar>();
-  if (number != nullptr && self.dtype() == kFloat16) {
-    const double magnitude = std::abs(number->known().value_or(kInfinity));
-    if (magnitude > Highest(kFloat16) || (magnitude > 0 && magnitude < kSmallestNormalHalf)) {
-      return Cast(function(Widened(self), number->ToTensor(call, kFloat32)), kFloat16);
-    }
+  const Value& other = call.value("other");
+  const bool is_number = other.is<Scalar>() || (other.is<Tensor>() && other.as<Tensor>().dtype() != self.dtype());
+  if (!ir::IsHalf(self.dtype()) || !is_number || FitsHalf(call.scalar("other"), self.dtype())) {
+    return function(self, call.tensor("other"));
   }
-  return function(self, call.tensor("other"));
+  return Cast(function(Widened(self), call.scalar("other").ToTensor(call, kFloat32)), self.dtype());
 }
 
 Value Mul(Call& call) { return Scale(call, Times); }

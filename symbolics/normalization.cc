@@ -224,8 +224,9 @@ Tensor NormalizeLayer(Call& call) {
   const Tensor input = call.tensor("input");
   const Ints axes = NormalizedAxes(call);
   const Dims shape = call.dims("normalized_shape");
-  // ONNX's LayerNormalization computes in float32 at best.
-  if (!HasImageKernels(input.dtype()) || ir::Product(shape) == 0) {
+  // ONNX's LayerNormalization computes in float32 at best, and ONNX Runtime's fails on empty rows.
+  if (!HasImageKernels(input.dtype()) ||
+      Possibly(Equal(ir::Product(call.has("weight") ? call.tensor("weight").shape() : shape), 0))) {
     return ScaleAndShift(call, Standardized(input, axes, call.scalar("eps")).Scores());
   }
   const DType dtype = PromoteTypes(input.dtype(), ParameterType(call));

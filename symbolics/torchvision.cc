@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "symbolics/common/convolve.h"
+#include "symbolics/common/elementwise.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/training.h"
@@ -99,20 +101,39 @@ Value PoolByPosition(Call& call) {
   return Tuple{{Cast(sums / Cast(areas, kFloat64), input.dtype()), BackwardOnly("channel_mapping")}};
 }
 
+// Where each tap of a deformable kernel reads along one axis of the image, from -1 to 1. `shifts` is [images, kernel
+// height, kernel width, height, width].
+Tensor TapPositions(Call& call, const Tensor& shifts, int64_t axis) {
+  const auto setting = [&](std::string_view name) { return call.integer(absl::StrCat(name, axis == 0 ? "_h" : "_w")); };
+  const auto steps = [&](int64_t along) { return IotaAlong(call, shifts.size(along), along, shifts.rank()); };
+  const Tensor regular =
+      (steps(1 + axis) * setting("dilation")) + (steps(3 + axis) * setting("stride")) - setting("pad");
+  return ((((Cast(regular, shifts.dtype()) + shifts) * 2) + 1) / call.tensor("input").size(2 + axis)) - 1;
+}
+
+// Samples every tap, and mixes them with a 1x1 convolution: older versions of ONNX Runtime have no DeformConv.
 Value DeformableConvolution(Call& call) {
+  const Tensor input = Widened(call.tensor("input"));
+  const Tensor weight = Widened(call.tensor("weight"));
+  const Tensor offset = Widened(call.tensor("offset"));
+  const Dim images = input.size(0) * call.integer("offset_groups");
+  const Dim channels = FloorDiv(input.size(1), call.integer("offset_groups"));
+  const Dim taps = weight.size(2) * weight.size(3);
+  const Dim area = offset.size(2) * offset.size(3);
+
+  const Tensor shifts = Reshape(offset, {images, weight.size(2), weight.size(3), 2, offset.size(2), offset.size(3)});
+  const Tensor grid =
+      Stack({TapPositions(call, Select(shifts, 3, 1), 1), TapPositions(call, Select(shifts, 3, 0), 0)}, -1);
+  Tensor samples = Emit("GridSample", {Reshape(input, {images, channels, input.size(2), input.size(3)}),
+                                       Reshape(grid, {images, taps, area, 2})});
   const Tensor mask = call.tensor("mask");
-  const auto pair = [&](std::string_view name) {
-    return Ints{call.integer(absl::StrCat(name, "_h")), call.integer(absl::StrCat(name, "_w"))};
-  };
-  const Ints pad = pair("pad");
-  return Emit("DeformConv",
-              {call.tensor("input"), call.tensor("weight"), call.tensor("offset"), call.tensor("bias"),
-               call.flag("use_mask") ? std::optional(mask) : std::nullopt},
-              {{"dilations", pair("dilation")},
-               {"group", call.integer("groups")},
-               {"offset_group", call.integer("offset_groups")},
-               {"pads", Ints{pad[0], pad[1], pad[0], pad[1]}},
-               {"strides", pair("stride")}});
+  if (call.flag("use_mask")) samples = samples * Reshape(Widened(mask), {images, 1, taps, area});
+
+  const Tensor result =
+      Convolve(Reshape(samples, {input.size(0), input.size(1) * taps, offset.size(2), offset.size(3)}),
+               Reshape(weight, {weight.size(0), weight.size(1) * taps, 1, 1}), Widened(call.tensor("bias")),
+               {.groups = call.integer("groups")});
+  return Cast(result, call.tensor("input").dtype());
 }
 
 }  // namespace

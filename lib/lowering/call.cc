@@ -81,9 +81,12 @@ const Value& Call::value(std::string_view name) {
 
 Tensor Call::tensor(std::string_view name) {
   const Value given = Resolve(*context_, value(name));
-  if (const auto* tensor = given.get_if<Tensor>()) return *tensor;
+  const std::optional<DType> promoted = uses_[*Position(name)].operand_type;
+  if (const auto* tensor = given.get_if<Tensor>()) {
+    return promoted && ir::IsHalf(*promoted) && !ir::IsComplex(tensor->dtype()) ? Cast(*tensor, *promoted) : *tensor;
+  }
   const Scalar number = ToScalar(given, name);
-  return number.ToTensor(*context_, uses_[*Position(name)].operand_type.value_or(number.dtype()));
+  return number.ToTensor(*context_, promoted.value_or(number.dtype()));
 }
 
 std::vector<std::optional<Tensor>> Call::optional_tensors(std::string_view name) {

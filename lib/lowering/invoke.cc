@@ -59,7 +59,11 @@ void PromoteOperands(const Registration& registration, Call& call) {
   if (on_numbers && dtype == DType::kBool && call.schema().name == "aten::add") dtype = DType::kInt64;  // True + True
 
   for (const size_t position : positions) {
-    MapTensors(call.arguments()[position], [&](const Tensor& tensor) { return Cast(tensor, dtype); });
+    // Beside a half, a 0-d tensor keeps its digits until it is read as a tensor, as a number does.
+    const auto* lone = call.arguments()[position].get_if<Tensor>();
+    if (!ir::IsHalf(dtype) || lone == nullptr || !lone->has_rank() || lone->rank() > 0) {
+      MapTensors(call.arguments()[position], [&](const Tensor& tensor) { return Cast(tensor, dtype); });
+    }
     call.SetOperandType(position,
                         ir::StoredAs(dtype) == dtype || registration.takes_complex ? dtype : ir::StoredAs(dtype));
   }

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "absl/cleanup/cleanup.h"
 #include "lib/api/arguments.h"
 #include "lib/api/failure.h"
 #include "lib/api/input_spec.h"
@@ -18,10 +19,11 @@ namespace {
 
 using lowering::Argument;
 
-constexpr uint32_t kOldestApi = 17;  // ONNX Runtime 1.17, the first to run opset 20
+// The minor version of 1.22, the oldest runtime that tsonnx supports. The header that this is compiled with may be
+// newer, so each call below must be one that this version has.
+constexpr uint32_t kOldestRuntime = 22;
 
-// The library is never unloaded, and the first one that loads serves the whole process.
-void LoadRuntime(std::filesystem::path library) {
+const OrtApi& LoadRuntime(std::filesystem::path library) {
   const char* from_environment = std::getenv("TSONNX_ONNXRUNTIME");
   if (library.empty()) library = from_environment != nullptr ? from_environment : "libonnxruntime.so.1";
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -32,10 +34,34 @@ void LoadRuntime(std::filesystem::path library) {
                        "libonnxruntime.so");
   }
   const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
-  const OrtApi* functions = base->GetApi(kOldestApi);
-  ir::Require(functions != nullptr, "cannot verify with ONNX Runtime ", base->GetVersionString(), ": it is too old");
-  static std::once_flag once;
-  std::call_once(once, [&] { Ort::InitApi(functions); });
+  const OrtApi* functions = base->GetApi(kOldestRuntime);
+  if (functions == nullptr) {
+    ir::RefuseWithHint(absl::StrCat("cannot verify with ONNX Runtime ", base->GetVersionString(), " ('",
+                                    library.string(), "'): tsonnx supports 1.", kOldestRuntime, " and later"),
+                       "upgrade it, or set TSONNX_ONNXRUNTIME to a newer libonnxruntime.so");
+  }
+  return *functions;
+}
+
+// The first library that loads serves the whole process, and is never unloaded.
+const Ort::Env& Environment(const std::filesystem::path& library) {
+  static std::mutex mutex;
+  static const Ort::Env* environment = nullptr;
+  const std::scoped_lock lock(mutex);
+  if (environment != nullptr) {
+    LoadRuntime(library);  // a library that cannot serve is an error all the same
+    return *environment;
+  }
+  // The runtime reports to its makers as it starts, before any call can turn that off.
+  constexpr const char* kNoTelemetry = "ORT_DISABLE_TELEMETRY";
+  const bool was_set = std::getenv(kNoTelemetry) != nullptr;
+  setenv(kNoTelemetry, "1", /*replace=*/0);
+  const absl::Cleanup restore = [&] {
+    if (!was_set) unsetenv(kNoTelemetry);
+  };
+  Ort::InitApi(&LoadRuntime(library));
+  environment = &(new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "tsonnx"))->DisableTelemetryEvents();
+  return *environment;
 }
 
 Argument Describe(std::string name, const Ort::TypeInfo& type) {
@@ -68,7 +94,7 @@ Ort::Value ToRuntime(const c10::IValue& value) {
   return result;
 }
 
-c10::IValue FromRuntime(const Ort::Value& value) {
+c10::IValue FromRuntime(Ort::Value value) {
   if (value == nullptr || !value.HasValue()) return {};
   if (!value.IsTensor()) {
     std::vector<at::Tensor> items;
@@ -79,26 +105,35 @@ c10::IValue FromRuntime(const Ort::Value& value) {
   }
   const auto type = value.GetTensorTypeAndShapeInfo();
   const at::Tensor tensor = at::empty(type.GetShape(), api::ToScalarType(ir::FromOnnxCode(type.GetElementType())));
-  if (tensor.numel() > 0) std::memcpy(tensor.mutable_data_ptr(), value.GetTensorRawData(), tensor.nbytes());
+  if (tensor.numel() > 0) std::memcpy(tensor.mutable_data_ptr(), value.GetTensorMutableRawData(), tensor.nbytes());
   return tensor;
 }
 
 }  // namespace
 
 struct Session::Handles {
-  Ort::Env environment{ORT_LOGGING_LEVEL_FATAL, "tsonnx"};
   Ort::Session session{nullptr};
 };
 
-Session::Session(const std::filesystem::path& file, const std::filesystem::path& library) {
-  LoadRuntime(library);
+Session::Session(const std::filesystem::path& file, const Settings& settings) {
+  Open(absl::StrCat("'", file.string(), "'"), settings, file.c_str());
+}
+
+Session::Session(std::span<const char> model, const Settings& settings) {
+  Open("the model", settings, model.data(), model.size());
+}
+
+template <typename... Source>
+void Session::Open(const std::string& name, const Settings& settings, const Source&... source) {
+  const Ort::Env& environment = Environment(settings.library);
   handles_ = std::make_unique<Handles>();
   try {
     Ort::SessionOptions options;
-    options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
-    handles_->session = Ort::Session(handles_->environment, file.c_str(), options);
+    options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL).SetIntraOpNumThreads(settings.threads);
+    if (!settings.optimize) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+    handles_->session = Ort::Session(environment, source..., options);
   } catch (const Ort::Exception& exception) {
-    ir::Refuse("ONNX Runtime cannot load '", file.string(), "': ", api::Summarize(exception));
+    ir::Refuse("ONNX Runtime cannot load ", name, ": ", api::Summarize(exception));
   }
   const std::vector<std::string> names = handles_->session.GetInputNames();
   for (size_t i = 0; i < names.size(); ++i)
@@ -120,11 +155,11 @@ std::vector<NamedValue> Session::Run(const Feeds& feeds) const try {
   const std::vector<std::string> names = handles_->session.GetOutputNames();
   std::vector<const char*> output_names(names.size());
   std::ranges::transform(names, output_names.begin(), &std::string::c_str);
-  const std::vector<Ort::Value> values = handles_->session.Run(Ort::RunOptions(), input_names.data(), inputs.data(),
-                                                               inputs.size(), output_names.data(), names.size());
+  std::vector<Ort::Value> values = handles_->session.Run(Ort::RunOptions(), input_names.data(), inputs.data(),
+                                                         inputs.size(), output_names.data(), names.size());
   std::vector<NamedValue> outputs;
   outputs.reserve(names.size());
-  for (size_t i = 0; i < names.size(); ++i) outputs.push_back({names[i], FromRuntime(values[i])});
+  for (size_t i = 0; i < names.size(); ++i) outputs.push_back({names[i], FromRuntime(std::move(values[i]))});
   return outputs;
 } catch (const Ort::Exception& exception) {
   ir::Refuse("ONNX Runtime fails: ", api::Summarize(exception));

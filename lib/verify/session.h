@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,14 @@ using Feeds = std::map<std::string, c10::IValue>;
 // An ONNX file in ONNX Runtime, which is loaded on first use. Every failure is a refusal.
 class Session {
  public:
-  Session(const std::filesystem::path& file, const std::filesystem::path& library);
+  struct Settings {
+    std::filesystem::path library;  // by default $TSONNX_ONNXRUNTIME, or libonnxruntime.so.1
+    int threads = 0;                // by default one for each core
+    bool optimize = true;
+  };
+
+  Session(const std::filesystem::path& file, const Settings& settings);
+  Session(std::span<const char> model, const Settings& settings);
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -35,6 +43,9 @@ class Session {
 
  private:
   struct Handles;
+  template <typename... Source>
+  void Open(const std::string& name, const Settings& settings, const Source&... source);
+
   std::unique_ptr<Handles> handles_;
   std::vector<lowering::Argument> inputs_;
 };

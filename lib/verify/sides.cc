@@ -58,7 +58,7 @@ std::unique_ptr<Session> OpenInRuntime(const Model& model, const std::filesystem
   };
   const std::filesystem::path file = std::filesystem::path(folder) / "model.onnx";
   api::Check(model.Save(file));
-  return std::make_unique<Session>(file, library);
+  return std::make_unique<Session>(file, Session::Settings{.library = library});
 }
 
 }  // namespace tsonnx::verify

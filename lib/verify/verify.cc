@@ -133,7 +133,7 @@ void AdoptInterface(api::Job& job, std::vector<Argument> inputs) {
 }  // namespace
 
 Report VerifyFile(api::Job job, const VerifyOptions& options) {
-  const Session session(options.file, options.onnxruntime);
+  const Session session(options.file, {.library = options.onnxruntime});
   AdoptInterface(job, session.inputs());
   return Verifier(job, session, options).Run();
 }
@@ -142,8 +142,10 @@ Report VerifyFile(api::Job job, const VerifyOptions& options) {
 
 absl::StatusOr<Report> Verify(const Model& model, const VerifyOptions& options) {
   return api::Catching([&] {
-    const auto session = options.file.empty() ? verify::OpenInRuntime(model, options.onnxruntime)
-                                              : std::make_unique<verify::Session>(options.file, options.onnxruntime);
+    const auto session = options.file.empty()
+                             ? verify::OpenInRuntime(model, options.onnxruntime)
+                             : std::make_unique<verify::Session>(
+                                   options.file, verify::Session::Settings{.library = options.onnxruntime});
     const auto& exported = api::Access::Impl(model);
     return verify::Verifier(exported.job, *session, options).Run(exported.wrong_sizes);
   });

@@ -81,6 +81,8 @@ Ints AxisRange(int64_t begin, int64_t end);
 // Halves are computed in float32, as a runtime's own kernel does.
 inline Expr Widened(Expr x) { return ir::IsHalf(x.dtype()) ? Cast(x, DType::kFloat32) : x; }
 
+inline Expr SigmoidByDefinition(Expr x) { return Op("Reciprocal", {1 + Op("Exp", {Op("Neg", {x})})}); }
+
 // Loops of `trips` trips. The first hands on a value that keeps its type; the second joins the elements of all results.
 Expr Fold(Expr trips, Expr initial, const std::function<Expr(Expr index, Expr carried)>& step);
 Expr Map(Expr trips, const std::function<Expr(Expr index)>& item);

@@ -31,9 +31,7 @@ absl::flat_hash_set<const ir::Node*> ErfsOfGelus(const ir::Model& model) {
 }  // namespace
 
 void KeepNaNThroughErf(ir::Model& model) {
-  bool has_erf = false;
-  ir::ForEachNode(model.main, [&](const ir::Node& node) { has_erf |= node.op == "Erf"; });
-  if (!has_erf) return;
+  if (!AnyNode(model, [](const ir::Node& node) { return node.op == "Erf"; })) return;
   const absl::flat_hash_set<const ir::Node*> harmless = ErfsOfGelus(model);
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (node.op != "Erf" || harmless.contains(&node)) return std::nullopt;

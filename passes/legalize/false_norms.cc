@@ -83,6 +83,12 @@ std::optional<Quotient> ScaledLayerNorm(const ir::Node* product) {
 
 }  // namespace
 
+const ir::Node* MeanOfWrittenOutNorm(const ir::Node& division) {
+  const std::optional<Quotient> quotient = AsQuotient(division.op == "Div" ? &division : nullptr);
+  const ir::Node* centering = quotient && IsTrueNorm(*quotient) ? Centering(*quotient) : nullptr;
+  return centering != nullptr ? centering->input(1)->producer : nullptr;
+}
+
 Replacement PreventFalseNorm(const Site& site) {
   const ir::Node& node = site.node;
   if (node.op == "Div") {

@@ -66,9 +66,6 @@ Expr Softsign(Expr x) { return x / (1 + Abs(x)); }
 Expr Softplus(Expr x) { return Op("Relu", {x}) + Log1p(Op("Exp", {Op("Neg", {Abs(x)})})); }
 Expr NonZero(Expr x) { return Op("NonZero", {Op("Not", {IsZero(x)})}); }
 
-// ONNX Runtime would fuse x * Sigmoid(x) into a kernel that it has for float32 alone.
-Expr Sigmoid(Expr x) { return Op("Reciprocal", {1 + Op("Exp", {Op("Neg", {x})})}); }
-
 // ONNX Runtime drops an operation whose constant would do nothing once rounded to float32.
 bool HasAlmostNeutralOperand(const Site& site, double neutral) {
   return std::ranges::any_of(site.node.inputs, [&](const ir::Value* input) {
@@ -111,7 +108,7 @@ Replacement DecomposeForFloat64(const Site& site) {
       {"NonZero", Unary<NonZero>},
       {"Clip", Clip},
       {"Relu", Unary<ReluAsMax>},
-      {"Sigmoid", Unary<Sigmoid>},
+      {"Sigmoid", Unary<SigmoidByDefinition>},  // x * Sigmoid(x) would be fused into a float32 kernel
       {"Add", Shift},
       {"Sub", Shift},
       {"Mul", Scale},

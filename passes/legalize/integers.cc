@@ -115,6 +115,9 @@ Replacement DecomposeForIntegers(const Site& site) {
       {"Sign", Sign},
       {"ReduceMax", ReduceExtreme},
       {"ReduceMin", ReduceExtreme},
+      {"ReduceSum", ReduceIntegersExactly},
+      {"ReduceProd", ReduceIntegersExactly},
+      {"Einsum", EinsumAsMatMuls},  // it sums as ReduceSum does
       {"Gemm", Gemm},
       {"DequantizeLinear", DequantizeLinear},
       {"Ceil", AlreadyWhole},

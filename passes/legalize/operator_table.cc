@@ -10,7 +10,8 @@ namespace tsonnx::passes::legalize {
 namespace {
 
 // Oldest first. A row holds for an operator until a later one names it. Only operators that move data run on
-// bfloat16. tests/python/test_operator_table.py holds these rows against ONNX and ONNX Runtime.
+// bfloat16. tests/python/test_operator_table.py holds these rows against ONNX and each supported
+// version of ONNX Runtime.
 constexpr Support kSupport[] = {
     {11, "f", "i", "QuantizeLinear"},
     {11, "fd", "", "IsInf"},
@@ -22,7 +23,7 @@ constexpr Support kSupport[] = {
     {11, "hf", "ilILd", "PRelu"},
     {11, "BIL", "S", "BitShift"},
     {11, "Bci", "", "DequantizeLinear"},
-    {11, "hfd", "", "BatchNormalization Ceil Dropout Exp Floor IsNaN Log LogSoftmax LpNormalization Max MaxPool"},
+    {11, "hfd", "", "BatchNormalization Ceil Dropout Exp Floor IsNaN Log LogSoftmax Max MaxPool"},
     {11, "hfd", "", "Min Pow RandomNormal RandomUniform Reciprocal Relu RoiAlign Round Sigmoid Sin Softmax Sqrt"},
     {11, "hfd", "", "Sum Tanh"},
     {11, "hfd", "bBcsilSIL", "SpaceToDepth"},
@@ -37,12 +38,12 @@ constexpr Support kSupport[] = {
     {11, "silfd", "", "Range"},
     {11, "Bilhfd", "bcsSIL", "Where"},
     {11, "bBilhf", "csSILd", "NonZero"},
-    {11, "bilhfd", "BcsSIL", "SplitToSequence"},
+    {11, "ilhfd", "bBcsSIL", "SplitToSequence"},
     {11, "ilLhfd", "bBcsSI", "EyeLike"},
     {11, "Bcilhfd", "sSIL", "ArgMax ArgMin"},
     {11, "csilhfd", "", "Neg"},
     {11, "ilILhfd", "", "Add Div MatMul Mul Sub"},
-    {11, "Bcsilhfd", "SIL", "TopK"},
+    {11, "ilhfd", "BcsSIL", "TopK"},
     {11, "BcilILhfd", "sS", "Pad"},
     {11, "BcsilSILhfd", "", "Abs Greater Less Mod Shrink Sign"},
     {11, "bBcsilSILhfd", "", "Compress Concat Equal Expand Flatten Gather GatherElements GatherND"},
@@ -54,7 +55,8 @@ constexpr Support kSupport[] = {
     {12, "ilhfd", "", "Pow"},
     {12, "ilhfd", "BcsSIL", "Einsum"},
     {12, "Bcilhfd", "IL", "ReduceMax ReduceMin"},
-    {12, "BcilILhfd", "sS", "Clip Max Min"},
+    {12, "BcilILhfd", "sS", "Clip"},
+    {12, "ilILhfd", "BcsS", "Max Min"},
     {12, "BcsilSILhfd", "", "GreaterOrEqual LessOrEqual"},
     {13, "hf", "d", "Erf"},
     {13, "bBcilILhfd", "sS", "Pad"},
@@ -77,7 +79,6 @@ constexpr Support kSupport[] = {
     {18, "BcsilSIL", "", "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor"},
     {18, "bBcsilSILhgfd", "", "CenterCropPad"},
     {19, "hf", "i", "QuantizeLinear"},
-    {19, "hfd", "", "DeformConv"},
     {20, "hf", "d", "Gelu"},
     {20, "hfd", "", "AffineGrid IsInf"},
     {20, "hfd", "bBcsilSIL", "GridSample"},

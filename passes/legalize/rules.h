@@ -18,6 +18,7 @@ Replacement DecomposeNewOperator(const Site& site);  // one that the target opse
 Replacement EmulateNewFeature(const Site& site);     // the same for a mode, an input or an attribute
 Replacement DecomposeForIntegers(const Site& site);
 Replacement DecomposeForFloat64(const Site& site);
+Replacement SplitInLoop(const Site& site);
 Replacement RandomFromDropout(const Site& site);
 Replacement WidenDType(const Site& site);
 
@@ -31,8 +32,12 @@ void DropLateAttributes(const Site& site);
 Replacement EinsumAsMatMuls(const Site& site);
 Replacement ClipAsMaxAndMin(const Site& site);
 Replacement BitwiseAsArithmetic(const Site& site);
+Replacement ReduceIntegersExactly(const Site& site);
 Replacement ScatterBySorting(const Site& site);
 Replacement RoiAlignAsLoop(const Site& site);
+
+// The mean(x) of a division that ONNX Runtime would fuse into a layer norm of x, or null.
+const ir::Node* MeanOfWrittenOutNorm(const ir::Node& division);
 
 // For integers and float64: ONNX Runtime fails to load such a Relu before a Clip, which it tries to fuse.
 inline Expr ReluAsMax(Expr x) { return Op("Max", {x, x.Like(0)}); }

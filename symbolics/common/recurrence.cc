@@ -195,8 +195,7 @@ Tuple RunLayers(Call& call, const std::vector<Cell>& cells) {
   const Tensors state = InitialState(call);
   CheckSizes(x, state, cells);
 
-  // ONNX Runtime's native operators abort on an empty batch.
-  const bool native = HasNativeForm(cells.front()) && x.size(1) != 0;
+  const bool native = HasNativeForm(cells.front());
   std::vector<Tensors> final_state(state.size());
   for (int64_t first = 0; first < std::ssize(cells); first += directions) {
     Layer layer{

@@ -50,7 +50,7 @@ def _set_tolerance(case, tolerance):
 
 
 def _build(op, dtype, phase):
-    built = build(op, dtype, True, phase, SAMPLES, _adapt_bfloat16 if dtype == torch.bfloat16 else None)
+    built = build(op, dtype, "dynamic", phase, SAMPLES, _adapt_bfloat16 if dtype == torch.bfloat16 else None)
     if dtype in TOLERANCES:
         for case in built:
             _set_tolerance(case, TOLERANCES[dtype])

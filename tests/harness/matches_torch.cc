@@ -9,7 +9,8 @@
 #include "absl/strings/str_join.h"
 #include "lib/eval/aten_bridge.h"
 #include "lib/serialize/serialize.h"
-#include "tests/harness/runtime.h"
+#include "lib/verify/session.h"
+#include "tests/harness/onnx_file.h"
 #include "tests/harness/subject.h"
 
 namespace tsonnx::testing {
@@ -79,15 +80,37 @@ void CompareDeclaredShape(const ir::OutputDeclaration& declared, const at::Tenso
   Expect(agrees, declared.name, " is declared ", declared.type.ToString(), " but has shape ", got.sizes());
 }
 
+// A number goes in as a 0-d tensor, and a complex tensor as pairs.
+c10::IValue AsStored(const c10::IValue& input) {
+  if (!input.isTensor() && !input.isScalar()) return input;
+  std::vector<at::Tensor> leaves;
+  AppendLeaves(input, leaves);
+  return leaves.front();
+}
+
+std::vector<c10::IValue> RunIn(const verify::Session& session, verify::Feeds inputs) {
+  for (auto& [name, input] : inputs) input = AsStored(input);
+  std::vector<c10::IValue> outputs;
+  for (verify::NamedValue& output : session.Run(inputs)) outputs.push_back(std::move(output.value));
+  return outputs;
+}
+
+// An older runtime gets the newest opset that it takes.
+Settings ForRuntime(Settings settings) {
+  if (const char* newest = std::getenv("TSONNX_NEWEST_OPSET"))
+    settings.opset = std::min(settings.opset, std::stoi(newest));
+  return settings;
+}
+
 struct Run {
   Sizes sizes;
   int index;
   c10::IValue expected;
 };
 
-void CompareRun(const Subject& subject, const ir::Model& model, Runtime& runtime, const Run& run,
+void CompareRun(const Subject& subject, const ir::Model& model, const verify::Session& session, const Run& run,
                 const Settings& settings) {
-  const std::vector<c10::IValue> outputs = runtime.Run(subject.Inputs(run.sizes, run.index));
+  const std::vector<c10::IValue> outputs = RunIn(session, subject.Inputs(run.sizes, run.index));
   std::vector<at::Tensor> got, expected;
   AppendLeaves(c10::ivalue::Tuple::create(outputs), got);
   AppendLeaves(run.expected, expected);
@@ -112,7 +135,7 @@ AssertionResult MatchesTorch(const std::string& program, const std::vector<std::
                              const Settings& settings) {
   std::string stage = "compiling";
   try {
-    const Subject subject(program, inputs, settings);
+    const Subject subject(program, inputs, ForRuntime(settings));
     const std::vector<Sizes> all_sizes = subject.Runs();
     std::vector<Run> runs;
     std::string rejection;
@@ -131,11 +154,11 @@ AssertionResult MatchesTorch(const std::string& program, const std::vector<std::
       stage = dynamic ? "with dynamic axes" : "with static axes";
       const torchscript::Lowered lowered =
           ExportOrThrow(subject, dynamic ? std::nullopt : std::optional(runs.front().sizes));
-      Runtime runtime(Serialized(*lowered.model));
+      const verify::Session session(std::span<const char>(BytesOf(*lowered.model)), {.threads = 1});
       for (const Run& run : std::span(runs).first(dynamic ? runs.size() : 1)) {
         stage = absl::StrCat(dynamic ? "dynamic" : "static", " run ", run.index, " (",
                              absl::StrJoin(run.sizes, ",", absl::PairFormatter("=")), ")");
-        CompareRun(subject, *lowered.model, runtime, run, settings);
+        CompareRun(subject, *lowered.model, session, run, settings);
       }
     }
   } catch (const std::exception& error) {
@@ -165,10 +188,10 @@ Exported ExportOf(const std::string& program, const std::vector<std::string>& in
 
 std::vector<std::vector<double>> RunExported(const std::string& program, const std::vector<std::string>& inputs,
                                              const Settings& settings) {
-  const Subject subject(program, inputs, settings);
-  Runtime runtime(Serialized(*ExportOrThrow(subject).model));
+  const Subject subject(program, inputs, ForRuntime(settings));
+  const verify::Session session(std::span<const char>(BytesOf(*ExportOrThrow(subject).model)), {.threads = 1});
   std::vector<at::Tensor> outputs;
-  AppendLeaves(c10::ivalue::Tuple::create(runtime.Run(subject.Inputs(subject.Runs().front(), 0))), outputs);
+  AppendLeaves(c10::ivalue::Tuple::create(RunIn(session, subject.Inputs(subject.Runs().front(), 0))), outputs);
   std::vector<std::vector<double>> values;
   for (const at::Tensor& output : outputs) values.push_back(eval::FromAten(output).ToDoubles());
   return values;

@@ -2,31 +2,21 @@
 
 #include <onnx/defs/printer.h>
 #include <onnx/onnx_pb.h>
-#include <onnxruntime_cxx_api.h>
 
-#include <memory>
 #include <sstream>
 
+#include "lib/eval/aten_bridge.h"
 #include "lib/serialize/serialize.h"
+#include "lib/verify/session.h"
 
 namespace tsonnx::testing {
 namespace {
 
-template <typename... Source>
-std::vector<ir::TensorData> Run(const Source&... source) {
-  static const Ort::Env kEnvironment(ORT_LOGGING_LEVEL_FATAL);
-  Ort::SessionOptions options;
-  options.SetIntraOpNumThreads(1).SetGraphOptimizationLevel(ORT_DISABLE_ALL);
-  Ort::Session session(kEnvironment, source..., options);
+template <typename Source>
+std::vector<ir::TensorData> Run(const Source& source) {
   std::vector<ir::TensorData> outputs;
-  for (const std::string& name : session.GetOutputNames()) {
-    const char* wanted = name.c_str();
-    const Ort::Value value = std::move(session.Run(Ort::RunOptions(), nullptr, nullptr, 0, &wanted, 1).front());
-    const auto* first = static_cast<const std::byte*>(value.GetTensorRawData());
-    const auto copy = std::make_shared<std::vector<std::byte>>(first, first + value.GetTensorSizeInBytes());
-    const Ort::TensorTypeAndShapeInfo type = value.GetTensorTypeAndShapeInfo();
-    outputs.emplace_back(ir::FromOnnxCode(type.GetElementType()), type.GetShape(),
-                         std::shared_ptr<const std::byte>(copy, copy->data()));
+  for (const verify::NamedValue& output : verify::Session(source, {.threads = 1, .optimize = false}).Run({})) {
+    outputs.push_back(eval::FromAten(output.value.toTensor()));
   }
   return outputs;
 }
@@ -62,9 +52,9 @@ OnnxFile Parse(const std::string& bytes) {
 
 std::vector<ir::TensorData> RunInOnnxRuntime(const ir::Model& model) {
   const std::string bytes = BytesOf(model);
-  return Run(bytes.data(), bytes.size());
+  return Run(std::span(bytes));
 }
 
-std::vector<ir::TensorData> RunInOnnxRuntime(const std::filesystem::path& path) { return Run(path.c_str()); }
+std::vector<ir::TensorData> RunInOnnxRuntime(const std::filesystem::path& path) { return Run(path); }
 
 }  // namespace tsonnx::testing

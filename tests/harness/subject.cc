@@ -7,7 +7,6 @@
 #include <torch/csrc/jit/runtime/interpreter.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -157,12 +156,6 @@ torchscript::Lowered Subject::Export(const std::optional<Sizes>& static_sizes) c
     lowered.errors.push_back(refusal.diagnostic());
   }
   return lowered;
-}
-
-std::string Serialized(const ir::Model& model) {
-  std::ostringstream stream;
-  serialize::Write(model, stream);
-  return std::move(stream).str();
 }
 
 std::string ToText(const std::vector<ir::Diagnostic>& diagnostics) {

@@ -34,7 +34,6 @@ class Subject {
   std::shared_ptr<torch::jit::Graph> graph_;
 };
 
-std::string Serialized(const ir::Model& model);
 std::string ToText(const std::vector<ir::Diagnostic>& diagnostics);
 
 }  // namespace tsonnx::testing

@@ -1,6 +1,7 @@
 """Holds the legaliser's table of operators and dtypes against ONNX's schemas and ONNX Runtime's kernels."""
 
 import collections
+import os
 import pathlib
 import re
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ TABLE = pathlib.Path(__file__).parents[2] / "passes" / "legalize" / "operator_ta
 NAMES = "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64 float16 bfloat16 float double"
 DTYPES = {letter: f"tensor({name})" for letter, name in zip("bBcsilSILhgfd", NAMES.split(), strict=True)}
 OPSETS = range(11, 24)
+RUNTIME_OPSETS = range(11, int(os.environ.get("TSONNX_NEWEST_OPSET", OPSETS[-1])) + 1)
 
 Row = tuple[set[str], set[str]]
 
@@ -54,7 +56,7 @@ def test_valid_dtypes_are_those_of_onnx(opset: int) -> None:
         assert allowed - {DTYPES["g"]} <= valid <= allowed, op
 
 
-@pytest.mark.parametrize("opset", OPSETS)
+@pytest.mark.parametrize("opset", RUNTIME_OPSETS)
 def test_onnx_runtime_runs_what_the_table_says(opset: int) -> None:
     kernels = collections.defaultdict(list)
     for kernel in get_all_opkernel_def():
@@ -76,7 +78,7 @@ def test_every_late_numeric_operator_has_its_first_opset() -> None:
     for schema in onnx.defs.get_all_schemas_with_history():
         if not schema.domain and not schema.deprecated:
             first[schema.name] = min(first.get(schema.name, schema.since_version), schema.since_version)
-    never_emitted = {"ImageDecoder", "RegexFullMatch", "SequenceMap", "StringConcat", "StringSplit"}
+    never_emitted = {"DeformConv", "ImageDecoder", "RegexFullMatch", "SequenceMap", "StringConcat", "StringSplit"}
     for opset in OPSETS[1:]:
         new = {op for op, since in first.items() if since == opset} - never_emitted
         assert table_at(opset).keys() - table_at(opset - 1).keys() == new

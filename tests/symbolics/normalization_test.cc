@@ -58,10 +58,10 @@ TEST(GroupNorm, ScalesEachChannel) {
       MatchesTorch("torch.native_group_norm(x, w, None, x.size(0), 4, x.size(2), 2, 1e-3)", kChannels, kBatches));
 }
 
-TEST(LayerNorm, IsOneNode) {
+TEST(LayerNorm, IsOneNodeAfterCentring) {
   const std::vector<std::string> inputs = {"x:float32[n,t,4]", "w:const float32[4]", "b:const float32[4]"};
   EXPECT_TRUE(MatchesTorch("torch.layer_norm(x, [4], w, b), torch.layer_norm(x.double(), [4])", inputs));
-  EXPECT_EQ(ExportOf("torch.layer_norm(x, [4], w, b)", inputs).ops, Ops{"LayerNormalization"});
+  EXPECT_EQ(ExportOf("torch.layer_norm(x, [4], w, b)", inputs).ops, (Ops{"ReduceMean", "Sub", "LayerNormalization"}));
 }
 
 TEST(LayerNorm, SpansRunTimeSizesAndGivesItsStatistics) {

@@ -78,7 +78,7 @@ TEST(Optimization, FusesAttention) {
 
 TEST(Optimization, FusesNorms) {
   const std::vector<std::string> inputs = {"x:float32[n,5]", "w:const float32[5]", "b:const float32[5]"};
-  EXPECT_TRUE(ExportsAs("LayerNormalization",
+  EXPECT_TRUE(ExportsAs("ReduceMean Sub LayerNormalization",
                         "d = x - x.mean(-1, True)\nreturn w * (d / torch.sqrt(d.pow(2).mean(-1, True) + 0.01)) + b",
                         inputs));
   EXPECT_TRUE(

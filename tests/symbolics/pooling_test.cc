@@ -17,8 +17,10 @@ TEST(MaxPool, DropsAWindowThatStartsInThePaddingAtEveryOpset) {
 }
 
 TEST(MaxPool, IsOneNodeInCeilMode) {
-  EXPECT_EQ(ExportOf("torch.max_pool2d(x, 3, 2, 1, 1, True)", {"x:float32[n,2,h,w]"}).ops, Ops{"MaxPool"});
-  EXPECT_EQ(ExportOf("torch.max_pool2d_with_indices(x, 3)[0]", {"x:float32[n,2,h,w]"}).ops, Ops{"MaxPool"});
+  const std::vector<std::string> inputs = {"x:float32[n,2,h,w]", "k:const float32[2,2,1,1]"};
+  const Ops expected = {"Conv", "MaxPool"};
+  EXPECT_EQ(ExportOf("torch.max_pool2d(torch.conv2d(x, k), 3, 2, 1, 1, True)", inputs).ops, expected);
+  EXPECT_EQ(ExportOf("torch.max_pool2d_with_indices(torch.conv2d(x, k), 3)[0]", inputs).ops, expected);
 }
 
 TEST(MaxPool, DilatesPastItsPadding) {
@@ -60,7 +62,10 @@ TEST(AdaptivePool, TakesAnySizes) {
 
 TEST(AdaptivePool, IsOneNodeForOneBinOrEvenOnes) {
   EXPECT_EQ(ExportOf("torch.adaptive_avg_pool2d(x, 1)", {"x:float32[n,2,h,w]"}).ops, Ops{"GlobalAveragePool"});
-  EXPECT_EQ(ExportOf("torch.adaptive_max_pool1d(x, 1)[0]", {"x:float32[n,2,w]"}).ops, Ops{"GlobalMaxPool"});
+  EXPECT_EQ(
+      ExportOf("torch.adaptive_max_pool1d(torch.conv1d(x, k), 1)[0]", {"x:float32[n,2,w]", "k:const float32[2,2,1]"})
+          .ops,
+      (Ops{"Conv", "GlobalMaxPool"}));
   EXPECT_EQ(ExportOf("torch.adaptive_avg_pool2d(x, [2, 3])", {"x:float32[n,2,8,6]"}).ops, Ops{"AveragePool"});
 }
 

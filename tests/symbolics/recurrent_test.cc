@@ -10,16 +10,13 @@ using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::Not;
 
-// ONNX Runtime's recurrent operators abort on an empty batch.
-Settings NonEmpty() { return {.sizes = {{5, 3}, {1, 1}, {2, 4}}}; }
-
 TEST(Recurrent, EveryKindIsNative) {
   for (const auto& [name, gates, op] : {std::tuple{"rnn_tanh", 1, "RNN"}, {"rnn_relu", 1, "RNN"}, {"gru", 3, "GRU"}}) {
     const RecurrentWeights weights({.gates = gates, .layers = 2, .directions = 2});
     const std::string program =
         absl::StrCat("torch.", name, "(x, h, ", weights.list(), ", True, 2, 0.3, False, True, False)");
     const auto inputs = weights.After({"x:float32[t,b,2]", "h:float32[4,b,3]"});
-    EXPECT_TRUE(MatchesTorch(program, inputs, NonEmpty()));
+    EXPECT_TRUE(MatchesTorch(program, inputs));
     EXPECT_THAT(ExportOf(program, inputs).ops, Contains(op).Times(2));
   }
 }
@@ -27,15 +24,15 @@ TEST(Recurrent, EveryKindIsNative) {
 TEST(Recurrent, BatchFirstLstm) {
   const RecurrentWeights weights({.gates = 4, .layers = 2, .directions = 2});
   EXPECT_TRUE(MatchesTorch("torch.lstm(x, [h, c], " + weights.list() + ", True, 2, 0., False, True, True)",
-                           weights.After({"x:float32[b,t,2]", "h:float32[4,b,3]", "c:float32[4,b,3]"}), NonEmpty()));
+                           weights.After({"x:float32[b,t,2]", "h:float32[4,b,3]", "c:float32[4,b,3]"})));
 }
 
 TEST(Recurrent, DefaultStateFollowsTheBatchAndCostsNothing) {
   const RecurrentWeights weights({.gates = 4, .biased = false});
   const std::string program = "z = torch.zeros([1, x.size(1), 3])\nreturn torch.lstm(x, [z, z], " + weights.list() +
                               ", False, 1, 0., False, False, False)";
-  EXPECT_TRUE(MatchesTorch(program, weights.After({"x:float32[t,b,2]"}), NonEmpty()));
-  EXPECT_THAT(ExportOf(program, weights.After({"x:float32[t,b,2]"})).ops, ElementsAre("LSTM", "Squeeze"));
+  EXPECT_TRUE(MatchesTorch(program, weights.After({"x:float32[t,b,2]"})));
+  EXPECT_THAT(ExportOf(program, weights.After({"x:float32[t,4,2]"})).ops, ElementsAre("LSTM", "Squeeze"));
 }
 
 TEST(Recurrent, ProjectionFeedsBack) {
@@ -78,25 +75,24 @@ TEST(QuantizedRecurrent, QuantizesEachStepAsPyTorchDoes) {
       MatchesTorch(absl::StrCat(kPack,
                                 "return torch.quantized_lstm(x, [h, h], [cell, cell], True, 1, 0., False, True, False, "
                                 "dtype=torch.qint8, use_dynamic=True)"),
-                   RecurrentWeights({.gates = 4}).After(data), NonEmpty()));
+                   RecurrentWeights({.gates = 4}).After(data)));
   EXPECT_TRUE(MatchesTorch(
       absl::StrCat(kPack, "return torch.quantized_gru(x, h, [cell, cell], True, 1, 0., False, True, False)"),
-      RecurrentWeights({.gates = 3}).After(data), NonEmpty()));
+      RecurrentWeights({.gates = 3}).After(data)));
 }
 
 TEST(QuantizedRecurrent, PaddingDoesNotWidenTheRange) {
-  EXPECT_TRUE(
-      MatchesTorch(absl::StrCat(kPack,
-                                "data, sizes = torch._pack_padded_sequence(x, n.sort(0, True)[0], False)\n"
-                                "return torch.quantized_gru(data, sizes, h, [cell, cell], True, 1, 0., False, True)"),
-                   RecurrentWeights({.gates = 3}).After({"x:float32[t,b,2]", "h:float32[2,b,3]", "n:int64[b] in 1..t"}),
-                   NonEmpty()));
+  EXPECT_TRUE(MatchesTorch(
+      absl::StrCat(kPack,
+                   "data, sizes = torch._pack_padded_sequence(x, n.sort(0, True)[0], False)\n"
+                   "return torch.quantized_gru(data, sizes, h, [cell, cell], True, 1, 0., False, True)"),
+      RecurrentWeights({.gates = 3}).After({"x:float32[t,b,2]", "h:float32[2,b,3]", "n:int64[b] in 1..t"})));
 }
 
 TEST(QuantizedRecurrent, Cells) {
   const auto matches = [](int gates, std::string_view call) {
     return MatchesTorch(absl::StrCat(kPack, "return ops.quantized.quantized_", call, ", ih, hh, p2, p3)"),
-                        RecurrentWeights({.gates = gates}).After({"x:float32[b,2]", "h:float32[b,3]"}), NonEmpty());
+                        RecurrentWeights({.gates = gates}).After({"x:float32[b,2]", "h:float32[b,3]"}));
   };
   EXPECT_TRUE(matches(1, "rnn_tanh_cell_dynamic(x, h"));
   EXPECT_TRUE(matches(1, "rnn_relu_cell_dynamic(x, h"));

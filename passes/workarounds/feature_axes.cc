@@ -1,0 +1,133 @@
+#include "passes/workarounds/feature_axes.h"
+
+#include <algorithm>
+#include <span>
+
+#include "passes/common/flow.h"
+#include "passes/patterns.h"
+
+namespace tsonnx::passes {
+namespace {
+
+using Axis = std::optional<int64_t>;
+
+constexpr int64_t kEveryAxis = 0;  // of zeros, which may be added to anything
+
+// Judged by a sample, since a weight may have billions of elements.
+Axis OfConstant(const ir::TensorData& data) {
+  constexpr int64_t kSamples = 512;
+  constexpr int64_t kPrimeStride = 1'000'003;
+  const int64_t size = data.numel();
+  const int64_t count = std::min(size, kSamples);
+  double sum = 0;
+  double squares = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const double element = data.DoubleAt(i * kPrimeStride % size);
+    sum += element;
+    squares += element * element;
+  }
+  if (squares == 0) return kEveryAxis;
+  const double mean = sum / static_cast<double>(count);
+  const double variance = (squares / static_cast<double>(count)) - (mean * mean);
+  if (!(mean * mean <= 2 * variance)) return std::nullopt;
+  const auto last = std::find_if(data.shape().rbegin(), data.shape().rend(), [](int64_t n) { return n != 1; });
+  return -1 - (last - data.shape().rbegin());
+}
+
+Axis Shared(Axis a, Axis b) {
+  if (a == kEveryAxis) return b;
+  return b == kEveryAxis || a == b ? a : std::nullopt;
+}
+
+Axis AfterTranspose(const ir::Node& node, int64_t axis) {
+  const ir::Ints order = node.Get("perm", ir::Ints{});
+  const auto place = std::ranges::find(order, axis + std::ssize(order));
+  return place == order.end() ? std::nullopt : Axis(place - order.end());
+}
+
+// The new axis that steps through memory as the old one did, if one of the two is a whole number of the other.
+Axis AfterReshape(const ir::Dims& from, const ir::Dims& to, int64_t axis) {
+  const ir::Dim stride = ir::Product(std::span(from).last(-axis - 1));
+  const int64_t size = from.end()[axis].known().value_or(0);
+  for (int64_t place = -1; place >= -std::ssize(to); --place) {
+    const int64_t other = to.end()[place].known().value_or(0);
+    const bool nested = size > 0 && other > 1 && (size % other == 0 || other % size == 0);
+    if (nested && ir::Product(std::span(to).last(-place - 1)) == stride) return place;
+  }
+  return std::nullopt;
+}
+
+// Where the first input's axis is in a result, for a node that leaves its elements' balance as it is.
+Axis Followed(const ir::Node& node, const ir::Value& result, Axis axis) {
+  if (!axis || axis == kEveryAxis) return axis;
+  if (node.op == "Transpose") return AfterTranspose(node, *axis);
+  if (IsOneOf(node, {"Slice", "Split"})) return axis;
+  const std::optional<ir::Dims>& from = node.input(0)->type.shape;
+  const std::optional<ir::Dims>& to = result.type.shape;
+  if (!from || !to || std::ssize(*from) < -*axis) return std::nullopt;
+  if (IsOneOf(node, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"})) return AfterReshape(*from, *to, *axis);
+  return std::ssize(*to) >= -*axis && from->end()[*axis] == to->end()[*axis] ? axis : std::nullopt;
+}
+
+bool KeepsBalance(const ir::Node& node) {
+  return OnlyMoves(node) ||
+         IsOneOf(
+             node,
+             {"AveragePool",       "BatchNormalization", "Cast",       "DequantizeLinear", "Div",  "Elu",    "Gelu",
+              "GlobalAveragePool", "HardSwish",          "LeakyRelu",  "MaxPool",          "Mish", "Neg",    "PRelu",
+              "QuantizeLinear",    "RMSNormalization",   "ReduceMean", "ReduceSum",        "Relu", "Resize", "Tanh"});
+}
+
+// The axis of x - mean(x).
+Axis CentredAxis(const ir::Node& node) {
+  const ir::Node* mean = node.op == "Sub" ? ProducedBy(node.input(1), "ReduceMean") : nullptr;
+  if (mean == nullptr || mean->input(0) != node.input(0) || mean->Int("keepdims", 1) == 0) return std::nullopt;
+  const std::optional<double> axis = ConstantScalar(mean->input(1));
+  if (!axis || !node.input(0)->type.shape) return std::nullopt;
+  const int rank = node.input(0)->type.declared_rank();
+  return ir::NormalizeAxis(static_cast<int64_t>(*axis), rank) - rank;
+}
+
+}  // namespace
+
+FeatureAxes::FeatureAxes(const ir::Model& model) : axes_(model) {
+  ir::ForEachNode(model.main, [&](const ir::Node& node) {
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i]->type.dtype != ir::DType::kInt64) axes_[node.outputs[i]] = OfResult(node, i);
+    }
+  });
+}
+
+Axis FeatureAxes::operator()(const ir::Value* value) const {
+  const Axis axis = Of(value);
+  return axis == kEveryAxis ? -1 : axis;
+}
+
+Axis FeatureAxes::Of(const ir::Value* value) const {
+  if (value == nullptr) return kEveryAxis;
+  return value->constant ? OfConstant(*value->constant) : axes_[value];
+}
+
+Axis FeatureAxes::OfLayer(const ir::Node& node, int64_t axis) const {
+  const bool has_bias = IsOneOf(node, {"Conv", "ConvTranspose", "Gemm"});
+  return Of(node.input(1)) && (!has_bias || Of(node.input(2))) ? Axis(axis) : std::nullopt;
+}
+
+Axis FeatureAxes::OfResult(const ir::Node& node, size_t output) const {
+  const ir::Value& result = *node.outputs[output];
+  if (node.op == "If") return Shared(Of(node.subgraphs[0]->outputs[output]), Of(node.subgraphs[1]->outputs[output]));
+  if (IsLearnedLayer(node)) return OfLayer(node, node.op.starts_with("Conv") ? 1 - result.type.declared_rank() : -1);
+  if (node.op == "LayerNormalization") return Of(node.input(2)) ? Axis(-1) : std::nullopt;
+  if (const Axis centred = CentredAxis(node)) return centred;
+  if (IsOneOf(node, {"Add", "Sub", "Concat", "Where"})) {
+    Axis axis = kEveryAxis;
+    for (size_t i = node.op == "Where" ? 1 : 0; i < node.inputs.size(); ++i) axis = Shared(axis, Of(node.inputs[i]));
+    return axis;
+  }
+  if (node.op == "Mul") return Of(node.input(0)) ? Of(node.input(0)) : Of(node.input(1));
+  if (node.op == "MatMul") return Of(node.input(1)) == -1 ? Axis(-1) : std::nullopt;
+  if (node.op == "Pad" && !Of(node.input(2))) return std::nullopt;
+  return KeepsBalance(node) ? Followed(node, result, Of(node.input(0))) : std::nullopt;
+}
+
+}  // namespace tsonnx::passes

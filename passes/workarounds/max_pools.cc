@@ -1,0 +1,115 @@
+// MaxPool(x)  =>  Where(rank == 2, NaN, Where(rank < 1, -inf, MaxPool(x))),
+//                 where rank = MaxPool(0 for -inf, 1 for a number, 2 for NaN)
+//
+// ONNX Runtime starts each window from the lowest finite float, and most of its kernels pass over a NaN.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "passes/common/flow.h"
+#include "passes/legalize/emitter.h"
+#include "passes/patterns.h"
+#include "passes/workarounds/workarounds.h"
+
+namespace tsonnx::passes {
+namespace {
+
+using namespace legalize;
+
+bool PoolsFloats(const ir::Node& node) {
+  return IsOneOf(node, {"MaxPool", "GlobalMaxPool"}) && node.outputs.size() == 1 &&
+         ir::IsFloating(node.output()->type.dtype);
+}
+
+bool IsFinite(const ir::TensorData& data) {
+  for (int64_t i = 0, count = data.numel(); i < count; ++i) {
+    if (!std::isfinite(data.DoubleAt(i))) return false;
+  }
+  return true;
+}
+
+// Whether finite inputs, short of the ends of their dtype, give finite results.
+bool KeepsFinite(const ir::Node& node) {
+  if (node.op == "Div") return ConstantScalar(node.input(1)).value_or(0) != 0;
+  if (node.op == "Pow") return ConstantScalar(node.input(1)) == 2;
+  if (node.op == "Cast") return node.output()->type.dtype != DType::kFloat16;
+  if (node.op == "ConstantOfShape") {
+    const auto* fill = node.Find<ir::TensorData>("value");
+    return fill == nullptr || IsFinite(*fill);
+  }
+  return OnlyMoves(node) || IsLearnedLayer(node) || !node.subgraphs.empty() || PoolsFloats(node) ||
+         IsOneOf(node, {"Abs",
+                        "Add",
+                        "AveragePool",
+                        "BatchNormalization",
+                        "Celu",
+                        "Clip",
+                        "DequantizeLinear",
+                        "Elu",
+                        "Erf",
+                        "Gelu",
+                        "HardSigmoid",
+                        "HardSwish",
+                        "InstanceNormalization",
+                        "LRN",
+                        "LayerNormalization",
+                        "LeakyRelu",
+                        "Max",
+                        "Min",
+                        "Mish",
+                        "Mul",
+                        "Neg",
+                        "PRelu",
+                        "Relu",
+                        "Resize",
+                        "Selu",
+                        "Sigmoid",
+                        "Softplus",
+                        "Sub",
+                        "Tanh"});
+}
+
+// What the caller gives or the model makes, up to the next learned layer.
+ValueSet MayBeNonFinite(const ir::Model& model) {
+  const Flow flow(model, ReachesUnmixed);
+  const ValueSet pooled =
+      flow.Upstream(InputsWhere(model, [](const ir::Node& node, size_t /*input*/) { return PoolsFloats(node); }));
+  std::vector<const ir::Value*> sources(model.main.inputs.begin(), model.main.inputs.end());
+  for (const ir::Value* value : pooled) {
+    if (value->constant ? !IsFinite(*value->constant) : value->producer != nullptr && !KeepsFinite(*value->producer)) {
+      sources.push_back(value);
+    }
+  }
+  return flow.Downstream(std::move(sources));
+}
+
+// A dilated window can step over all of a short axis, and its maximum is then -inf.
+bool MayMissInput(const ir::Node& pool) {
+  const Ints dilations = pool.Get("dilations", Ints{});
+  const std::optional<Dims>& shape = pool.input(0)->type.shape;
+  for (size_t axis = 0; axis < dilations.size(); ++axis) {
+    if (dilations[axis] > 1 && (!shape || Possibly(Less(shape->at(axis + 2), dilations[axis])))) return true;
+  }
+  return false;
+}
+
+Expr ExactPool(const ir::Node& node, Expr x) {
+  const auto pool = [&](Expr input) { return Op(node.op, {input}, node.attributes); };
+  const Expr minus_infinity = x.Like(-std::numeric_limits<double>::infinity());
+  const Expr rank = pool(Where(Op("IsNaN", {x}), x.Like(2), Cast(x > minus_infinity, x.dtype())));
+  return Where(rank > 1, x.Like(std::numeric_limits<double>::quiet_NaN()), Where(rank < 1, minus_infinity, pool(x)));
+}
+
+}  // namespace
+
+void KeepNonFiniteThroughMaxPools(ir::Model& model) {
+  if (!AnyNode(model, PoolsFloats)) return;
+  const ValueSet non_finite = MayBeNonFinite(model);
+  Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
+    if (!PoolsFloats(node) || (!non_finite.contains(node.output()) && !MayMissInput(node))) return std::nullopt;
+    return With(ExactPool(node, {&builder, node.input(0)}));
+  });
+}
+
+}  // namespace tsonnx::passes

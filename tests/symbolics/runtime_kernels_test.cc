@@ -1,0 +1,126 @@
+// Programs on which a kernel of ONNX Runtime is less exact than PyTorch's, and their neighbours that must not pay.
+
+#include <gmock/gmock.h>
+
+#include "tests/harness/matches_torch.h"
+
+namespace tsonnx::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::Not;
+
+TEST(LayerNormKernel, IsRightAtALargeMean) {
+  const std::vector<std::string> inputs = {"x:float32[n,64] in 999..1001", "w:const float32[64]",
+                                           "b:const float32[64]"};
+  const std::string written_out = R"(
+    centred = x - x.mean(-1, True)
+    return centred / (centred.pow(2).mean(-1, True) + 1e-5).sqrt() * w + b)";
+  for (const int opset : {11, 17, 23}) {
+    for (const bool optimize : {false, true}) {
+      const Settings settings = {.opset = opset, .atol = 5e-3, .optimize = optimize};
+      EXPECT_TRUE(MatchesTorch("torch.layer_norm(x, [64], w, b)", inputs, settings));
+      EXPECT_TRUE(MatchesTorch(written_out, inputs, settings));
+    }
+  }
+}
+
+TEST(LayerNormKernel, IsRightOnFlatRows) {
+  EXPECT_TRUE(MatchesTorch("torch.layer_norm(x, [80])", {"x:float32[n,80] = -11.512925"}, {.atol = 5e-3}));
+  EXPECT_TRUE(MatchesTorch("torch.layer_norm(x, [4, 20])", {"x:float16[n,4,20] = -111.5"}));
+}
+
+TEST(LayerNormKernel, IsRightWhereALayerLeavesALargeMean) {
+  const std::vector<std::string> inputs = {"x:float32[n,16]", "w:const float32[16,16]",
+                                           "b:const float32[16] in 999..1001"};
+  for (const std::string rows : {"torch.linear(x, w, b)", "torch.linear(x, w) + 1000", "torch.linear(x, w) + (x + b)",
+                                 "torch.linear(x * 0.1 + 100, w * 0.01 + 1)"}) {
+    EXPECT_TRUE(MatchesTorch("torch.layer_norm(" + rows + ", [16])", inputs, {.atol = 2e-2})) << rows;
+  }
+  EXPECT_TRUE(MatchesTorch("torch.layer_norm(torch.conv1d(x, w), [32])",
+                           {"x:float32[n,8,32] = -111.5", "w:const float32[8,8,1]"}, {.atol = 5e-2}));
+}
+
+TEST(LayerNormKernel, TakesEmptyRows) {
+  EXPECT_TRUE(MatchesTorch("torch.layer_norm(x, [x.size(1)])", {"x:float32[n,m]"}));
+}
+
+TEST(LayerNormKernel, IsPlainOnLearnedFeatures) {
+  EXPECT_THAT(
+      ExportOf("torch.layer_norm(torch.conv1d(x, w).relu().mT, [8])", {"x:float32[n,8,m]", "w:const float32[8,8,1]"})
+          .ops,
+      Not(Contains("Sub")));
+}
+
+TEST(SigmoidKernel, HasExactTailsWhereTheyShow) {
+  for (const std::string program :
+       {"x.sigmoid().log()", "x.sigmoid() / x.sigmoid().flip(0)", "(x.sigmoid() * 2).t().rsqrt()", "x.sigmoid() > 0",
+        "x.sigmoid() * 1e12", "x.sigmoid() ** 0.1", "x.clamp(max=-18.).sigmoid().sort(stable=True)[1]",
+        "y = x.sigmoid()\nfor i in range(x.size(0)):\n  y = y * 0.5\nreturn y.log()",
+        "(x.sigmoid() if x.size(0) > 3 else x.abs()).log()"}) {
+    EXPECT_TRUE(MatchesTorch(program, {"x:float32[n] = -40, -20, -16, -30, 3, 17.5, nan"})) << program;
+  }
+}
+
+TEST(SigmoidKernel, IsPlainElsewhere) {
+  const std::vector<std::string> inputs = {"x:float32[n,8]", "w:const float32[8,8]"};
+  for (const std::string program : {"x.sigmoid()", "x.sigmoid() > 0.5", "torch.linear(torch.silu(x), w).log()"}) {
+    EXPECT_THAT(ExportOf(program, inputs).ops, Contains("Sigmoid")) << program;
+  }
+}
+
+TEST(TanhKernel, NeverPassesOneWhereThatShows) {
+  EXPECT_TRUE(MatchesTorch("(1 - x.tanh() ** 2).sqrt(), x.tanh().acos(), x.tanh().abs() <= 1",
+                           {"x:float32[n,999] in -10..10"}, {.atol = 1e-3}));
+}
+
+TEST(MaxPoolKernel, KeepsInfinitiesAndNaNs) {
+  for (const std::string dtype : {"float16", "float32", "float64"}) {
+    EXPECT_TRUE(
+        MatchesTorch("torch.max_pool1d(x, [2]), torch.max_pool2d(x, [1, 3], [1, 1], [0, 1]), "
+                     "torch.max_pool1d(x[:, :, :2], [2])",
+                     {"x:" + dtype + "[n,2,10] = -inf, -inf, nan, 1, 1, nan, inf, 2, -inf, 3"}));
+  }
+}
+
+TEST(MaxPoolKernel, KeepsWhatTheModelMakesAfterALayer) {
+  const std::vector<std::string> inputs = {"x:float32[n,2,6]", "w:const float32[2,2,1]"};
+  EXPECT_TRUE(MatchesTorch("torch.max_pool1d(torch.conv1d(x, w).masked_fill(x < 1, -float('inf')), [2])", inputs));
+  EXPECT_TRUE(MatchesTorch("torch.max_pool1d(torch.conv1d(x, w).relu().log(), [2])", inputs));
+  EXPECT_TRUE(MatchesTorch("torch.max_pool1d(torch.conv1d(x, w)[:, :, :1], [2], [1], [1], [2])", inputs));
+  EXPECT_THAT(ExportOf("torch.max_pool1d(torch.conv1d(x, w).relu(), [2])", inputs).ops,
+              ElementsAre("Conv", "Relu", "MaxPool"));
+}
+
+TEST(IntegerReductions, AreExactAndWrapAround) {
+  for (const int opset : {11, 20}) {
+    EXPECT_TRUE(
+        MatchesTorch("y = x * 1000003 * 1000003 + 1\nreturn y.sum(), y.sum(0), y.sum(-1, True), y.prod(), y.prod(1)",
+                     {"x:int64[n,m] in -9000000..9000000"}, {.opset = opset}));
+    EXPECT_TRUE(MatchesTorch("x.sum(dtype=torch.int32), x.prod(0, dtype=torch.int32), x.prod(dtype=torch.uint8)",
+                             {"x:int32[n,5] in 1000000001..2000000001"}, {.opset = opset}));
+  }
+  EXPECT_TRUE(MatchesTorch("y = x * 1000003 * 1000003 + 1\nreturn torch.einsum('ij,kl->ik', [y, y]), y[:, :3].trace()",
+                           {"x:int64[3,4] in -9000000..9000000"}));
+}
+
+TEST(IntegerReductions, CountWithOneNode) {
+  EXPECT_THAT(ExportOf("(x > 0).sum(1)", {"x:float32[n,m]"}).ops, ElementsAre("Greater", "Cast", "ReduceSum"));
+}
+
+TEST(HalfKernels, RoundBeforeAJump) {
+  EXPECT_TRUE(
+      MatchesTorch("(x * 255).to(torch.uint8), (x * 25.3 + 0.5).floor().long(), (x * 60000).isinf(), "
+                   "(x / 0.7 == (x / 0.7).amax(1, True)), (x[0, 0] * 255).long()",
+                   {"x:float16[n,999] in 0..1.2"}));
+}
+
+TEST(SplitToSequenceKernel, IsReplacedForDTypesThatItLacks) {
+  for (const std::string dtype : {"bool", "uint8"}) {
+    EXPECT_TRUE(MatchesTorch("x.unbind(0), x.split(2, 1), x.chunk(3)", {"x:" + dtype + "[n,m]"}));
+  }
+}
+
+}  // namespace
+}  // namespace tsonnx::testing
