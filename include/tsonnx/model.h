@@ -28,7 +28,8 @@ struct SaveOptions {
 // An exported model. It shares its weights with the module that it came from, so save it before they change.
 class TSONNX_API Model {
  public:
-  // Existing files are replaced only once the new ones are whole.
+  // The model at `path` is at all times the old one or the new one, whole, and keeps its mode and owner. An archive or
+  // a checkpoint is never replaced.
   absl::Status Save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
 
   // These two hold at most 2 GB. To call ToProto, include <onnx/onnx_pb.h> and link ONNX.

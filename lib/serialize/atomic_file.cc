@@ -1,6 +1,7 @@
 #include "lib/serialize/atomic_file.h"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -8,7 +9,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
-#include <functional>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -22,35 +22,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr mode_t kNewFileMode = 0666;  // less the umask
 constexpr const char* kOwnDescriptors = "/proc/self/fd/";
-
-// Tries hidden names beside `target` until `create` finds one free. Gives an empty path, with errno set, on failure.
-fs::path CreateBeside(const fs::path& target, const std::function<bool(const fs::path&)>& create) {
-  for (int attempt = 0;; ++attempt) {
-    fs::path name = target.parent_path() / absl::StrCat(".tsonnx-", getpid(), "-", attempt, ".tmp");
-    if (create(name)) return name;
-    if (errno != EEXIST) return {};
-  }
-}
 
 }  // namespace
 
-AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
+AtomicFile::AtomicFile(fs::path path, const std::optional<FileAccess>& access) : path_(std::move(path)) {
   struct stat existing{};
   const bool exists = stat(path_.c_str(), &existing) == 0;
   if (exists && !S_ISREG(existing.st_mode)) {
+    is_seekable_ = false;
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
-    Check(descriptor_ >= 0);
+    CheckWrite(descriptor_ >= 0, path_);
     return;
   }
-  Check(exists ? access(path_.c_str(), W_OK) == 0 : errno == ENOENT && path_.has_filename());
-  std::error_code error;
-  target_ = exists ? fs::canonical(path_, error) : fs::absolute(path_, error);
-  Check(!error);
-  OpenTemporary();
-  // Some file systems have no modes, and the file is as good without.
-  if (exists) fchmod(descriptor_, existing.st_mode & ACCESSPERMS);
+  CheckWrite(exists ? ::access(path_.c_str(), W_OK) == 0 : errno == ENOENT && path_.has_filename(), path_);
+  OpenTemporary(CreationMode(access));
+  if (access) access->GiveTo(descriptor_);
 }
 
 AtomicFile::~AtomicFile() {
@@ -58,25 +45,20 @@ AtomicFile::~AtomicFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void AtomicFile::OpenTemporary() {
-#ifdef O_TMPFILE
-  if (access(kOwnDescriptors, X_OK) == 0) {
-    descriptor_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
-    if (descriptor_ >= 0) return;
+void AtomicFile::OpenTemporary(mode_t mode) {
+  const fs::path folder = fs::absolute(path_).parent_path();
+  if (access(kOwnDescriptors, X_OK) == 0) descriptor_ = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+  for (int attempt = 0; descriptor_ < 0; ++attempt) {
+    fs::path name = folder / absl::StrCat(".tsonnx-", getpid(), "-", attempt, ".tmp");
+    descriptor_ = open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    CheckWrite(descriptor_ >= 0 || errno == EEXIST, path_);
+    if (descriptor_ >= 0) temporary_ = std::move(name);
   }
-#endif
-  temporary_ = CreateBeside(target_, [&](const fs::path& name) {
-    descriptor_ = open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
-    return descriptor_ >= 0;
-  });
-  Check(!temporary_.empty());
 }
 
-void AtomicFile::Reserve([[maybe_unused]] uint64_t size) {
-#ifdef __linux__
-  if (target_.empty() || fallocate(descriptor_, 0, 0, static_cast<off_t>(size)) == 0) return;
-  Check(errno != ENOSPC && errno != EDQUOT && errno != EFBIG);
-#endif
+void AtomicFile::Reserve(uint64_t size) {
+  if (!is_seekable_ || fallocate(descriptor_, 0, 0, static_cast<off_t>(size)) == 0) return;
+  CheckWrite(errno != ENOSPC && errno != EDQUOT && errno != EFBIG, path_);
 }
 
 // One call for many runs lets the kernel fill its cache in large units.
@@ -87,7 +69,7 @@ void AtomicFile::Write(uint64_t offset, std::span<const std::span<const std::byt
     const auto count = static_cast<int>(std::min<size_t>(rest.size(), IOV_MAX));
     const ssize_t result = is_seekable() ? pwritev(descriptor_, rest.data(), count, static_cast<off_t>(offset))
                                          : writev(descriptor_, rest.data(), count);
-    Check(result >= 0 || errno == EINTR);
+    CheckWrite(result >= 0 || errno == EINTR, path_);
     size_t written = std::max<ssize_t>(result, 0);
     offset += written;
     for (; !rest.empty() && written >= rest.front().iov_len; rest = rest.subspan(1)) written -= rest.front().iov_len;
@@ -97,27 +79,32 @@ void AtomicFile::Write(uint64_t offset, std::span<const std::span<const std::byt
   }
 }
 
-void AtomicFile::Finish() {
-  if (!target_.empty() && temporary_.empty()) {
-    const std::string nameless = absl::StrCat(kOwnDescriptors, descriptor_);
-    temporary_ = CreateBeside(target_, [&](const fs::path& name) {
-      return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
-    });
-    Check(!temporary_.empty());
+// The first call shares the blocks where the file system can. The second works on any.
+void AtomicFile::CopyFrom(const AtomicFile& source) {
+  constexpr size_t kStep = size_t{1} << 30;
+  for (off_t offset = 0;;) {
+    ssize_t copied = copy_file_range(source.descriptor_, &offset, descriptor_, nullptr, kStep, 0);
+    if (copied <= 0) copied = sendfile(descriptor_, source.descriptor_, &offset, kStep);
+    if (copied == 0) return;
+    CheckWrite(copied > 0 || errno == EINTR, path_);
   }
-  Check(close(std::exchange(descriptor_, -1)) == 0);
 }
 
-void AtomicFile::Publish() {
-  if (target_.empty()) return;
-  Check(rename(temporary_.c_str(), target_.c_str()) == 0);
+void AtomicFile::Publish(const fs::path& staging) {
+  if (is_seekable_ && temporary_.empty()) {
+    const std::string nameless = absl::StrCat(kOwnDescriptors, descriptor_);
+    CheckWrite(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, staging.c_str(), AT_SYMLINK_FOLLOW) == 0, path_);
+    temporary_ = staging;
+  }
+  CheckWrite(close(std::exchange(descriptor_, -1)) == 0, path_);
+  if (is_seekable_) CheckWrite(rename(temporary_.c_str(), path_.c_str()) == 0, path_);
   temporary_.clear();
 }
 
-void AtomicFile::Check(bool succeeded) const {
+void CheckWrite(bool succeeded, const fs::path& path) {
   if (succeeded) return;
   const std::string cause = std::generic_category().message(errno);
-  ir::Refuse("cannot write ", path_.string(), ": ", cause);
+  ir::Refuse("cannot write ", path.string(), ": ", cause);
 }
 
 }  // namespace tsonnx::serialize

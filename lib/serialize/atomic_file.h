@@ -3,37 +3,43 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
+
+#include "lib/serialize/file_access.h"
 
 namespace tsonnx::serialize {
 
 // A file that takes the place of `path` only when it is published. Where the system allows, it has no name until then,
-// so that not even a killed process leaves anything behind. A device or pipe at `path` is simply written to.
-// Every failure is a refusal that names the path and the cause.
+// so that not even a killed process leaves anything behind. A device or pipe at `path` is simply written to, and a link
+// to anything else is replaced. Every failure is a refusal that names the path and the cause.
 class AtomicFile {
  public:
-  explicit AtomicFile(std::filesystem::path path);
+  // Without `access`, the file is as the umask makes it.
+  AtomicFile(std::filesystem::path path, const std::optional<FileAccess>& access);
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void Reserve(uint64_t size);  // finds a full disk before anything is written
   // A seekable file takes its bytes in any order, and from several threads. Any other takes them in order.
-  bool is_seekable() const { return !target_.empty(); }
+  bool is_seekable() const { return is_seekable_; }
   void Write(uint64_t offset, std::span<const std::span<const std::byte>> runs) const;
+  void CopyFrom(const AtomicFile& source);  // both are seekable
 
-  // Two steps, so that several files can pass all that may fail before any of them replaces another.
-  void Finish();
-  void Publish();
+  // On its way the file may take the name `staging`, which must be free and in the same folder.
+  void Publish(const std::filesystem::path& staging);
 
  private:
-  void OpenTemporary();
-  void Check(bool succeeded) const;
+  void OpenTemporary(mode_t mode);
 
-  std::filesystem::path path_;       // as the user gave it
-  std::filesystem::path target_;     // behind any links; empty for a device or pipe
+  std::filesystem::path path_;
   std::filesystem::path temporary_;  // empty while the file has no name
   int descriptor_ = -1;
+  bool is_seekable_ = true;
 };
+
+// Refuses with the cause that errno holds.
+void CheckWrite(bool succeeded, const std::filesystem::path& path);
 
 }  // namespace tsonnx::serialize

@@ -1,54 +1,23 @@
 #include "lib/serialize/save.h"
 
-#include <pthread.h>
-
-#include <csignal>
-#include <deque>
 #include <functional>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "lib/serialize/atomic_file.h"
+#include "lib/serialize/destination.h"
 #include "lib/serialize/layout.h"
 
 namespace tsonnx::serialize {
 namespace {
 
-struct PlannedFile {
-  std::filesystem::path path;
-  BytePlan contents;
-};
-
-// Holds back the signals that end a process, on this thread, while it lives.
-class Uninterrupted {
- public:
-  Uninterrupted() {
-    sigset_t held;
-    sigemptyset(&held);
-    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) sigaddset(&held, number);
-    pthread_sigmask(SIG_BLOCK, &held, &before_);
-  }
-  ~Uninterrupted() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-  Uninterrupted(const Uninterrupted&) = delete;
-  Uninterrupted& operator=(const Uninterrupted&) = delete;
-
- private:
-  sigset_t before_{};
-};
-
-// The model comes last, so that it never appears before its data.
-std::vector<PlannedFile> Plan(const ir::Model& model, const std::filesystem::path& path, const SaveOptions& options) {
-  std::vector<PlannedFile> files;
+// The data is empty if the model is one file.
+FilePair Plan(const ir::Model& model, const std::string& data_file_name, const SaveOptions& options) {
   if (!options.external_data) {
-    files.push_back({path, PlanOneFile(model, options.content)});
-    if (files.back().contents.size() <= kMaxModelFileSize) return files;
-    files.clear();
+    BytePlan whole = PlanOneFile(model, options.content);
+    if (whole.size() <= kMaxModelFileSize) return {.model = std::move(whole)};
   }
-  const std::filesystem::path data_path = ExternalDataPath(path);
-  FilePair pair = PlanTwoFiles(model, data_path.filename().string(), options.content);
-  if (pair.data.size() > 0) files.push_back({data_path, std::move(pair.data)});
-  files.push_back({path, std::move(pair.model)});
-  return files;
+  return PlanTwoFiles(model, data_file_name, options.content);
 }
 
 }  // namespace
@@ -56,33 +25,33 @@ std::vector<PlannedFile> Plan(const ir::Model& model, const std::filesystem::pat
 std::filesystem::path ExternalDataPath(const std::filesystem::path& path) { return path.string() + ".data"; }
 
 Saved Save(const ir::Model& model, const std::filesystem::path& path, const SaveOptions& options) {
-  const std::vector<PlannedFile> planned = Plan(model, path, options);
-  std::deque<AtomicFile> files;
-  uint64_t total = 0;
-  for (const PlannedFile& file : planned) {
-    files.emplace_back(file.path).Reserve(file.contents.size());
-    total += file.contents.size();
+  Destination destination(path);
+  const FilePair planned = Plan(model, destination.data_path().filename(), options);
+  const bool has_data = planned.data.size() > 0;
+  std::vector<std::pair<AtomicFile*, const BytePlan*>> files;
+  if (has_data) {
+    const auto graph_for = [&](const std::string& name) { return PlanTwoFiles(model, name, options.content).model; };
+    files.emplace_back(&destination.AddData(graph_for), &planned.data);
   }
+  files.emplace_back(&destination.graph(), &planned.model);
+  for (const auto& [file, contents] : files) file->Reserve(contents->size());
 
+  const uint64_t total = planned.model.size() + planned.data.size();
   uint64_t written = 0;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const BytePlan& contents = planned[i].contents;
-    const auto write = std::bind_front(&AtomicFile::Write, &files[i]);
+  for (const auto& [file, contents] : files) {
+    const auto write = std::bind_front(&AtomicFile::Write, file);
     const auto report = [&](uint64_t done) {
       if (options.progress) options.progress(written + done, total);
     };
-    if (files[i].is_seekable()) {
-      contents.Scatter(write, report);
+    if (file->is_seekable()) {
+      contents->Scatter(write, report);
     } else {
-      contents.Stream(write, report);
+      contents->Stream(write, report);
     }
-    written += contents.size();
+    written += contents->size();
   }
-
-  const Uninterrupted uninterrupted;
-  for (AtomicFile& file : files) file.Finish();
-  for (AtomicFile& file : files) file.Publish();
-  return {.bytes = total, .data_path = planned.size() > 1 ? planned.front().path : ""};
+  destination.Commit();
+  return {.bytes = total, .data_path = has_data ? destination.data_path() : ""};
 }
 
 }  // namespace tsonnx::serialize

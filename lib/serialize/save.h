@@ -26,8 +26,8 @@ struct Saved {
 // Where the weights of the model at `path` go when they are external: "model.onnx.data".
 std::filesystem::path ExternalDataPath(const std::filesystem::path& path);
 
-// Writes the model to `path`; over 2 GB, or on request, its weights go to one aligned file beside it. Existing files
-// are replaced only once the new ones are whole. Refuses, naming the file and the cause, when it cannot write.
+// Writes the model to `path`; over 2 GB, or on request, its weights go to one aligned file beside it. See
+// destination.h for how an existing model is replaced. Refuses, naming the file and the cause, when it cannot write.
 Saved Save(const ir::Model& model, const std::filesystem::path& path, const SaveOptions& options = {});
 
 }  // namespace tsonnx::serialize

@@ -19,6 +19,7 @@ namespace tsonnx::testing {
 namespace {
 
 namespace fs = std::filesystem;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 using ::testing::UnorderedElementsAre;
@@ -97,6 +98,47 @@ TEST_F(Save, GoesThroughALinkAndKeepsTheMode) {
   EXPECT_TRUE(fs::is_symlink(folder_ / "link"));
   EXPECT_TRUE(Contents(path_) == BytesOf(model_));
   EXPECT_EQ(fs::status(path_).permissions(), fs::perms::owner_all);
+}
+
+TEST_F(Save, GivesTheDataTheModeAndOwnerOfTheModel) {
+  const uid_t owner = geteuid() == 0 ? 1234 : geteuid();
+  const gid_t group = geteuid() == 0 ? 5678 : getegid();
+  ASSERT_EQ(chown(path_.c_str(), owner, group), 0);
+  ASSERT_EQ(chmod(path_.c_str(), 0640), 0);
+  serialize::Save(model_, path_, {.external_data = true});
+  for (const fs::path& file : {path_, serialize::ExternalDataPath(path_)}) {
+    struct stat status{};
+    ASSERT_EQ(stat(file.c_str(), &status), 0);
+    EXPECT_THAT((std::vector{status.st_uid, status.st_gid, status.st_mode & ACCESSPERMS}),
+                ElementsAre(owner, group, 0640));
+  }
+}
+
+TEST_F(Save, RemovesOnlyTheDataOfTheModelThatItReplaces) {
+  std::ofstream(folder_ / "model.onnx.data") << "notes";
+  serialize::Save(model_, path_);
+  EXPECT_EQ(Contents(folder_ / "model.onnx.data"), "notes");
+  serialize::Save(model_, path_, {.external_data = true});
+  serialize::Save(model_, path_, {.external_data = true});
+  EXPECT_THAT(Files(), UnorderedElementsAre("model.onnx", "model.onnx.data"));
+  serialize::Save(model_, path_);
+  EXPECT_THAT(Files(), UnorderedElementsAre("model.onnx"));
+}
+
+TEST_F(Save, NeverWritesDataThroughALink) {
+  std::ofstream(folder_ / "other.data") << "other";
+  fs::create_symlink("other.data", folder_ / "model.onnx.data");
+  fs::create_symlink("model.onnx", folder_ / "latest.onnx");
+  EXPECT_EQ(serialize::Save(model_, folder_ / "latest.onnx", {.external_data = true}).data_path,
+            folder_ / "model.onnx.data");
+  EXPECT_FALSE(fs::is_symlink(folder_ / "model.onnx.data"));
+  EXPECT_EQ(Contents(folder_ / "other.data"), "other");
+}
+
+TEST_F(Save, TakesTheLongestName) {
+  const fs::path path = folder_ / std::string(250, 'm');
+  for (int i = 0; i < 2; ++i) serialize::Save(model_, path, {.external_data = true});
+  EXPECT_EQ(Files().size(), 3);
 }
 
 TEST_F(Save, LeavesNothingWhenAbandonedAtTheLastByte) {
