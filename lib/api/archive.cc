@@ -12,6 +12,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "lib/api/archive_check.h"
 #include "lib/api/failure.h"
 
 namespace tsonnx::api {
@@ -99,11 +100,7 @@ void MoveToCpu(const torch::jit::Module& root) {
   }
 }
 
-}  // namespace
-
-torch::jit::Module LoadArchive(const fs::path& path) {
-  RequireZip(path);
-  RequireTorchScript(path);
+torch::jit::Module Unpickle(const fs::path& path) {
   try {
     torch::jit::Module module = torch::jit::load(path.string(), at::Device(at::kCPU));
     MoveToCpu(module);
@@ -116,6 +113,26 @@ torch::jit::Module LoadArchive(const fs::path& path) {
     }
     Reject(path, absl::StrCat("it is damaged or unsupported (", summary, ")"));
   }
+}
+
+template <typename Step>
+auto RejectDamage(const fs::path& path, const Step& check) {
+  try {
+    return check();
+  } catch (const std::exception& exception) {
+    Reject(path, absl::StrCat("it is damaged (", Summarize(exception), ")"), "copy or download it again");
+  }
+}
+
+}  // namespace
+
+torch::jit::Module LoadArchive(const fs::path& path) {
+  RequireZip(path);
+  RequireTorchScript(path);
+  std::future<void> tensors_checked = RejectDamage(path, [&] { return CheckRecords(path); });
+  absl::StatusOr<torch::jit::Module> module = Catching([&] { return Unpickle(path); });
+  RejectDamage(path, [&] { tensors_checked.get(); });  // first, since damage would explain a failure to load
+  return Check(std::move(module));
 }
 
 StoredExamples LoadStoredExamples(const fs::path& path) {

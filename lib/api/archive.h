@@ -8,6 +8,7 @@
 namespace tsonnx::api {
 
 // Onto the CPU. Refuses anything but a TorchScript archive, saying what it is instead, before any of it is unpickled.
+// Also refuses one that is damaged.
 torch::jit::Module LoadArchive(const std::filesystem::path& path);
 
 // The inputs that each method was traced with; none if the module was scripted.

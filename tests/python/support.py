@@ -1,4 +1,5 @@
 import io
+import zipfile
 
 import onnx
 import onnxruntime
@@ -27,6 +28,16 @@ def run(proto, **feeds):
     session = onnxruntime.InferenceSession(proto.SerializeToString(), options)
     results = session.run(None, {name: torch.as_tensor(value).numpy() for name, value in feeds.items()})
     return [torch.from_numpy(result) for result in results]
+
+
+def rewrite(path, change):
+    """`change(name, contents)` gives each record's new contents, or None to drop it."""
+    with zipfile.ZipFile(path) as file:
+        records = {name: change(name, file.read(name)) for name in file.namelist()}
+    with zipfile.ZipFile(path, "w") as file:
+        for name, contents in records.items():
+            if contents is not None:
+                file.writestr(name, contents)
 
 
 def names(entries):

@@ -1,25 +1,17 @@
 """Archives from other machines, older releases and later processing export as they are."""
 
+import re
 import zipfile
+from pathlib import Path
 
 import onnx
 import pytest
 import torch
 from torch import nn
 
-from support import run
+from support import rewrite, run
 
 X = torch.arange(6.0).view(2, 3)
-
-
-def rewrite(path, change):
-    """`change(name, contents)` gives each record's new contents, or None to drop it."""
-    with zipfile.ZipFile(path) as file:
-        records = {name: change(name, file.read(name)) for name in file.namelist()}
-    with zipfile.ZipFile(path, "w") as file:
-        for name, contents in records.items():
-            if contents is not None:
-                file.writestr(name, contents)
 
 
 def export(cli, *words):
@@ -75,3 +67,13 @@ def test_a_frozen_archive(cli, traced):
     torch.jit.freeze(torch.jit.trace(model, X[None]) if traced else torch.jit.script(model)).save("model.pt")
     batch = torch.randn(4, 2, 3)
     torch.testing.assert_close(run(export(cli, "-i", "x:[-1, 2, 3]"), x=batch)[0], model(batch))
+
+
+def test_an_archive_saved_without_crcs(cli):
+    torch.jit.script(nn.Linear(3, 2)).save("model.pt")
+    data = bytearray(Path("model.pt").read_bytes())
+    for header in re.finditer(b"PK\1\2", data):
+        data[header.start() + 16 : header.start() + 20] = bytes(4)
+    Path("model.pt").write_bytes(data)
+    assert {info.CRC for info in zipfile.ZipFile("model.pt").infolist()} == {0}
+    export(cli, "-i", "2x3")

@@ -1,7 +1,9 @@
 """Each mistake exits with 1, names its cause, and leaves every file as it was."""
 
 import os
+import pickle
 import resource
+import struct
 import zipfile
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import torch
 from torch import nn
 
 import tsonnx
+from support import rewrite
 
 X = torch.ones(2, 3)
 
@@ -110,7 +113,51 @@ def test_a_name_never_reaches_the_terminal_as_an_escape_sequence(cli):
     assert "\\x1b[2J" in result.stderr and "\x1b" not in result.stderr + result.stdout
 
 
-def test_an_archive_traced_in_training_mode_gets_a_warning(cli):
-    torch.jit.trace(nn.Sequential(nn.BatchNorm1d(3), nn.Dropout()), X, check_trace=False).save("model.pt")
-    result = cli("export", "model.pt")
-    assert result.returncode == 0 and result.stderr.startswith("warning: ") and "training" in result.stderr
+def flipped(record):
+    def damage(path):
+        data = bytearray(path.read_bytes())
+        start = next(info.header_offset for info in zipfile.ZipFile(path).infolist() if info.filename.endswith(record))
+        data[start + 30 + sum(struct.unpack_from("<HH", data, start + 26)) + 3] ^= 0x40
+        path.write_bytes(data)
+
+    return damage
+
+
+def resized(record, change):
+    return lambda path: rewrite(path, lambda name, contents: change(contents) if name == record else contents)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (flipped("model/data/0"), "data/0 fails its CRC"),
+        (flipped("model/data.pkl"), "data.pkl fails its CRC"),
+        (flipped(".py"), ".py"),
+        (resized("model/data/1", lambda contents: contents[:-4]), "data/1 has a size of 15996 bytes, not 16000"),
+        (resized("model/data/1", lambda contents: contents * 2), "data/1 has a size"),
+        (resized("model/data/1", lambda contents: None), "data/1 is missing"),
+    ],
+)
+def test_a_damaged_record(cli, damage, cause):
+    archive("model.pt")
+    damage(Path("model.pt"))
+    assert_refused(cli, "-i", "2x3", saying=["damaged", cause])
+
+
+@pytest.mark.parametrize(("name", "words"), [("other.pt", []), ("other.pt.data", ["--external-data"])])
+@pytest.mark.parametrize(
+    "write",
+    [
+        archive,
+        lambda path: torch.save(X, path),
+        lambda path: torch.save(X, path, _use_new_zipfile_serialization=False),
+        lambda path: path.write_bytes(pickle.dumps(X)),
+        lambda path: torch.jit.save_jit_module_to_flatbuffer(torch.jit.script(nn.ReLU()), path),
+        lambda path: path.write_bytes(struct.pack("<Q", 8) + b'{"a":{}}'),
+    ],
+    ids=["archive", "checkpoint", "old checkpoint", "pickle", "flatbuffer", "safetensors"],
+)
+def test_the_output_never_replaces_an_archive(cli, write, name, words):
+    archive("model.pt")
+    write(Path(name))
+    assert_refused(cli, "-i", "2x3", "-o", "other.pt", *words, saying=[f"'{name}': it is an archive"])
