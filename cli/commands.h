@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tsonnx/diagnostic.h>
+#include <tsonnx/mode.h>
 #include <tsonnx/verify.h>
 
 #include <nlohmann/json.hpp>
@@ -20,6 +21,7 @@ struct Flags {
   std::vector<std::string> inputs;
   std::vector<std::string> output_names;
   std::vector<std::string> libraries;
+  Mode mode = Mode::kUnspecified;
   int opset = 20;
   bool external_data = false;
   bool export_params = true;

@@ -1,16 +1,20 @@
 #include <tsonnx/export.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <fstream>
 #include <iostream>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "lib/api/failure.h"
 #include "lib/api/job.h"
 #include "lib/ir/deferred.h"
+#include "lib/torchscript/origins.h"
 #include "lib/verify/verify.h"
 
 namespace tsonnx::cli {
@@ -32,7 +36,8 @@ ExportOptions OptionsFrom(const Flags& flags) {
                         .optimize = flags.optimize,
                         .stft_as_convolution = flags.stft_as_convolution,
                         .strict = flags.strict,
-                        .source_lines = flags.source_lines};
+                        .source_lines = flags.source_lines,
+                        .mode = flags.mode};
   for (const std::string& spec : flags.inputs) options.inputs.push_back(Input::Spec(spec));
   if (flags.dump) {
     options.dump = [folder = fs::path(*flags.dump), count = 0](std::string_view stage, std::string_view text) mutable {
@@ -42,6 +47,15 @@ ExportOptions OptionsFrom(const Flags& flags) {
     };
   }
   return options;
+}
+
+// Any other ending is part of the name, as in "net_0.5".
+fs::path DefaultOutput(fs::path archive) {
+  constexpr std::array kSuffixes = {".bin", ".ckpt",   ".jit",         ".pt", ".pth",
+                                    ".ptl", ".script", ".torchscript", ".ts", ".zip"};
+  if (std::ranges::count(kSuffixes, absl::AsciiStrToLower(archive.extension().string())) > 0)
+    archive.replace_extension();
+  return archive += ".onnx";
 }
 
 // A signal abandons the save between two chunks, so that it can clean up after itself.
@@ -82,15 +96,27 @@ void TellInterface(const ir::Model& model, Outcome& outcome) {
   for (const ir::OutputDeclaration& output : model.outputs) tell("output", output.name, output.type);
 }
 
+void TellIfTraced(const api::Job& job, Outcome& outcome) {
+  const bool traced = torchscript::HoldsTrace(*job.program.graph);
+  outcome.facts["traced"] = traced;
+  if (!traced) return;
+  outcome.Line("note: a traced archive is exported as it is, and verified only against what it holds");
+  outcome.Line("  a size or a branch that tracing baked in may differ from the original model");
+}
+
 }  // namespace
 
 void RunExport(const Flags& flags, Outcome& outcome) {
   const Model model = api::Check(Export(flags.archive, OptionsFrom(flags)));
   outcome.warnings = model.warnings();
-  if (flags.verify) Tell(api::Check(Verify(model, flags.tolerances)), outcome);
+  const api::Job& job = api::Access::Impl(model).job;
+  if (flags.verify) {
+    Tell(api::Check(Verify(model, flags.tolerances)), outcome);
+    if (job.has_dropout) outcome.Line("  dropout is random, so both sides ran without it");
+  }
   if (!outcome.errors.empty()) return;
 
-  const fs::path path = flags.onnx.empty() ? fs::path(flags.archive).replace_extension(".onnx") : fs::path(flags.onnx);
+  const fs::path path = flags.onnx.empty() ? DefaultOutput(flags.archive) : fs::path(flags.onnx);
   Save(model, path, flags.external_data);
   size_t nodes = 0;
   ir::ForEachNode(api::Access::Impl(model).graph->main,
@@ -101,12 +127,18 @@ void RunExport(const Flags& flags, Outcome& outcome) {
                         {"opset", flags.opset},
                         {"assumptions", ToJson(model.assumptions())}});
   TellInterface(*api::Access::Impl(model).graph, outcome);
+  for (const Diagnostic& assumption : model.assumptions()) {
+    absl::StrAppend(&outcome.text, Format(assumption, "assumption"), "\n");
+  }
+  TellIfTraced(job, outcome);
 }
 
 void RunVerify(const Flags& flags, Outcome& outcome) {
   VerifyOptions options = flags.tolerances;
   options.file = flags.onnx;
-  Tell(verify::VerifyFile(api::JobForArchive(flags.archive, OptionsFrom(flags)), options), outcome);
+  const api::Job job = api::JobForArchive(flags.archive, OptionsFrom(flags));
+  Tell(verify::VerifyFile(job, options), outcome);
+  TellIfTraced(job, outcome);
 }
 
 }  // namespace tsonnx::cli

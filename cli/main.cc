@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <map>
 #include <new>
 
 #include "cli/commands.h"
@@ -35,6 +36,13 @@ void AddInputs(CLI::App& command, Flags& flags) {
           "-i,--input", [&flags](const std::string& spec) { flags.inputs.push_back(spec); },
           "One for each argument, in order: 'image:float32[batch=1,3,224,224]'. A named axis is dynamic")
       ->trigger_on_parse();
+  const std::map<std::string, Mode> modes = {
+      {"eval", Mode::kEval}, {"training", Mode::kTraining}, {"preserve", Mode::kPreserve}};
+  command
+      .add_option_function<std::string>(
+          "--mode", [&flags, modes](const std::string& name) { flags.mode = modes.at(name); },
+          "How dropout and norms act. By default as in eval mode, and a trace made in training mode is refused")
+      ->check(CLI::IsMember(modes));
   command.add_option("--rtol", flags.tolerances.rtol, "Relative tolerance when verifying")
       ->capture_default_str()
       ->check(CLI::NonNegativeNumber);

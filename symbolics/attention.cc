@@ -65,7 +65,6 @@ struct Attended {
 };
 
 Attended Attend(Call& call, bool grouped) {
-  if (!call.scalar("dropout_p").Is(0)) WarnOfDropout(call);
   const DType given = call.tensor("query").dtype();
   // Scores in bfloat16 are too coarse for a softmax, and a float32 mask may hold values that a half cannot.
   const DType least = given == kBFloat16 ? kFloat32 : given;
@@ -78,7 +77,8 @@ Attended Attend(Call& call, bool grouped) {
   const Tensor key = per_head("key");
   const auto [bias, live] = MaskingOf(call, query, key);
   const Tensor weights =
-      AttentionWeights(query, key, call.has("scale") ? call.scalar("scale") : DefaultScale(query), bias);
+      Dropout(AttentionWeights(query, key, call.has("scale") ? call.scalar("scale") : DefaultScale(query), bias),
+              call.scalar("dropout_p"));
   const auto finish = [&](const Tensor& x) { return Cast(live ? x * *live : x, given); };
   return {finish(MatrixProduct(weights, per_head("value"))), finish(weights)};
 }

@@ -78,11 +78,9 @@ Tensor UseRunningStatistics(Call& call) {
 // A file keeps no state, so what the running statistics become is left out. Reading them afterwards is refused.
 void AbandonRunningStatistics(Call& call) {
   if (!call.has("running_mean") && !call.has("running_var")) return;
-  const std::string hint = "call model.eval() before tracing";
-  Warn(call, "this normalization is in training mode: it uses each input's statistics, and the file updates none",
-       hint);
-  const Poison updated{std::make_shared<const ir::Diagnostic>(
-      ir::Diagnostic{.reason = "running statistics are read after an update in training mode", .hint = hint})};
+  NoteTrainingMode(call);
+  const Poison updated{std::make_shared<const ir::Diagnostic>(ir::Diagnostic{
+      .reason = "running statistics are read after an update in training mode", .hint = "export it in eval mode"})};
   for (const std::string_view name : {"running_mean", "running_var"}) {
     if (call.has(name)) call.Overwrite(name, updated);
   }

@@ -4,6 +4,7 @@
 #include <torch/csrc/jit/api/module.h>
 #include <tsonnx/custom.h>
 #include <tsonnx/diagnostic.h>
+#include <tsonnx/mode.h>
 #include <tsonnx/model.h>
 
 #include <cstdint>
@@ -48,8 +49,8 @@ class TSONNX_API Input {
 
 // Later releases add fields at the end, so set these by name.
 struct ExportOptions {
-  std::vector<Input> inputs;  // in argument order; if empty, those that a traced module has stored
-  std::string method = "forward";
+  std::vector<Input> inputs;       // in argument order; if empty, those that a traced module has stored
+  std::string method = "forward";  // which comes with the module's hooks, as a call does
 
   // These name the flattened values, from the first on.
   std::vector<std::string> input_names;
@@ -74,6 +75,8 @@ struct ExportOptions {
 
   // Gets the graph after each stage, in ONNX's text form.
   std::function<void(std::string_view stage, std::string_view text)> dump;
+
+  Mode mode = Mode::kUnspecified;
 };
 
 TSONNX_API absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptions& options = {});

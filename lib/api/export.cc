@@ -77,11 +77,14 @@ void Rewrite(ir::Model& model, const ExportOptions& options) {
                               .after_pass = dump});
 }
 
-// The reasons alone: source paths go into a file only on request.
+// Only where they are made. A reason may quote the model's attributes, which freezing turns into constants of the code.
 void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumptions) {
-  std::set<std::string_view> reasons;
-  for (const Diagnostic& assumption : assumptions) reasons.insert(assumption.reason);
-  if (!reasons.empty()) model.metadata["tsonnx.assumptions"] = absl::StrJoin(reasons, "\n");
+  std::set<std::string> places;
+  for (const Diagnostic& assumption : assumptions) {
+    places.insert(absl::StrCat(assumption.op.empty() ? "the trace" : assumption.op,
+                               assumption.module_path.empty() ? "" : " in ", assumption.module_path));
+  }
+  if (!places.empty()) model.metadata["tsonnx.assumptions"] = absl::StrJoin(places, "\n");
 }
 
 }  // namespace
@@ -100,6 +103,7 @@ Model Run(Job job) {
   DeclareInputs(job);
   verify::BranchCheck branches(job);
   torchscript::Lowered lowered = Lower(job, job.retrace ? branches.Listener() : nullptr);
+  job.has_dropout = lowered.has_dropout && !job.eager;
   CheckAxes(*lowered.model, options, warnings);
   verify::BranchCheck::Findings findings = std::move(branches).Finish();
   std::ranges::move(lowered.warnings, std::back_inserter(warnings));
@@ -139,7 +143,7 @@ absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptio
 absl::StatusOr<Model> Export(const std::shared_ptr<torch::jit::Graph>& graph, const ExportOptions& options) {
   return api::Catching([&] {
     ir::Require(graph != nullptr, "the graph is null");
-    return api::Run({.program = {.graph = graph}, .options = options});
+    return api::Run({.program = {.graph = graph, .mode = options.mode}, .options = options});
   });
 }
 

@@ -6,6 +6,7 @@
 #include "lib/api/archive.h"
 #include "lib/api/arguments.h"
 #include "lib/api/names.h"
+#include "lib/torchscript/hooks.h"
 
 namespace tsonnx::api {
 namespace {
@@ -28,11 +29,13 @@ void RequireInputCount(const std::vector<Parameter>& parameters, size_t given) {
 }  // namespace
 
 Job JobForFunction(torch::jit::Function& function, ExportOptions options) {
-  return {.program = {.graph = torch::jit::toGraphFunction(function).graph(), .schema = &function.getSchema()},
+  return {.program = {.graph = torch::jit::toGraphFunction(function).graph(),
+                      .schema = &function.getSchema(),
+                      .mode = options.mode},
           .options = std::move(options)};
 }
 
-Job JobForModule(const torch::jit::Module& module, ExportOptions options) {
+Job JobForMethod(const torch::jit::Module& module, ExportOptions options) {
   const std::optional<torch::jit::Method> method = module.find_method(options.method);
   if (!method) {
     std::vector<std::string> names;
@@ -43,6 +46,12 @@ Job JobForModule(const torch::jit::Module& module, ExportOptions options) {
   if (options.inputs.empty()) options.inputs = StoredInputs(module.retrieve_traced_inputs(), options.method);
   Job job = JobForFunction(method->function(), std::move(options));
   job.program.self = module;
+  return job;
+}
+
+Job JobForModule(const torch::jit::Module& module, ExportOptions options) {
+  Job job = JobForMethod(module, std::move(options));
+  if (job.options.method == "forward") job.program.graph = torchscript::GraphOfCall(module);
   return job;
 }
 

@@ -36,6 +36,7 @@ struct Job {
   std::vector<std::string> default_output_names;
 
   std::filesystem::path archive;  // that it was loaded from
+  bool has_dropout = false;       // as the export found
 };
 
 // A parameter of the program, after `self`.
@@ -47,7 +48,8 @@ struct Parameter {
 
 // All of these throw where the public API gives a status.
 
-Job JobForModule(const torch::jit::Module& module, ExportOptions options);
+Job JobForModule(const torch::jit::Module& module, ExportOptions options);  // with the hooks, if the method is forward
+Job JobForMethod(const torch::jit::Module& module, ExportOptions options);  // without
 Job JobForFunction(torch::jit::Function& function, ExportOptions options);
 Job JobForArchive(const std::filesystem::path& path, ExportOptions options);
 

@@ -45,6 +45,10 @@ torchscript::Program Record(const torch::nn::Module& module, const Callable& cal
 
 Model TraceAndExport(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
                      const ExportOptions& options) {
+  const auto is_training = [](const std::shared_ptr<torch::nn::Module>& part) { return part->is_training(); };
+  const bool trains = options.mode == Mode::kTraining ||
+                      (options.mode == Mode::kPreserve && std::ranges::any_of(module->modules(), is_training));
+  ir::Require(!trains, "training mode is supported for TorchScript, not for code that tsonnx traces");
   const auto in_eval_mode = [module, callable](const std::vector<at::Tensor>& arguments) {
     const EvalMode eval_mode(*module);
     return callable(arguments);

@@ -7,6 +7,7 @@
 #include "lib/lowering/references.h"
 #include "lib/torchscript/packed_weights.h"
 #include "lib/torchscript/schemas.h"
+#include "lib/torchscript/training.h"
 
 namespace tsonnx::torchscript {
 namespace {
@@ -84,15 +85,22 @@ c10::ClassTypePtr Attributes::ClassOf(const lowering::Object& object) {
                           : std::any_cast<c10::ClassTypePtr>(object.host);
 }
 
+bool Attributes::WasSavedInTraining(const lowering::Object& object) {
+  if (!object.inherited || !ClassOf(object)->hasAttribute("training")) return false;
+  const c10::IValue flag = std::any_cast<const HostObject&>(object.host)->getAttr("training");
+  return flag.isBool() && flag.toBool();
+}
+
 lowering::CellId Attributes::Slot(lowering::Object& object, const std::string& name) {
   if (const auto found = object.slots.find(name); found != object.slots.end()) return found->second;
   const std::string path = Child(object.path, name);
   ir::Require(object.inherited && ClassOf(object)->hasAttribute(name), "there is no attribute `", path, "`");
   const auto& host = std::any_cast<const HostObject&>(object.host);
   const auto override = overrides_.find(path);
-  Value value = override != overrides_.end()                      ? override->second
-                : name == "training" && host->type()->is_module() ? Value(false)
-                                                                  : Import(host->getAttr(name), path);
+  Value value = override != overrides_.end() ? override->second
+                : name == "training" && host->type()->is_module()
+                    ? Value(TrainingFlag(mode_, WasSavedInTraining(object)))
+                    : Import(host->getAttr(name), path);
   return object.slots[name] = state_.KeepSlot(std::move(value), path);
 }
 
@@ -131,7 +139,8 @@ Value Attributes::ImportMutable(const c10::IValue& value, const std::string& nam
   if (value.isGenericDict()) {
     lowering::Dict dict;
     for (const auto& entry : value.toGenericDict()) {
-      const std::string key = entry.key().isString() ? entry.key().toStringRef() : absl::StrCat(dict.keys.size());
+      // By position, since names reach the file and a key is the model's own text.
+      const std::string key = absl::StrCat(dict.keys.size());
       dict.keys.push_back(Import(entry.key(), name));
       dict.values.push_back(Import(entry.value(), name.empty() ? name : Child(name, key)));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <torch/csrc/jit/api/module.h>
+#include <tsonnx/mode.h>
 
 #include <map>
 #include <string>
@@ -18,8 +19,8 @@ using Overrides = std::map<std::string, lowering::Value>;
 // Brings modules, their attributes and the graph's constants onto the heap, as the walk comes across them.
 class Attributes {
  public:
-  Attributes(lowering::Context& context, lowering::ModuleState& state, const Overrides& overrides)
-      : context_(context), state_(state), overrides_(overrides) {}
+  Attributes(lowering::Context& context, lowering::ModuleState& state, const Overrides& overrides, Mode mode)
+      : context_(context), state_(state), overrides_(overrides), mode_(mode) {}
 
   lowering::Value Root(const torch::jit::Module& module);
   lowering::Value Constant(const c10::IValue& value);
@@ -27,6 +28,7 @@ class Attributes {
 
   lowering::CellId Slot(lowering::Object& object, const std::string& name);
   static c10::ClassTypePtr ClassOf(const lowering::Object& object);
+  static bool WasSavedInTraining(const lowering::Object& object);
 
  private:
   // Tensors with the same key are the same elements, though an archive may have split them into several objects.
@@ -45,6 +47,7 @@ class Attributes {
   lowering::Context& context_;
   lowering::ModuleState& state_;
   const Overrides& overrides_;
+  Mode mode_;
   absl::flat_hash_map<TensorKey, Weight> weights_;
   absl::flat_hash_map<TensorKey, lowering::Value> tensors_;
   absl::flat_hash_map<const void*, lowering::Value> storages_;

@@ -8,6 +8,7 @@
 #include "lib/ir/equivalence.h"
 #include "lib/lowering/boundary.h"
 #include "lib/lowering/environment.h"
+#include "lib/torchscript/training.h"
 #include "lib/torchscript/walker.h"
 
 namespace tsonnx::torchscript {
@@ -23,6 +24,7 @@ struct Walk {
   std::vector<std::string> state;  // what the call carries over to the next
   Overrides static_state;          // the part of it that is left at a constant
   size_t in_place_state = 0;       // how much of it is the elements of tensors
+  bool has_dropout = false;
 };
 
 Values BindArguments(const Program& program, lowering::Boundary& boundary, Attributes& attributes) {
@@ -62,8 +64,9 @@ Walk WalkOnce(const Program& program, const lowering::Registry& registry, const 
                             {options.default_dtype, program.python_trace, options.on_symbolic});
   ModuleState state(context, options.weights);
   lowering::Boundary boundary(context, state);
-  Attributes attributes(context, state, overrides);
-  Walker walker(context, registry, attributes);
+  Attributes attributes(context, state, overrides, program.mode);
+  ModeKeeper mode(program);
+  Walker walker(context, registry, attributes, mode);
   if (program.self) context.function() = program.self->type()->name().value().qualifiedName();
   try {
     boundary.ReserveNames(program.arguments, options.outputs);
@@ -86,6 +89,9 @@ Walk WalkOnce(const Program& program, const lowering::Registry& registry, const 
     context.Report(ir::Refusal({.reason = limit.what()}));
   }
   walk.diagnostics = std::move(context.diagnostics());
+  if (std::optional<ir::Diagnostic> objection = mode.Objection()) walk.diagnostics.errors.push_back(*objection);
+  if (std::optional<ir::Diagnostic> assumption = mode.Assumption()) walk.diagnostics.assumptions.push_back(*assumption);
+  walk.has_dropout = mode.has_dropout();
   return walk;
 }
 
@@ -141,7 +147,8 @@ Lowered Lower(const Program& program, const lowering::Registry& registry, const 
   return {.model = found.errors.empty() ? std::move(walk.model) : nullptr,
           .errors = WithoutRepeats(std::move(found.errors)),
           .warnings = WithoutRepeats(std::move(found.warnings)),
-          .assumptions = WithoutRepeats(std::move(found.assumptions))};
+          .assumptions = WithoutRepeats(std::move(found.assumptions)),
+          .has_dropout = walk.has_dropout};
 }
 
 }  // namespace tsonnx::torchscript

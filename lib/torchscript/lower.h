@@ -1,6 +1,7 @@
 #pragma once
 
 #include <torch/csrc/jit/api/module.h>
+#include <tsonnx/mode.h>
 
 #include <functional>
 #include <memory>
@@ -22,6 +23,8 @@ struct Program {
   // Traced just now from eager code, which is the reference: arithmetic on sizes is arithmetic on numbers. Nodes may
   // name their module in their scope ("encoder/encoder.layers.0": the last part counts).
   bool python_trace = false;
+  Mode mode = Mode::kUnspecified;
+  bool without_dropout = false;  // in whatever mode, so that two runs can be compared
 };
 
 struct LowerOptions {
@@ -36,6 +39,7 @@ struct Lowered {
   std::vector<ir::Diagnostic> errors;
   std::vector<ir::Diagnostic> warnings;
   std::vector<ir::Diagnostic> assumptions;  // paths that raise, which the file takes to be never taken
+  bool has_dropout = false;                 // that is switched on, in code that was not traced just now
 };
 
 // Walks the program once. Leaves the graph, the module and its tensors as they were, and throws no Refusal.

@@ -1,8 +1,12 @@
 #include "lib/torchscript/origins.h"
 
+#include <torch/csrc/jit/api/function_impl.h>
+#include <torch/csrc/jit/passes/inliner.h>
+
 #include <algorithm>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -56,6 +60,25 @@ ir::SourceLine Locate(const CallSite& site) {
   return own != frames.end() ? *own : frames.front();
 }
 
+// One operator tells for its whole block, and looking at each would be slow.
+bool HoldsTrace(const torch::jit::Block& block, absl::flat_hash_set<const torch::jit::Block*>& seen) {
+  if (!seen.insert(&block).second) return false;
+  bool is_scripted = false;
+  for (const torch::jit::Node* node : block.nodes()) {
+    const bool gives_tensor = !node->outputs().empty() && node->outputs().front()->type()->cast<c10::TensorType>();
+    if (!is_scripted && node->kind().is_aten() && gives_tensor) {
+      if (WasTraced(*node)) return true;
+      is_scripted = true;
+    }
+    const auto* callee = torch::jit::tryToGraphFunction(const_cast<torch::jit::Node*>(node));  // only reads
+    if (callee != nullptr && HoldsTrace(*callee->graph()->block(), seen)) return true;
+    for (const torch::jit::Block* inner : node->blocks()) {
+      if (HoldsTrace(*inner, seen)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 ir::OriginPtr MakeOrigin(const torch::jit::Node& node, const std::string& module_path,
@@ -71,6 +94,16 @@ ir::OriginPtr MakeOrigin(const torch::jit::Node& node, const std::string& module
 bool WasTraced(const torch::jit::Node& node) {
   const torch::jit::SourceRange range = Original(node.sourceRange());
   return !range.source() || range.source()->size() == 0 || !ParseStack(range.source()->text_str().str()).empty();
+}
+
+bool MayBeTraced(const torch::jit::Node& node) {
+  return WasTraced(node) ||
+         Original(node.sourceRange()).source()->filename().value_or("").starts_with("code/__torch__");
+}
+
+bool HoldsTrace(const torch::jit::Graph& graph) {
+  absl::flat_hash_set<const torch::jit::Block*> seen;
+  return HoldsTrace(*graph.block(), seen);
 }
 
 }  // namespace tsonnx::torchscript

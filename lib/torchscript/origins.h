@@ -21,5 +21,9 @@ ir::OriginPtr MakeOrigin(const torch::jit::Node& node, const std::string& module
 
 // Whether a tracer recorded the node, as opposed to the compiler.
 bool WasTraced(const torch::jit::Node& node);
+// The same, but also true in an archive that has lost the debug records which would tell.
+bool MayBeTraced(const torch::jit::Node& node);
+// Whether the graph, or one that it calls, is a trace.
+bool HoldsTrace(const torch::jit::Graph& graph);
 
 }  // namespace tsonnx::torchscript

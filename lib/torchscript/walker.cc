@@ -120,8 +120,12 @@ bool Walker::HandlesItself(const Node& node) {
   return FindHandler(node.kind()) != &Walker::Operator;
 }
 
-Values Walker::Run(const torch::jit::Graph& graph, const Values& arguments) {
-  Frame frame;
+Values Walker::Run(const torch::jit::Graph& graph, const Values& arguments) { return RunGraph(graph, arguments, {}); }
+
+Values Walker::RunGraph(const torch::jit::Graph& graph, const Values& arguments, Frame frame) {
+  if (!arguments.empty() && arguments.front().is<lowering::Ref>() && graph.inputs().front()->type()->is_module()) {
+    frame.saved_in_training = Attributes::WasSavedInTraining(ObjectOf(arguments.front()));
+  }
   return RunBlock(*graph.block(), arguments, frame);
 }
 
@@ -214,6 +218,7 @@ Values Walker::Operator(const Node& node, Values& inputs, Frame& frame) {
   const lowering::Schema* schema = schemas_.Find(node);
   const lowering::Registration* registration = schema != nullptr ? FindSymbolic(registry_, *schema) : nullptr;
   if (registration == nullptr) RefuseUnsupported(registry_, schema);
+  mode_.Adjust(node, inputs, frame.saved_in_training, context_.builder().origin());
   RepairTracedArguments(context_, node, inputs, [&](const torch::jit::Value* value) { return frame.values.at(value); });
   Value result = Dispatch(context_, *registration, *schema, inputs, UnpackedCount(node));
   if (node.outputs().size() <= 1) return {std::move(result)};
@@ -254,8 +259,9 @@ Values Walker::Loop(const Node& node, Values& inputs, Frame& frame) {
 
 Values Walker::Invoke(const torch::jit::Graph& graph, const Values& arguments, const Node& site, const Frame& frame,
                       std::string module_path) {
-  Frame callee{std::move(module_path), std::make_shared<const CallSite>(site.sourceRange(), frame.caller)};
-  return RunBlock(*graph.block(), arguments, callee);
+  Frame callee{std::move(module_path), std::make_shared<const CallSite>(site.sourceRange(), frame.caller),
+               frame.saved_in_training};
+  return RunGraph(graph, arguments, std::move(callee));
 }
 
 Values Walker::Invoke(torch::jit::Function& function, const Values& arguments, const Node& site, const Frame& frame,

@@ -10,6 +10,7 @@
 #include "lib/torchscript/attributes.h"
 #include "lib/torchscript/origins.h"
 #include "lib/torchscript/schemas.h"
+#include "lib/torchscript/training.h"
 
 namespace tsonnx::torchscript {
 
@@ -22,8 +23,8 @@ class WalkTooLong : public std::runtime_error {
 // Evaluates TorchScript as far as values are known, and emits nodes for the rest. Follows calls; never changes a graph.
 class Walker {
  public:
-  Walker(lowering::Context& context, const lowering::Registry& registry, Attributes& attributes)
-      : context_(context), registry_(registry), attributes_(attributes) {}
+  Walker(lowering::Context& context, const lowering::Registry& registry, Attributes& attributes, ModeKeeper& mode)
+      : context_(context), registry_(registry), attributes_(attributes), mode_(mode) {}
 
   // Errors go to the context, and leave poison in the results. Throws Raised if every path raises.
   lowering::Values Run(const torch::jit::Graph& graph, const lowering::Values& arguments);
@@ -39,6 +40,7 @@ class Walker {
   struct Frame {
     std::string module_path;
     std::shared_ptr<const CallSite> caller;
+    bool saved_in_training = false;  // the flag of the module whose code this is
     absl::flat_hash_map<const torch::jit::Value*, Value> values;
   };
   using Handler = Values (Walker::*)(const Node&, Values&, Frame&);
@@ -46,6 +48,7 @@ class Walker {
   static Handler FindHandler(c10::Symbol kind);
 
   // walker.cc: blocks, operators, control flow and calls.
+  Values RunGraph(const torch::jit::Graph& graph, const Values& arguments, Frame frame);
   Values RunBlock(const torch::jit::Block& block, const Values& arguments, Frame& frame);
   void Bind(const torch::jit::Value* variable, const Value& value, Frame& frame);
   Values RunFrom(const Node* node, Frame& frame);
@@ -85,6 +88,7 @@ class Walker {
   lowering::Context& context_;
   const lowering::Registry& registry_;
   Attributes& attributes_;
+  ModeKeeper& mode_;
   SchemaTable schemas_;
   absl::flat_hash_map<lowering::CellId, c10::TypePtr> container_types_;  // as declared, which the items do not show
   int64_t steps_ = 0;

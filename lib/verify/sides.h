@@ -9,11 +9,11 @@
 #include "lib/api/job.h"
 #include "lib/verify/session.h"
 
-// The two sides of a comparison.
+// The two sides of a comparison. Where an export of TorchScript has dropout switched on, both leave it out.
 
 namespace tsonnx::verify {
 
-// Runs the job's eager code, or else its graph in libtorch: in eval mode, and leaving its module as it was.
+// Runs the job's eager code, or else its graph in libtorch: in its mode, and leaving its module as it was.
 c10::IValue RunInTorch(const api::Job& job, std::vector<c10::IValue> arguments);
 
 // The module's tensors by name, for a file that takes its weights as inputs.

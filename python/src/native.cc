@@ -154,6 +154,11 @@ py::tuple VerifyModel(const Model& model, const std::filesystem::path& runtime, 
 }
 
 void BindOptions(py::module_& module) {
+  py::enum_<Mode>(module, "Mode")
+      .value("UNSPECIFIED", Mode::kUnspecified)
+      .value("EVAL", Mode::kEval)
+      .value("TRAINING", Mode::kTraining)
+      .value("PRESERVE", Mode::kPreserve);
   py::class_<ExportOptions>(module, "Options")
       .def(py::init())
       .def("add_input", [](ExportOptions& self, py::handle value) { self.inputs.emplace_back(ToIValue(value)); })
@@ -165,6 +170,7 @@ void BindOptions(py::module_& module) {
              self.symbolics[op] = [call](custom::Builder& builder, const auto& all) { return call(&builder, all); };
            })
       .def_readwrite("method", &ExportOptions::method)
+      .def_readwrite("mode", &ExportOptions::mode)
       .def_readwrite("input_names", &ExportOptions::input_names)
       .def_readwrite("output_names", &ExportOptions::output_names)
       .def_readwrite("dynamic_axes", &ExportOptions::dynamic_axes)
@@ -226,8 +232,9 @@ void BindModel(py::module_& module) {
       .def("verify", VerifyModel)
       .def("warnings", [](const Model& self) { return ToPython(self.warnings(), "warning"); })
       .def("assumptions", [](const Model& self) { return ToPython(self.assumptions(), "assumption"); });
-  module.def("export_module", [](const torch::jit::Module& script, const ExportOptions& options) {
-    return WithoutGil([&] { return api::Catching([&] { return api::RunApart(api::JobForModule(script, options)); }); });
+  module.def("export_module", [](const torch::jit::Module& script, const ExportOptions& options, bool with_hooks) {
+    const auto job_for = with_hooks ? api::JobForModule : api::JobForMethod;
+    return WithoutGil([&] { return api::Catching([&] { return api::RunApart(job_for(script, options)); }); });
   });
   module.def("export_function", ExportFunction);
   module.def("export_trace", ExportTrace);

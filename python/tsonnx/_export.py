@@ -10,7 +10,7 @@ from typing import IO, Any, cast
 
 import torch
 
-from tsonnx import _functions, _keywords, _native, _symbolics
+from tsonnx import _functions, _hooks, _keywords, _native, _symbolics
 from tsonnx._call import Call, bind, signature_of
 from tsonnx._dependencies import onnxruntime_library
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning, with_sources
@@ -42,7 +42,7 @@ def export(
     custom_opsets: Mapping[str, int] | None = None,
     external_data: bool = False,
     verbose: bool | None = False,
-    training: TrainingMode = TrainingMode.EVAL,
+    training: TrainingMode | None = None,
     optimize: bool = True,
     verify: bool = False,
     rtol: float = 1e-3,
@@ -59,6 +59,7 @@ def export(
     An nn.Module or a function is traced on `args` and `kwargs`; a script module, method or function is used as it is.
     The keywords up to `training` are those of `torch.onnx.export(..., dynamo=False)`. The rest:
 
+    training: the mode of TorchScript. By default eval, and code that was traced in training mode is refused.
     optimize: off, only the rewrites that a valid file needs are made.
     verify: first run the file in ONNX Runtime beside the model, also at other sizes, to within `rtol` and `atol`.
     strict: off, failing ONNX's strict check is only a warning.
@@ -68,12 +69,13 @@ def export(
     custom_symbolics: functions `(g, *arguments)` by operator, such as "my::op" or "aten::add.Tensor".
     """
     _keywords.check_others(others)
-    _keywords.check_training(_keywords.function("model", model), training)
+    _keywords.function("model", model)
     _keywords.check_destination(f, flag("external_data", external_data))
     verbose, verify = optional_flag("verbose", verbose), flag("verify", verify)
     rtol, atol = _keywords.tolerance("rtol", rtol), _keywords.tolerance("atol", atol)
 
     options, interrupts = _native.Options(), Interrupts()
+    options.mode = _keywords.mode(training)
     options.input_names = _keywords.names("input_names", input_names)
     options.output_names = _keywords.names("output_names", output_names)
     options.dynamic_axes = by_name("dynamic_axes", dynamic_axes, _keywords.axes)
@@ -119,8 +121,10 @@ def _capture_and_export(
         function = model._c._get_method("forward")
     signature = signature_of(function)
     call = bind(signature, args, kwargs)
-    if isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)):
-        return _export_script(function, signature, call, options), []
+    hooks = _hooks.of(model)
+    if isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)) and hooks is not _hooks.Hooks.PYTHON:
+        return _export_script(function, signature, call, options, with_hooks=hooks is _hooks.Hooks.COMPILED), []
+    _keywords.check_mode_of_trace(model, options.mode)
     eager = EagerModel(model, call, allow_baked=options.allow_baked)
     return _export_eager(eager, options, interrupts), eager.warnings
 
@@ -136,7 +140,9 @@ def _export_eager(eager: EagerModel, options: _native.Options, interrupts: Inter
     return _native.export_trace(trace.tracer, options, input_names, trace.output_names, run, retrace)
 
 
-def _export_script(function: Any, signature: inspect.Signature, call: Call, options: _native.Options) -> _native.Model:
+def _export_script(
+    function: Any, signature: inspect.Signature, call: Call, options: _native.Options, *, with_hooks: bool
+) -> _native.Model:
     given = dict(call.positional + call.keywords)
     for name, parameter in signature.parameters.items():
         if name in given:
@@ -146,7 +152,7 @@ def _export_script(function: Any, signature: inspect.Signature, call: Call, opti
     if isinstance(function, torch.jit.ScriptFunction):
         return _native.export_function(function, options)
     options.method = function.name
-    return _native.export_module(function.owner, options)
+    return _native.export_module(function.owner, options, with_hooks)
 
 
 def _write_all(file: IO[bytes], data: bytes) -> None:

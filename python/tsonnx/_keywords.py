@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import torch
 
 from tsonnx._diagnostics import refusal
+from tsonnx._native import Mode
 
 T = TypeVar("T")
 TrainingMode = torch._C._onnx.TrainingMode
@@ -98,12 +99,21 @@ def check_destination(f: object, external_data: bool) -> None:
         raise refusal("external_data=True needs a path, beside which the weights go, not a file object")
 
 
-def check_training(model: Any, training: object) -> None:
+def mode(training: object) -> Mode:
+    if training is None:
+        return Mode.UNSPECIFIED
     if not isinstance(training, TrainingMode):
         raise TypeError(f"training must be a torch.onnx.TrainingMode, not {training!r}")
+    return {TrainingMode.EVAL: Mode.EVAL, TrainingMode.TRAINING: Mode.TRAINING}.get(training, Mode.PRESERVE)
+
+
+def check_mode_of_trace(model: Any, asked: Mode) -> None:
     modules = model.modules() if isinstance(model, torch.nn.Module) else ()
-    if training == TrainingMode.TRAINING or (training == TrainingMode.PRESERVE and any(m.training for m in modules)):
-        raise refusal(f"training={training} asks for training mode, which is not supported", "leave it out")
+    if asked == Mode.TRAINING or (asked == Mode.PRESERVE and any(m.training for m in modules)):
+        raise refusal(
+            f"training={asked.name} asks for training mode, which is not supported for code that tsonnx traces",
+            "leave it out, or export torch.jit.script(model)",
+        )
 
 
 def check_others(others: Mapping[str, Any]) -> None:

@@ -18,8 +18,15 @@ class Builder:
     def copy_type(self, value: Value, like: Value, /) -> None: ...
     def set_type(self, value: Value, dtype: torch.dtype, shape: Sequence[int | None] | None, /) -> None: ...
 
+class Mode(enum.Enum):
+    UNSPECIFIED = 0
+    EVAL = 1
+    TRAINING = 2
+    PRESERVE = 3
+
 class Options:
     method: str
+    mode: Mode
     input_names: list[str]
     output_names: list[str]
     dynamic_axes: dict[str, dict[int, str]]
@@ -69,7 +76,7 @@ class Model:
 
 def watch_function_caches(on: bool, /) -> None: ...
 def calls_function_cache(frame: FrameType, /) -> bool: ...
-def export_module(module: object, options: Options, /) -> Model: ...
+def export_module(module: object, options: Options, with_hooks: bool, /) -> Model: ...
 def export_function(function: object, options: Options, /) -> Model: ...
 def export_trace(
     tracer: Tracer,

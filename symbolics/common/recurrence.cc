@@ -186,7 +186,6 @@ Tuple RunLayers(Call& call, const std::vector<Cell>& cells) {
   RaiseUnless(layers > 0 && std::ssize(cells) == layers * directions, "got the parameters of ", cells.size(),
               " layers and directions, not ", layers * directions);
   call.ignore({"dropout", "train"});
-  if (layers > 1 && call.flag("train") && call.real("dropout") > 0) WarnOfDropout(call);
 
   const bool batch_first = call.flag("batch_first", false);
   const auto packing = call.has("batch_sizes") ? std::optional(Packing::Of(call.tensor("batch_sizes"))) : std::nullopt;
@@ -198,6 +197,7 @@ Tuple RunLayers(Call& call, const std::vector<Cell>& cells) {
   const bool native = HasNativeForm(cells.front());
   std::vector<Tensors> final_state(state.size());
   for (int64_t first = 0; first < std::ssize(cells); first += directions) {
+    if (first > 0 && call.flag("train")) x = Dropout(x, call.scalar("dropout"));
     Layer layer{
         .directions = std::span(cells).subspan(first, directions), .x = x, .packing = packing ? &*packing : nullptr};
     for (const Tensor& part : state) layer.state.push_back(Narrow(part, 0, first, directions));

@@ -8,8 +8,18 @@
 
 namespace tsonnx::symbolics {
 
-// Tells the user that a dropout which was switched on is left out.
-void WarnOfDropout(Context& context);
+// For an operator that trains. The file does as the call does, but a trace that tsonnx makes is meant to be in eval
+// mode.
+void NoteTrainingMode(Context& context);
+
+// Random flags, each of which is false with this probability.
+Tensor KeptByDropout(Context& context, const Dims& shape, const Scalar& probability);
+
+// `x` with zeros where it is not kept, and the rest scaled up to make good the loss.
+Tensor ApplyDropout(const Tensor& x, const Tensor& kept, const Scalar& probability);
+
+// Both steps, element by element.
+Tensor Dropout(const Tensor& x, const Scalar& probability);
 
 // Stands for a result that PyTorch keeps for the backward pass. Using it refuses the export.
 Poison BackwardOnly(std::string_view result);

@@ -50,6 +50,20 @@ TEST(Export, GivesAModelThatVerifiesAndKeepsItsAssumptions) {
   EXPECT_THAT(report.trials, ElementsAre("n=2", "n=1", "n=5", "n=4"));
 }
 
+TEST(Export, TakesAScriptInTheModeThatIsAskedFor) {
+  torch::jit::Module module("Moody");
+  module.register_attribute("training", c10::BoolType::get(), true);
+  module.define("def forward(self, x):\n    return x.sin() if self.training else x.cos()\n");
+  for (const auto& [mode, op] : {std::pair(Mode::kUnspecified, "Cos"),
+                                 {Mode::kEval, "Cos"},
+                                 {Mode::kTraining, "Sin"},
+                                 {Mode::kPreserve, "Sin"}}) {
+    const Model model = Export(module, {.inputs = {at::ones({2})}, .mode = mode}).value();
+    EXPECT_THAT(OpTypes(model), ElementsAre(op));
+    EXPECT_TRUE(Verify(model).value().agrees());
+  }
+}
+
 TEST(Export, TakesAGraphWithExamplesAndConstants) {
   const auto graph = std::make_shared<torch::jit::Graph>();
   torch::jit::parseIR("graph(%x : Tensor, %k : float):\n  %y : Tensor = aten::mul(%x, %k)\n  return (%y)", graph.get());

@@ -120,3 +120,36 @@ def test_the_table_of_operators_is_current(cli):
 @pytest.mark.parametrize("words", [[], ["export"], ["convert", "model.pt"], ["export", "model.pt", "--opset", "new"]])
 def test_wrong_usage_exits_with_2(cli, words):
     assert cli(*words).returncode == 2
+
+
+def test_default_names_drop_only_an_archive_suffix(cli):
+    for name in "net_0.5", "net_0.75", "net.v2.pt":
+        torch.jit.trace(net(), X).save(name)
+        assert cli("export", name).returncode == 0
+    assert sorted(map(str, Path().glob("*.onnx"))) == ["net.v2.onnx", "net_0.5.onnx", "net_0.75.onnx"]
+
+
+class Guarded(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.vocabulary, self.tables = "secret/words.txt", {"secret/table": torch.rand(3)}
+
+    def forward(self, x):
+        if x.size(0) > 4:
+            raise ValueError(f"too long for {self.vocabulary}")
+        return x + self.tables["secret/table"]
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_assumptions_are_printed_and_their_text_stays_out_of_the_file(cli, frozen):
+    model = torch.jit.script(Guarded().eval())
+    (torch.jit.freeze(model) if frozen else model).save("model.pt")
+    printed = cli("export", "model.pt", "-i", "[n,3]", "--verify").stdout
+    assert "assumption: " in printed and "too long for secret/words.txt" in printed and "traced" not in printed
+    assert b"secret" not in Path("model.onnx").read_bytes()
+
+
+def test_a_traced_archive_is_verified_only_against_what_it_holds(cli):
+    torch.jit.trace(net(), X).save("model.pt")
+    for words in ["export", "model.pt", "--verify"], ["verify", "model.pt", "model.onnx"]:
+        assert "verified only against what it holds" in cli(*words).stdout

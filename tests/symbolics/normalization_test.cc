@@ -25,10 +25,10 @@ TEST(BatchNorm, UsesTheBatchWithoutRunningStatistics) {
   EXPECT_TRUE(ExportOf(program, kChannels).warnings.empty());
 }
 
-TEST(BatchNorm, WarnsOfTrainingMode) {
+TEST(BatchNorm, UsesTheBatchInTrainingMode) {
   const std::string program = "torch.batch_norm(x, w, b, m, v, True, 0.1, 1e-3, True)";
   EXPECT_TRUE(MatchesTorch(program, kChannels, kBatches));
-  EXPECT_EQ(ExportOf(program, kChannels).warnings.size(), 1);
+  EXPECT_TRUE(ExportOf(program, kChannels).warnings.empty());
 }
 
 TEST(BatchNorm, RefusesToReadUpdatedStatistics) {
