@@ -12,12 +12,16 @@
 namespace tsonnx::symbolics {
 namespace {
 
+Tensor MeanOver(const Tensor& x, const Ints& axes) {
+  return Cast(Mean(WideUnlessShort(x, axes), axes, true), x.dtype());
+}
+
 // The statistics of `x` over some axes, which they keep.
 struct Standardized {
   Standardized(const Tensor& x, const Ints& axes, const Scalar& eps)
-      : mean(Mean(Widened(x), axes, true)),
+      : mean(MeanOver(Widened(x), axes)),
         centered(Widened(x) - mean),
-        variance(Mean(centered * centered, axes, true)),
+        variance(MeanOver(centered * centered, axes)),
         inverse_deviation(Reciprocal(Sqrt(variance + eps))) {}
 
   Tensor Scores() const { return centered * inverse_deviation; }
@@ -217,9 +221,9 @@ Ints NormalizedAxes(Call& call) {
   return AxisRange(input.rank() - std::ssize(shape), input.rank());
 }
 
-Tensor NormalizeLayer(Call& call) {
+// `input` is the call's, or differs from it by a shift of each layer.
+Tensor NormalizeLayersOf(Call& call, const Tensor& input) {
   call.ignore({"cudnn_enable"});
-  const Tensor input = call.tensor("input");
   const Ints axes = NormalizedAxes(call);
   const Dims shape = call.dims("normalized_shape");
   // ONNX's LayerNormalization computes in float32 at best, and ONNX Runtime's fails on empty rows.
@@ -235,17 +239,21 @@ Tensor NormalizeLayer(Call& call) {
   return Cast(result, input.dtype());
 }
 
+Tensor NormalizeLayer(Call& call) { return NormalizeLayersOf(call, call.tensor("input")); }
+
+// The mean is wanted anyway, and without it a kernel that takes one pass stays accurate far from zero.
 Value NativeLayerNorm(Call& call) {
   const Standardized each(call.tensor("input"), NormalizedAxes(call), call.scalar("eps"));
   const DType dtype = ParameterType(call);
-  return Tuple{{NormalizeLayer(call), Cast(each.mean, dtype), Cast(each.inverse_deviation, dtype)}};
+  const Tensor result = NormalizeLayersOf(call, Cast(each.centered, call.tensor("input").dtype()));
+  return Tuple{{result, Cast(each.mean, dtype), Cast(each.inverse_deviation, dtype)}};
 }
 
 Tensor RootMeanSquare(Call& call) {
   const Tensor input = Widened(call.tensor("input"));
   const double resolution =
       input.dtype() == kFloat64 ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
-  return Sqrt(Mean(Pow(input, 2), NormalizedAxes(call), true) + call.scalar("eps", resolution));
+  return Sqrt(MeanOver(Pow(input, 2), NormalizedAxes(call)) + call.scalar("eps", resolution));
 }
 
 Tensor DivideBy(Call& call, const Tensor& root) { return ScaleAndShift(call, Widened(call.tensor("input")) / root); }

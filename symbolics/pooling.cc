@@ -3,6 +3,7 @@
 
 #include "symbolics/common/bins.h"
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/reduce.h"
 #include "symbolics/common/spatial.h"
 
 namespace tsonnx::symbolics {
@@ -103,8 +104,16 @@ Tensor Pool(std::string_view op, const Tensor& x, const Windows& windows, const 
   return Batched(x, std::ssize(windows), [&](const Tensor& batch) { return Emit(op, {batch}, attributes); });
 }
 
+// ONNX Runtime's global pooling fails on no channels.
+bool HasChannels(const Tensor& x, const Windows& windows) {
+  return x.rank() > std::ssize(windows) && Provably(Greater(x.size(-1 - std::ssize(windows)), 0));
+}
+
 Tensor MaxOverWindows(const Tensor& x, const Windows& windows) {
-  if (CoverEverything(windows) && HasImageKernels(x.dtype())) return Pool("GlobalMaxPool", x, windows);
+  if (CoverEverything(windows) && HasImageKernels(x.dtype())) {
+    if (HasChannels(x, windows)) return Pool("GlobalMaxPool", x, windows);
+    return Extremum(Extreme::kMax, x, AxisRange(x.rank() - std::ssize(windows), x.rank()), true);
+  }
   const auto attributes = PoolAttributes(windows);
   if (attributes && HasMaxPoolKernel(x.dtype())) return Pool("MaxPool", x, windows, *attributes);
   return MaxOverBins(x, BinsOf(x.context(), windows)).values;
@@ -113,8 +122,9 @@ Tensor MaxOverWindows(const Tensor& x, const Windows& windows) {
 // Padding counts towards the divisor only if `count_padding`, and then all of it.
 Tensor AverageOverWindows(const Tensor& x, const Windows& windows, bool count_padding) {
   if (CoverEverything(windows) && IsFloating(x.dtype())) {
-    if (HasImageKernels(x.dtype()) && x.rank() == std::ssize(windows) + 2) return Emit("GlobalAveragePool", {x});
-    return Mean(x, AxisRange(x.rank() - std::ssize(windows), x.rank()), true);
+    const Ints axes = AxisRange(x.rank() - std::ssize(windows), x.rank());
+    const bool has_kernel = HasImageKernels(x.dtype()) && axes.front() == 2 && HasChannels(x, windows);
+    return has_kernel && !IsLongSum(x, axes) ? Emit("GlobalAveragePool", {x}) : Average(x, axes, true);
   }
   if (auto attributes = PoolAttributes(windows); attributes && HasImageKernels(x.dtype())) {
     attributes->emplace_back("count_include_pad", count_padding);

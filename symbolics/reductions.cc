@@ -14,7 +14,8 @@ namespace {
 
 Tensor Total(const Tensor& x, const Ints& axes, bool keepdim) {
   if (x.dtype() == kBool) return Any(x, axes, keepdim);
-  return IsComplex(x.dtype()) ? Tensor::Complex(Sum(x.stored(), axes, keepdim)) : Sum(x, axes, keepdim);
+  if (IsComplex(x.dtype())) return Tensor::Complex(Total(x.stored(), axes, keepdim));
+  return Cast(Sum(IsLongSum(x, axes) ? WideUnlessShort(x, axes) : x, axes, keepdim), x.dtype());
 }
 
 Tensor Product(const Tensor& x, const Ints& axes, bool keepdim) {
@@ -43,7 +44,7 @@ Tensor MeanOf(const Tensor& x, const Ints& axes, bool keepdim) {
 }
 
 Tensor MeanOfNumbers(const Tensor& x, const Ints& axes, bool keepdim) {
-  const Tensor wide = Widened(x);
+  const Tensor wide = Widened(WideUnlessShort(x, axes));
   return Cast(Sum(ZeroForNaN(wide), axes, keepdim) / Sum(Cast(!IsNaN(x), wide.dtype()), axes, keepdim), x.dtype());
 }
 

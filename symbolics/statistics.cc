@@ -10,8 +10,10 @@
 namespace tsonnx::symbolics {
 namespace {
 
-Tensor Variance(const Tensor& x, const Ints& axes, bool keepdim, const Scalar& correction) {
-  RaiseUnless(IsFloating(x.dtype()), "std and var take a floating-point dtype, not ", x.dtype());
+// In float32 or wider.
+Tensor Variance(const Tensor& self, const Ints& axes, bool keepdim, const Scalar& correction) {
+  RaiseUnless(IsFloating(self.dtype()), "std and var take a floating-point dtype, not ", self.dtype());
+  const Tensor x = Widened(WideUnlessShort(self, axes));
   const Tensor deviation = x - Mean(x, axes, true);
   const Tensor freedom = Maximum(ScalarLike(x, CountAlong(x, axes)) - correction, 0);
   return Sum(deviation * deviation, axes, keepdim) / freedom;
@@ -22,7 +24,7 @@ enum class Spread : uint8_t { kVariance, kDeviation };
 Tensor SpreadOf(Call& call, Spread spread) {
   const auto [self, axes, keepdim] = ReadReduction(call);
   const Scalar correction = call.scalar("correction", call.flag("unbiased", true) ? 1 : 0);
-  const Tensor variance = Variance(Widened(self), axes, keepdim, correction);
+  const Tensor variance = Variance(self, axes, keepdim, correction);
   return Cast(spread == Spread::kVariance ? variance : Sqrt(variance), self.dtype());
 }
 
@@ -33,7 +35,8 @@ Symbolic Alone(Spread spread) {
 Symbolic WithMean(Spread spread) {
   return [spread](Call& call) {
     const auto [self, axes, keepdim] = ReadReduction(call);
-    return Tuple{{SpreadOf(call, spread), Average(self, axes, keepdim)}};
+    const Tensor mean = Average(WideUnlessShort(self, axes), axes, keepdim);
+    return Tuple{{SpreadOf(call, spread), Cast(mean, self.dtype())}};
   };
 }
 
@@ -41,7 +44,7 @@ Symbolic WithMean(Spread spread) {
 Tensor CovarianceMatrix(Call& call) {
   const Tensor self = call.tensor("self");
   RaiseUnless(self.rank() <= 2, "cov expects two or fewer dimensions, but got ", self.rank());
-  const Tensor x = Widened(ToRank(self, 2));
+  const Tensor x = Widened(WideUnlessShort(ToRank(self, 2), {1}));
   const auto weights_of = [&](std::string_view name) -> std::optional<Tensor> {
     if (!call.has(name)) return std::nullopt;
     return Cast(Flatten(call.tensor(name)), x.dtype());
@@ -56,7 +59,7 @@ Tensor CovarianceMatrix(Call& call) {
   const Tensor centred = x - Sum(weighted(x), {1}, true) / total;
   Tensor correction = ScalarLike(x, call.scalar("correction", 1));
   if (importance) correction = correction * Sum(weighted(*importance), {0}) / total;
-  const Tensor products = MatrixProduct(centred, Transpose(weighted(centred), 0, 1));
+  const Tensor products = Linear(centred, weighted(centred), std::nullopt);
   return products / Maximum(total - correction, 0);
 }
 
@@ -103,7 +106,7 @@ Value Renorm(Call& call) {
 
 Value PrimitiveVariance(Call& call) {
   const auto [x, axes, keepdim] = ReadPrimitiveReduction(call);
-  const Tensor variance = Variance(Widened(x), axes, keepdim, call.scalar("correction", 1));
+  const Tensor variance = Variance(x, axes, keepdim, call.scalar("correction", 1));
   return Cast(variance, call.optional_dtype("output_dtype").value_or(x.dtype()));
 }
 

@@ -1,12 +1,34 @@
 #include "symbolics/common/reduce.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <vector>
 
 #include "symbolics/common/complex_math.h"
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/real_math.h"
 
 namespace tsonnx::symbolics {
+namespace {
+
+// Whether `x` comes from the inputs in a few steps, none of them a layer: a recording or a table, of any length.
+bool IsRawData(const Tensor& x) {
+  constexpr size_t kMaxValues = 64;
+  constexpr std::array kLayers = {"Conv", "ConvTranspose", "Gemm", "GRU", "LSTM", "MatMul", "RNN"};
+  std::vector<const ir::Value*> values = {x.value()};
+  for (size_t i = 0; i < values.size(); ++i) {
+    const ir::Node* node = values[i]->producer;
+    if (node == nullptr) continue;
+    if (values.size() > kMaxValues || std::ranges::count(kLayers, node->op) > 0) return false;
+    for (const ir::Value* input : node->inputs) {
+      if (input != nullptr && !input->constant && !input->contents) values.push_back(input);
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 Reduction ReadReduction(Call& call) {
   Tensor self = call.tensor("self");
@@ -33,10 +55,23 @@ Dim CountAlong(const Tensor& x, const Ints& axes) {
   return count;
 }
 
+Tensor WideUnlessShort(const Tensor& x, const Ints& axes) {
+  constexpr int64_t kShort = 1 << 14;
+  return !IsFloating(x.dtype()) || Provably(LessOrEqual(CountAlong(x, axes), kShort)) ? x : Cast(x, kFloat64);
+}
+
+bool IsLongSum(const Tensor& x, const Ints& axes) {
+  constexpr int64_t kLong = 1 << 18;
+  if (!x.has_rank()) return false;
+  const std::optional<int64_t> count = CountAlong(x, axes).known();
+  return count ? *count > kLong : std::ranges::count(axes, 0) > 0;
+}
+
 Tensor Average(const Tensor& x, const Ints& axes, bool keepdim) {
   const Dim count = CountAlong(x, axes);
-  if (Provably(Greater(count, 0))) return Mean(x, axes, keepdim);
-  return Cast(Sum(Widened(x), axes, keepdim) / count, x.dtype());  // ReduceMean of nothing is undefined
+  const Tensor wide = IsLongSum(x, axes) || (!count.known() && IsRawData(x)) ? WideUnlessShort(x, axes) : x;
+  if (Provably(Greater(count, 0))) return Cast(Mean(wide, axes, keepdim), x.dtype());
+  return Cast(Sum(Widened(wide), axes, keepdim) / count, x.dtype());  // ReduceMean of nothing is undefined
 }
 
 Tensor VectorNorm(const Tensor& x, double order, const Ints& axes, bool keepdim) {

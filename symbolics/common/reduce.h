@@ -23,6 +23,13 @@ Reduction ReadPrimitiveReduction(Call& call);
 Tensor ToAccumulate(Call& call, const Tensor& x);
 
 Dim CountAlong(const Tensor& x, const Ints& axes);
+
+// A runtime adds one element after another, so a float32 sum of millions is off by percents, where PyTorch's is not.
+// This gives `x` in float64 unless its sum over the axes is provably short.
+Tensor WideUnlessShort(const Tensor& x, const Ints& axes);
+// Whether to pay that for a plain sum or mean, which networks are full of: a dynamic count only if it spans the batch.
+bool IsLongSum(const Tensor& x, const Ints& axes);
+
 Tensor Average(const Tensor& x, const Ints& axes, bool keepdim = false);  // NaN where there is nothing to average
 Tensor VectorNorm(const Tensor& x, double order, const Ints& axes, bool keepdim = false);
 Tensor LogSumExp(const Tensor& x, const Ints& axes, bool keepdim = false);

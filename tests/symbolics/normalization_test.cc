@@ -91,5 +91,10 @@ TEST(BatchNorm, NamesItsBackend) {
   EXPECT_TRUE(IsRefused(call + "return r[1]", inputs, "backward pass"));
 }
 
+TEST(NativeLayerNorm, IsAccurateFarFromZero) {
+  EXPECT_TRUE(MatchesTorch("torch.native_layer_norm(x, [64], None, None, 1e-5)", {"x:float32[n,64] in 998..1002"},
+                           {.atol = 1e-3}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

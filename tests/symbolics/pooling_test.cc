@@ -76,5 +76,11 @@ return torch.max_unpool2d(values, indices, x.shape[2:]))",
                            {"x:float32[n,2,h,w]"}, {.sizes = kImages}));
 }
 
+TEST(AveragePool, OfEverythingTakesNoChannels) {
+  EXPECT_TRUE(
+      MatchesTorch("torch.adaptive_avg_pool2d(x, 1), torch.adaptive_avg_pool2d(x.sum(0), 1)", {"x:float32[n,c,h,w]"}));
+  EXPECT_TRUE(MatchesTorch("torch.adaptive_max_pool3d(x, 1)[0]", {"x:float32[c,2,h,w]"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

@@ -34,5 +34,13 @@ TEST(Norm, DistanceAndRenorm) {
   EXPECT_TRUE(MatchesTorch("(torch.dist(x, y, 3), torch.renorm(x, 2, 1, 1.5))", {"x:float32[n,4]", "y:float32[4]"}));
 }
 
+TEST(Statistics, OfMillionsOfElementsAreAccurate) {
+  EXPECT_TRUE(
+      MatchesTorch("(x.var(), x.std(0), torch.var_mean(x.t(), [1]), x.mean(), x.mean(0), x[None].mean(1), x.sum(0), "
+                   "torch.nanmean(x, "
+                   "[0]), torch.mse_loss(x, x * 0))",
+                   {"x:float32[n,2] in 99..101"}, {.sizes = {{3'000'000}, {5}}}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
