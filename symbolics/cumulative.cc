@@ -132,6 +132,12 @@ Tensor Derivative(const Tensor& f, int64_t axis, const Tensor& widths, int64_t e
   return Concat({first(slopes) * 2 - first(inner), inner, last(slopes) * 2 - last(inner)}, axis);
 }
 
+// How far each integer is from the first along the axis, in float64.
+Tensor FromFirst(const Tensor& integers, int64_t axis) {
+  const Tensor wide = Cast(integers, kInt64);
+  return Cast(AssumeShape(wide - Slice(wide, axis, 0, 1), wide.shape()), kFloat64);
+}
+
 Value Gradient(Call& call) {
   const Tensor self = call.tensor("self");
   if (IsInteger(self.dtype()) && ByteSize(self.dtype()) < ByteSize(kInt32)) {
@@ -148,10 +154,13 @@ Value Gradient(Call& call) {
   for (size_t i = 0; i < axes.size(); ++i) {
     DType dtype = ResultType(call, Values{self, spacings[i]});
     if (!IsFloating(dtype)) dtype = DefaultDType(call);
+    // PyTorch subtracts integers before it converts them, so large ones that lie close together keep their steps.
+    const Tensor f = IsInteger(self.dtype()) ? FromFirst(self, axes[i]) : Cast(self, dtype);
     const Tensor* coordinates = spacings[i].get_if<Tensor>();
-    const Tensor widths = coordinates != nullptr ? Cast(LinedUp(Steps(*coordinates, 0), axes[i], self.rank()), dtype)
-                                                 : spacings[i].as<Scalar>().ToTensor(call, dtype);
-    gradients.push_back(Derivative(Cast(self, dtype), axes[i], widths, edge_order));
+    const Tensor widths = coordinates != nullptr
+                              ? Cast(LinedUp(Steps(*coordinates, 0), axes[i], self.rank()), f.dtype())
+                              : spacings[i].as<Scalar>().ToTensor(call, f.dtype());
+    gradients.push_back(Cast(Derivative(f, axes[i], widths, edge_order), dtype));
   }
   return gradients;
 }

@@ -34,7 +34,8 @@ Value TakeAlongDim(Call& call) {
   const int64_t axis = ir::NormalizeAxis(call.integer("dim"), self.rank());
   const Dims shape = ir::BroadcastShapes(WithSize(self.shape(), axis, 1), WithSize(indices.shape(), axis, 1));
   const auto spread = [&](const Tensor& x) { return BroadcastTo(x, WithSize(shape, axis, x.size(axis))); };
-  return GatherElements(spread(self), axis, spread(indices));
+  // Along an axis, and only there, PyTorch wraps any index.
+  return GatherElements(spread(self), axis, spread(Remainder(indices, Max(self.size(axis), 1))));
 }
 
 Value MaskedSelect(Call& call) {

@@ -60,14 +60,20 @@ Tensor KlDivergence(Call& call) {
   return call.flag("log_target") ? Exp(target) * (target - self) : XLogY(target, target) - (target * self);
 }
 
-Tensor Poisson(Call& call) {
-  const Tensor input = LossInput(call, "input");
-  const Tensor target = LossInput(call, "target");
+Value Poisson(Call& call) {
+  const Tensor given = call.tensor("input");
+  const DType dtype = IsFloating(given.dtype()) ? given.dtype() : DefaultDType(call);
+  const Tensor input = Cast(given, ComputeType(dtype));
+  const Tensor target = Cast(call.tensor("target"), input.dtype());
   const Scalar eps = call.scalar("eps");
-  Tensor losses = call.flag("log_input") ? Exp(input) - (target * input) : input - (target * Log(input + eps));
-  if (!call.flag("full")) return losses;
-  const Tensor stirling = (target * Log(target)) - target + (0.5 * Log(target * (2 * std::numbers::pi)));
-  return losses + Where(target <= 1, 0, stirling);
+  // PyTorch multiplies two integer tensors as integers, which may wrap around.
+  const Tensor product = IsInteger(given.dtype()) ? Cast(call.tensor("target") * given, input.dtype()) : target * input;
+  Tensor losses = call.flag("log_input") ? Exp(input) - product : input - (target * Log(input + eps));
+  if (call.flag("full")) {
+    const Tensor stirling = (target * Log(target)) - target + (0.5 * Log(target * (2 * std::numbers::pi)));
+    losses = losses + Where(target <= 1, 0, stirling);
+  }
+  return Cast(ReduceLosses(call, losses), dtype);
 }
 
 Tensor SoftMargin(Call& call) { return Log1p(Exp(-LossInput(call, "self") * LossInput(call, "target"))); }
@@ -126,7 +132,7 @@ void RegisterLosses(Registry& registry) {
   registry.Add("aten::binary_cross_entropy_with_logits", [](Call& call) {
     return Cast(ReduceLosses(call, BinaryCrossEntropyWithLogits(call)), call.tensor("target").dtype());
   });
-  registry.Add("aten::poisson_nll_loss", Loss(Poisson)).Promoting(Promote::kToFloat, {"input", "target"});
+  registry.Add("aten::poisson_nll_loss", Poisson).Promoting(Promote::kCommon, {"input", "target"});
   registry.Add("aten::soft_margin_loss", Loss(SoftMargin));
   registry.Add("aten::hinge_embedding_loss", Loss(HingeEmbedding)).Promoting(Promote::kToFloat, {"self"});
   registry.Add("aten::margin_ranking_loss", LossOfDifferences(MarginRanking))

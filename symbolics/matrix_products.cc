@@ -18,7 +18,20 @@ Tensor Factor(Call& call, size_t position) {
   return Cast(factor, call.optional_dtype("out_dtype").value_or(factor.dtype()));
 }
 
+// For bmm and its kin, which do not broadcast: saying so spares the nodes for batches that differ.
+Tensor WithBatchOf(const Tensor& a, const Tensor& b) {
+  if (!a.has_rank() || !b.has_rank() || a.rank() != 3 || b.rank() != 3) return b;
+  RaiseUnless(Possibly(Equal(a.size(0), b.size(0))), "expected batches of one size, but got ", a.size(0), " and ",
+              b.size(0));
+  return AssumeShape(b, WithSize(b.shape(), 0, a.size(0)));
+}
+
 Value Product(Call& call) { return MatrixProduct(Factor(call, 0), Factor(call, 1)); }
+
+Value BatchProduct(Call& call) {
+  const Tensor a = Factor(call, 0);
+  return MatrixProduct(a, WithBatchOf(a, Factor(call, 1)));
+}
 
 Value ConjugateDot(Call& call) { return MatrixProduct(Conjugate(call.tensor("self")), call.tensor("other")); }
 
@@ -134,7 +147,7 @@ Tensor AddProduct(Call& call) {
   if (a.rank() == 2 && b.rank() == 2 && IsFloating(a.dtype()) && call.scalar("alpha").Is(1)) {
     return Emit("Gemm", {a, b, Addend(call, a.dtype())});
   }
-  return Accumulate(call, MatrixProduct(a, b));
+  return Accumulate(call, MatrixProduct(a, WithBatchOf(a, b)));
 }
 
 Value ActivatedProduct(Call& call) {
@@ -159,11 +172,9 @@ Value Bilinear(Call& call) {
 }  // namespace
 
 void RegisterMatrixProducts(Registry& registry) {
-  registry
-      .Add({"aten::matmul", "aten::linalg_matmul", "aten::mm", "aten::mm.dtype", "aten::bmm", "aten::bmm.dtype",
-            "aten::mv", "aten::dot"},
-           Product)
+  registry.Add({"aten::matmul", "aten::linalg_matmul", "aten::mm", "aten::mm.dtype", "aten::mv", "aten::dot"}, Product)
       .TakingComplex();
+  registry.Add({"aten::bmm", "aten::bmm.dtype"}, BatchProduct).TakingComplex();
   registry.Add("aten::vdot", ConjugateDot).TakingComplex();
   registry.Add("aten::_int_mm", IntProduct);
   registry.Add("aten::linear", LinearLayer).TakingComplex();

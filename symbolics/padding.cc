@@ -73,7 +73,27 @@ Tensor Wrap(const Tensor& x, const Dims& amounts) {
   return AssumeShape(If(Eq(IntTensor(x.context(), unpadded), 0), empty, wrapped).front(), shape);
 }
 
-// A circle closes on what cropping leaves, whereas a reflection or an edge may show what is cropped.
+// A circle closes on what cropping leaves. Where that is too little, PyTorch gives memory that it never wrote.
+Tensor PadCircle(const Tensor& x, const Dims& amounts, const Dims& added) {
+  const Tensor left = Crop(x, amounts);
+  Dims shape = x.shape();
+  Dim least_left = 1;  // on an axis that is cropped at one end and padded at the other
+  bool is_too_little = false;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    shape[axis] += amounts[axis] + amounts[axis + x.rank()];
+    const Dim needed = Max(added[axis], added[axis + x.rank()]);
+    if (needed == 0 || left.size(axis) == x.size(axis)) continue;
+    least_left = Min(least_left, left.size(axis));
+    is_too_little |= Provably(Less(left.size(axis), needed)) && Provably(Greater(shape[axis], 0));
+  }
+  Require(!is_too_little || ir::Product(shape) == 0,
+          "the padding crops elements that it would repeat, so PyTorch's result is undefined");
+  const auto nothing = [&] { return Tensors{Full(x.context(), shape, 0, x.dtype())}; };
+  const auto wrapped = [&] { return Tensors{Wrap(left, added)}; };
+  return AssumeShape(If(Eq(IntTensor(x.context(), least_left), 0), nothing, wrapped).front(), shape);
+}
+
+// A reflection or an edge may show what is cropped.
 Tensor PadWithOwnElements(const Tensor& x, const Dims& amounts, std::string_view mode) {
   Dims added = amounts;
   for (int64_t i = 0; i < std::ssize(added); ++i) {
@@ -83,7 +103,7 @@ Tensor PadWithOwnElements(const Tensor& x, const Dims& amounts, std::string_view
                 "an axis of size ", size, " is too short to give a padding of ", added[i]);
   }
   const auto pad = [&](const Tensor& part) {
-    if (mode == "wrap") return Wrap(Crop(part, amounts), added);
+    if (mode == "wrap") return PadCircle(part, amounts, added);
     return Crop(EmitPad(part, added, std::nullopt, mode), amounts);
   };
   if (ir::IsComplex(x.dtype())) return MakeComplex(pad(RealPart(x)), pad(ImagPart(x)));

@@ -23,8 +23,28 @@ bool PadsPastAStride(const Convolution& settings) {
   return settings.transposed && !std::ranges::equal(settings.output_padding, settings.stride, std::less());
 }
 
+// Whether the padding of a transposed convolution can crop all of its output, on which ONNX Runtime fails.
+bool MayCropEverything(const Tensor& x, const Tensor& weight, const Convolution& settings) {
+  for (int64_t i = 0; settings.transposed && i < std::ssize(settings.stride); ++i) {
+    const Dim spread = (Max(x.size(i + 2), 1) - 1) * settings.stride[i];
+    const Dim full = spread + (settings.dilation[i] * (weight.size(i + 2) - 1)) + settings.output_padding[i] + 1;
+    if (settings.padding[i] > 0 && Possibly(Equal(full, 2 * settings.padding[i]))) return true;
+  }
+  return false;
+}
+
 Tensor ConvolveNatively(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
                         const Convolution& settings) {
+  if (MayCropEverything(x, weight, settings)) {
+    Convolution unpadded = settings;
+    std::ranges::fill(unpadded.padding, 0);
+    Tensor result = ConvolveNatively(x, weight, bias, unpadded);
+    for (int64_t axis = 2; axis < x.rank(); ++axis) {
+      const int64_t padding = settings.padding[axis - 2];
+      result = Narrow(result, axis, padding, result.size(axis) - (2 * padding));
+    }
+    return result;
+  }
   Ints pads = settings.padding;
   pads.insert(pads.end(), settings.padding.begin(), settings.padding.end());
   ir::Attributes attributes = {

@@ -8,6 +8,11 @@
 namespace tsonnx::symbolics {
 namespace {
 
+// Whether `size` can be 1 while `other` is 0.
+bool MayMeetEmptyBatch(const Dim& size, const Dim& other) {
+  return Possibly(Equal(size, 1)) && Possibly(Equal(other, 0)) && Possibly(Equal(size - other, 1));
+}
+
 // ONNX Runtime cannot broadcast a batch of 1 against a batch of 0, so such axes of `x` are expanded beforehand.
 // With `always`, so is any other batch axis of 1.
 Tensor SpreadOverBatch(const Tensor& x, const Tensor& other, bool always) {
@@ -17,8 +22,10 @@ Tensor SpreadOverBatch(const Tensor& x, const Tensor& other, bool always) {
   bool spread = false;
   for (int64_t axis = -other.rank(); axis < -2; ++axis) {
     const Dim wanted = other.size(axis);
-    if (shape[rank + axis] != 1 || wanted == 1 || !(always || Possibly(Equal(wanted, 0)))) continue;
-    shape[rank + axis] = wanted;
+    Dim& size = shape[rank + axis];
+    const Dim common = Broadcast(size, wanted);
+    if (common == size || !((always && size == 1) || MayMeetEmptyBatch(size, wanted))) continue;
+    size = common;
     spread = true;
   }
   return spread ? Expand(x, shape) : x;

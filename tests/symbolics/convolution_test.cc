@@ -61,5 +61,11 @@ TEST(Convolution, NeedsChannels) {
   EXPECT_TRUE(IsRefused("torch.conv1d(x, w)", {"x:float32[n,0,4]", "w:float32[4,0,2]"}, "no channels"));
 }
 
+TEST(Convolution, TransposedMayCropAllOfItsOutput) {
+  EXPECT_TRUE(MatchesTorch("torch.conv_transpose1d(x, w, b, 1, 1)",
+                           {"x:float32[n,2,k]", "w:const float32[2,3,2]", "b:const float32[3]"},
+                           {.sizes = {{2, 4}, {2, 1}, {0, 1}}}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

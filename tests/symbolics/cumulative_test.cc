@@ -44,5 +44,9 @@ TEST(Gradient, WithAnySpacing) {
                    {"y:float32[n,5]", "x:float32[5] = 0, 1, 3, 3.5, 7"}, {.sizes = {{3}, {6}}}));
 }
 
+TEST(Gradient, KeepsTheStepsOfLargeIntegers) {
+  EXPECT_TRUE(MatchesTorch("torch.gradient(t + 1700000000000000000)", {"t:int64[5] in 0..50"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

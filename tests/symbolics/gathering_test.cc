@@ -32,5 +32,9 @@ TEST(NonZero, CountsNaNAndNotNegativeZero) {
                    {"x:float32[n,2] = 0, nan, 0.5, -0, 2", "s:float32[]"}));
 }
 
+TEST(TakeAlongDim, WrapsItsIndices) {
+  EXPECT_TRUE(MatchesTorch("torch.take_along_dim(x, i, 1)", {"x:float32[n,m]", "i:int64[n,4] in -20..20"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

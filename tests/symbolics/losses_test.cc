@@ -42,5 +42,10 @@ TEST(Losses, OfEmbeddings) {
       {"a:float32[n,3]", "b:float32[n,3]", "c:float32[n,3]", "t:int64[n] = 1, -1"}));
 }
 
+TEST(Losses, PoissonMultipliesIntegersAsIntegers) {
+  EXPECT_TRUE(MatchesTorch("torch.poisson_nll_loss(x, t, True, False, 1e-8, 0)",
+                           {"x:uint8[n] in 2..5", "t:uint8[n] in 150..250"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

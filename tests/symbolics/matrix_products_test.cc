@@ -95,5 +95,12 @@ TEST(Addmm, AppliesAnActivation) {
   }
 }
 
+TEST(MatMul, BroadcastsABatchOfOneAgainstNone) {
+  EXPECT_TRUE(MatchesTorch("a @ b", {"a:float32[n,2,3]", "b:float32[m,3,4]"},
+                           {.sizes = {{2, 2}, {1, 0}, {0, 1}, {1, 3}, {3, 1}}}));
+  EXPECT_EQ(ExportOf("torch.bmm(a, b)", {"a:float32[n,2,3]", "b:float32[m,3,4]"}).ops,
+            std::vector<std::string>{"MatMul"});
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

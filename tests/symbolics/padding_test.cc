@@ -42,5 +42,12 @@ TEST(Pad, RejectsWhatPyTorchRejects) {
   EXPECT_TRUE(IsRefused("torch.pad(x, [1, 1], 'mirror')", {"x:float32[1,3]"}, "unknown padding mode"));
 }
 
+TEST(Pad, WrapsWhatCroppingLeavesEmpty) {
+  EXPECT_TRUE(MatchesTorch("torch.pad(x, [-4, 1, 0, 0], 'circular'), torch.pad(x, [-1, -2, 1, 1], 'circular')",
+                           {"x:float32[n,2,2,3]"}));
+  EXPECT_TRUE(MatchesTorch("torch.pad(x, [-4, 1], 'circular')", {"x:float32[1,2,w]"}, {.sizes = {{6}, {3}}}));
+  EXPECT_TRUE(IsRefused("torch.pad(x, [-3, 2], 'circular')", {"x:float32[1,2,3]"}, "undefined"));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
