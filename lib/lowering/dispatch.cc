@@ -1,14 +1,15 @@
 #include "lib/lowering/dispatch.h"
 
 #include <algorithm>
+#include <array>
 
+#include "lib/lowering/assignment.h"
 #include "lib/lowering/context.h"
 #include "lib/lowering/control_flow.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/invoke.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/overlap.h"
-#include "lib/lowering/promotion.h"
 #include "lib/lowering/references.h"
 #include "lib/lowering/tables.h"
 #include "lib/lowering/torch_codes.h"
@@ -134,6 +135,10 @@ class Application {
     if (!ir::Provably(aliases)) {
       const Value copy = Fresh(result);
       if (ir::Possibly(aliases)) MayShareMemory(context_, copy, self);
+      // An empty tensor counts as contiguous, so it comes back as the same object, which transpose_ would show.
+      if (call_.schema().name == "aten::contiguous" && result.has_rank() && ir::Possibly(Equal(result.numel(), 0))) {
+        context_.heap().AddDoubt(copy.as<Ref>().cell, self.as<Ref>().cell);
+      }
       return copy;
     }
     if (MayReturnSelf() && !parent.is_number && Identical(result, call_.arguments().front())) return self;
@@ -156,27 +161,9 @@ class Application {
   std::optional<bool> contiguous_;
 };
 
-// Makes a tensor object stand for another tensor, as unsqueeze_ and resize_ do.
-void Rebind(Context& context, const Value& target, const Value& source) {
-  if (Identical(target, source)) return;
-  PoisonDoubtfulAliases(context, ViewOf(context, target)->storage);  // one of them may be this very object
-  context.heap().Write(target.as<Ref>().cell, ViewOf(context, source));
-}
-
-void Assign(Context& context, const Value& target, const Tensor& result, bool may_resize) {
-  const ViewPtr view = ViewOf(context, target);
-  const Tensor old = ReadView(context, *view, /*counts_as_read=*/false);
-  RaiseUnless(CanCast(result.dtype(), old.dtype()) || !old.is_plain(), "a ", result.dtype(),
-              " result cannot be written to a ", old.dtype(), " tensor");
-  const Tensor converted = Cast(result, old.dtype());
-  if (may_resize && !view->step && !(old.has_rank() && converted.has_rank() && old.shape() == converted.shape())) {
-    const Ref resized = NewTensor(context, converted, /*contiguous=*/true);
-    Rebind(context, target, resized);
-    MayShareMemory(context, resized, NewView(context, *view));
-    PoisonDoubtfulAliases(context, ViewOf(context, resized)->storage);
-    return;
-  }
-  WriteView(context, *view, old.has_rank() ? AssumeShape(converted, old.shape()) : converted);
+Fit FitOfOut(const Schema& functional) {
+  constexpr std::array kRanges = {"aten::arange", "aten::range", "aten::linspace", "aten::logspace"};
+  return std::ranges::count(kRanges, functional.name) > 0 ? Fit::kByCount : Fit::kResize;
 }
 
 // The arguments of an in-place or out= form, as its functional twin takes them.
@@ -211,15 +198,16 @@ Value Mutate(Context& context, const Registration& registration, const Schema& s
   }
   const Value result = application.Compute();
   if (outs.empty()) {
-    Assign(context, arguments.front(), result.as<Tensor>(), schema.name.starts_with("aten::resize"));
+    const bool resizes = schema.name.starts_with("aten::resize");
+    Assign(context, arguments.front(), result.as<Tensor>(), resizes ? Fit::kKeeping : Fit::kExact);
     return arguments.front();
   }
   if (outs.size() == 1) {
-    Assign(context, outs.front(), result.as<Tensor>(), /*may_resize=*/true);
+    Assign(context, outs.front(), result.as<Tensor>(), FitOfOut(functional));
     return outs.front();
   }
   for (size_t i = 0; i < outs.size(); ++i) {
-    Assign(context, outs[i], result.as<Tuple>().items.at(i).as<Tensor>(), /*may_resize=*/true);
+    Assign(context, outs[i], result.as<Tuple>().items.at(i).as<Tensor>(), Fit::kResize);
   }
   return Tuple{outs};
 }

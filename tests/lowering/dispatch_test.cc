@@ -162,5 +162,27 @@ TEST(Inputs, AWriteThatIsNotReturnedGetsAWarning) {
   EXPECT_THAT(ExportOf("x.add_(1)", {"x:float32[n]"}).warnings, IsEmpty());
 }
 
+TEST(Out, OfARangeKeepsAShapeWithAsManyElements) {
+  EXPECT_TRUE(MatchesTorch(R"(
+      y, z = x.clone(), x.clone()
+      torch.arange(6, out=y[1:3])
+      torch.linspace(0, 1, 12, out=z)
+      return y, z)",
+                           {"x:float32[4,3]"}));
+  EXPECT_TRUE(IsRefused("torch.arange(12, out=x.clone())", {"x:float32[n,3]"}, "as many elements"));
+}
+
+TEST(Out, ResizesAViewOverItsBase) {
+  EXPECT_TRUE(MatchesTorch("y = x.clone()\nz = torch.arange(x.size(0), out=y[0])\nreturn y, z", {"x:float32[n,m]"}));
+  EXPECT_TRUE(MatchesTorch("y = x.clone()\ntorch.ones([2, 2], out=y[1:1])\nreturn y", {"x:float32[4,3]"}));
+  EXPECT_TRUE(IsRefused("torch.ones([4], out=x.clone()[:, 0])", {"x:float32[n,3]"}, "copy_"));
+}
+
+TEST(Doubt, CoversAnEmptyTensorThatContiguousReturnsItself) {
+  const std::string program = "y = x.transpose(1, 2)\ny.contiguous().unsqueeze_(0)\nreturn y";
+  EXPECT_TRUE(IsRefused(program, {"x:float32[n,3,4]"}, "may or may not"));
+  EXPECT_TRUE(MatchesTorch(program, {"x:float32[2,3,4]"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
