@@ -101,13 +101,6 @@ ir::Value* Boundary::AddInput(const Argument& argument, const std::string& defau
   return input;
 }
 
-Value Boundary::AddTensor(const Argument& argument, ir::Value* value) {
-  const Tensor tensor = Logical(Tensor(context_, value), argument.dtype);
-  const Ref reference = NewTensor(context_, tensor, argument.contiguous);
-  tensors_.push_back({value->name, reference, tensor});
-  return reference;
-}
-
 Value Boundary::AddOptional(const Argument& argument, ir::Value* optional) {
   const Tensor wrapped(context_, optional);
   const auto unwrap = [&]() -> Values {
@@ -119,8 +112,24 @@ Value Boundary::AddOptional(const Argument& argument, ir::Value* optional) {
   return Allocate(context_, Branch(context_, present, unwrap, [] { return Values{None{}}; }).front());
 }
 
+Value Boundary::AddLeaf(const Argument& argument, ir::Value* input) {
+  if (argument.optional) return AddOptional(argument, input);
+  const Tensor stored(context_, input);
+  if (argument.kind == Kind::kTensor) return NewTensor(context_, Logical(stored, argument.dtype), argument.contiguous);
+  if (argument.kind == Kind::kSequence) {
+    ir::Require(!ir::IsComplex(argument.dtype), "a list of run-time length cannot hold complex tensors");
+    return NewContainer(context_, Sequence{stored, false});
+  }
+  numbers_.insert(input);
+  return Scalar::Of(stored);
+}
+
 Value Boundary::AddArgument(const Argument& argument, const std::string& default_name) {
-  if (argument.kind == Kind::kConstant) return Allocate(context_, argument.constant);
+  const auto watched = [&](Value value, const std::string& name) {
+    writes_.Watch(value, name);
+    return value;
+  };
+  if (argument.kind == Kind::kConstant) return watched(Allocate(context_, argument.constant), default_name);
   if (argument.kind == Kind::kWeight) {
     const Tensor weight = Logical(state_.Weight(argument.weight.value(), argument.name, weights_++), argument.dtype);
     return state_.Keep(weight, argument.contiguous, /*is_number=*/false, argument.name);
@@ -131,17 +140,11 @@ Value Boundary::AddArgument(const Argument& argument, const std::string& default
       items.push_back(AddArgument(item, ItemName(default_name, argument.keys, items.size())));
     }
     if (argument.kind == Kind::kTuple) return Tuple{std::move(items)};
-    return NewContainer(context_, argument.kind == Kind::kList ? Value(List{items}) : Dict{argument.keys, items});
+    const Value contents = argument.kind == Kind::kList ? Value(List{items}) : Dict{argument.keys, items};
+    return watched(NewContainer(context_, contents), default_name);
   }
   ir::Value* input = AddInput(argument, default_name);
-  if (argument.optional) return AddOptional(argument, input);
-  if (argument.kind == Kind::kTensor) return AddTensor(argument, input);
-  if (argument.kind == Kind::kSequence) {
-    ir::Require(!ir::IsComplex(argument.dtype), "a list of run-time length cannot hold complex tensors");
-    return NewContainer(context_, Sequence{Tensor(context_, input), false});
-  }
-  numbers_.insert(input);
-  return Scalar::Of(Tensor(context_, input));
+  return watched(AddLeaf(argument, input), input->name);
 }
 
 void Boundary::Flatten(const Value& resolved, const std::string& name, std::vector<Output>& outputs) {
@@ -203,20 +206,6 @@ void Boundary::Declare(const std::vector<Output>& outputs, const OutputRequest& 
   }
 }
 
-void Boundary::WarnOfLostWrites(const Value& result) {
-  const std::vector<CellId> returned = MemoriesIn(context_, result);
-  for (const TensorInput& input : tensors_) {
-    const std::vector<CellId> storage = MemoriesIn(context_, input.reference);
-    if (storage.empty() || std::ranges::count(returned, storage.front()) > 0) continue;
-    const Value& now = context_.heap().Peek(storage.front()).content;
-    if (!now.is<Tensor>() || Identical(now, input.initial)) continue;
-    Warn(
-        context_,
-        absl::StrCat("the model writes to its input `", input.name, "`, which the caller of an ONNX file will not see"),
-        "return the tensor if the caller needs it");
-  }
-}
-
 void Boundary::DropUnreadNumbers() {
   if (numbers_.empty()) return;
   ir::Graph& main = context_.builder().model().main;
@@ -235,7 +224,7 @@ void Boundary::SetResult(const Value& result, const OutputRequest& request) {
   std::vector<Output> outputs;
   Flatten(Resolve(context_, result), "output", outputs);
   Declare(outputs, request);
-  WarnOfLostWrites(result);
+  writes_.WarnOfLost(result);
   DropUnreadNumbers();
   state_.DeclareInputs();
 }
