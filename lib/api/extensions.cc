@@ -7,6 +7,7 @@
 #include "lib/api/access.h"
 #include "lib/api/arguments.h"
 #include "lib/api/failure.h"
+#include "lib/api/written_arguments.h"
 #include "lib/eval/aten_bridge.h"
 #include "lib/eval/evaluate.h"
 #include "lib/ir/inference.h"
@@ -104,18 +105,63 @@ std::vector<custom::Value> Invoke(const Callback& callback, Access::BuilderImpl&
   }
 }
 
-lowering::Value RunSymbolic(const custom::Symbolic& symbolic, bool returns_list, lowering::Call& call) {
+// All that the symbolic gives, as a Tuple.
+lowering::Value AllResults(const custom::Symbolic& symbolic, lowering::Call& call) {
   Access::BuilderImpl scope{call.context().builder()};
   std::vector<custom::Argument> arguments;
   for (size_t i = 0; i < call.size(); ++i) arguments.push_back(FromArgument(call, i, scope));
-  lowering::Values results;
+  lowering::Tuple results;
   for (const custom::Value result : Invoke(symbolic, scope, arguments)) {
-    results.emplace_back(lowering::Tensor(call, Unwrap(result)));
+    results.items.emplace_back(lowering::Tensor(call, Unwrap(result)));
   }
-  if (returns_list) return lowering::List{std::move(results)};
+  return results;
+}
+
+lowering::Value AsList(const lowering::Symbolic& all_results, lowering::Call& call) {
+  return lowering::List{all_results(call).as<lowering::Tuple>().items};
+}
+
+lowering::Value AsDeclared(const lowering::Symbolic& all_results, lowering::Call& call) {
+  const lowering::Value all = all_results(call);
+  const lowering::Values& results = *all.children();
   ir::Require(results.size() == call.schema().returns, "its custom symbolic gave ", results.size(), " results, not ",
               call.schema().returns);
-  return results.size() == 1 ? results.front() : lowering::Value(lowering::Tuple{std::move(results)});
+  return results.size() == 1 ? results.front() : all;
+}
+
+bool IsWritten(const c10::Argument& argument) {
+  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
+api::ReturnedArguments FindReturnedArguments(const c10::FunctionSchema& schema) {
+  api::ReturnedArguments returned;
+  for (const c10::Argument& result : schema.returns()) {
+    const auto found = std::ranges::find_if(schema.arguments(), [&](const c10::Argument& argument) {
+      return IsWritten(argument) && IsWritten(result) &&
+             argument.alias_info()->beforeSets() == result.alias_info()->beforeSets();
+    });
+    returned.emplace_back();
+    if (found != schema.arguments().end()) returned.back() = found - schema.arguments().begin();
+  }
+  return returned;
+}
+
+void Register(lowering::Registry& registry, const c10::FunctionSchema& schema, const custom::Symbolic& symbolic) {
+  const std::string key = c10::toString(schema.operator_name());
+  const bool returns_list = schema.returns().size() == 1 && schema.returns()[0].type()->cast<c10::ListType>();
+  const lowering::Symbolic all_results = std::bind_front(AllResults, std::cref(symbolic));
+  const api::ReturnedArguments returned = FindReturnedArguments(schema);
+  const int64_t written = std::ranges::count_if(schema.arguments(), IsWritten);
+  const bool is_in_place = written == 1 && returned == api::ReturnedArguments{size_t{0}};
+  if (written == 0 || is_in_place) {
+    lowering::Registration& entry = registry.Add(key, std::bind_front(returns_list ? AsList : AsDeclared, all_results));
+    const auto is_alias = [](const c10::Argument& result) { return result.alias_info() != nullptr; };
+    if (std::ranges::any_of(schema.returns(), is_alias)) entry.MayAlias();
+    return;
+  }
+  // Where a list ends cannot be told, so no written values can follow it.
+  const auto list_alone = [=](lowering::Call& call) { return lowering::Tuple{{AsList(all_results, call)}}; };
+  registry.Add(key, api::WritingArguments(returns_list ? list_alone : all_results, returned)).OnHeap();
 }
 
 }  // namespace
@@ -184,14 +230,18 @@ void RegisterCustomSymbolics(lowering::Registry& registry, const std::map<std::s
   for (const auto& [wanted, symbolic] : symbolics) {  // in order, so an overload's own entry comes last and wins
     ir::Require(absl::StrContains(wanted, "::"), "a custom symbolic is for '", wanted, "', which lacks a namespace");
     const std::string name = wanted.substr(0, wanted.find('.'));
+    const auto overloads = torch::jit::getAllOperatorsFor(c10::Symbol::fromQualString(name));
+    const bool has_functional_form =
+        std::ranges::any_of(overloads, [](const auto& op) { return !op->schema().is_mutable(); });
     bool exists = false;
-    for (const auto& op : torch::jit::getAllOperatorsFor(c10::Symbol::fromQualString(name))) {
+    for (const auto& op : overloads) {
       const c10::FunctionSchema& schema = op->schema();
-      const std::string key = c10::toString(schema.operator_name());
-      if (wanted != name && wanted != key) continue;
+      if (wanted != name && wanted != c10::toString(schema.operator_name())) continue;
       exists = true;
-      const bool returns_list = schema.returns().size() == 1 && schema.returns()[0].type()->cast<c10::ListType>();
-      registry.Add(key, std::bind_front(RunSymbolic, std::cref(symbolic), returns_list));
+      // The dispatcher derives such an out= form, so the symbolic never sees `out`.
+      const bool is_derived =
+          wanted == name && has_functional_form && std::ranges::any_of(schema.arguments(), &c10::Argument::is_out);
+      if (!is_derived) Register(registry, schema, symbolic);
     }
     ir::Require(exists, "a custom symbolic is for '", wanted, "', but libtorch has no such operator");
   }

@@ -35,6 +35,9 @@ const c10::FunctionSchema* FindFunctionalTwin(const c10::FunctionSchema& schema)
   const auto& arguments = schema.arguments();
   if (std::ranges::none_of(arguments, IsWritten)) return nullptr;
   const auto inputs = static_cast<size_t>(std::ranges::count_if(arguments, std::not_fn(IsOut)));
+  // A twin's results stand for the out= arguments, or else for the first, and say nothing of any other write.
+  const size_t first_unexplained = inputs == arguments.size() ? 1 : 0;
+  if (std::any_of(arguments.begin() + first_unexplained, arguments.begin() + inputs, IsWritten)) return nullptr;
   const auto name = c10::Symbol::fromQualString(FunctionalName(schema.name(), inputs == arguments.size()));
 
   const c10::FunctionSchema* best = nullptr;

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 import tsonnx
-from support import axes, exported, module, op_types
+from support import axes, exported, module, op_types, run
 
 X = torch.linspace(-1, 1, 6).view(2, 3)
 
@@ -117,3 +117,70 @@ def test_an_autograd_function_exports_as_its_forward_or_its_symbolic():
     assert set(op_types(exported(lambda x: Cube.apply(x), X, verify=True))) == {"Mul"}
     bound = Plugin.apply
     assert op_types(exported(module(lambda self, x: bound(x, 2).relu()), X)) == ["Repeat", "Relu"]
+
+
+@torch.library.custom_op("tests::add_relu", mutates_args=("residual",))
+def add_relu(x: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
+    return residual.add_(x).relu()
+
+
+@torch.library.custom_op("tests::bump", mutates_args=("x",))
+def bump(x: torch.Tensor) -> torch.Tensor:
+    return x.add_(x).sin()
+
+
+@torch.library.custom_op("tests::spread", mutates_args=("targets", "extra"))
+def spread(x: torch.Tensor, targets: list[torch.Tensor], extra: torch.Tensor | None) -> None:
+    for target in targets + ([] if extra is None else [extra]):
+        target.add_(x)
+
+
+def writes_a_view(x):
+    residual = x.sin()
+    return torch.ops.tests.add_relu(x[0], residual[1]) + residual
+
+
+def writes_the_first(x):
+    y = x.cos()
+    return torch.ops.tests.bump(y) + y
+
+
+def returns_nothing(x):
+    a, b, c = x.sin(), x.cos(), x.exp()
+    torch.ops.tests.spread(x, [a, b], c)
+    return a * b * c
+
+
+WRITING = {
+    "tests::add_relu": lambda g, x, residual: (g.op("Relu", total := g.op("Add", x, residual)), total),
+    "tests::bump": lambda g, x: (g.op("Sin", twice := g.op("Add", x, x)), twice),
+    "tests::spread": lambda g, x, targets, extra: [g.op("Add", x, t) for t in [*targets, extra] if t is not None],
+}
+SILENT = {
+    "tests::add_relu": lambda g, x, residual: g.op("Relu", g.op("Add", x, residual)),
+    "tests::bump": lambda g, x: g.op("Sin", g.op("Add", x, x)),
+    "tests::spread": lambda g, x, targets, extra: (),
+}
+
+
+@pytest.mark.parametrize("convert", [lambda f: f, torch.jit.script])
+@pytest.mark.parametrize("function", [writes_a_view, writes_the_first, returns_nothing])
+def test_a_write_to_an_argument_reaches_the_file_or_is_refused(function, convert):
+    torch.testing.assert_close(run(exported(convert(function), X, custom_symbolics=WRITING), x=X)[0], function(X))
+    with pytest.raises(tsonnx.ExportError, match="its custom symbolic does not say what"):
+        exported(convert(function), X, custom_symbolics=SILENT)
+
+
+def test_a_write_that_nothing_reads_needs_no_value():
+    exported(lambda x: add_relu(x, x.sin()), X, custom_symbolics=SILENT, verify=True)
+    with pytest.warns(tsonnx.ExportWarning, match="writes to its input `x`"):
+        exported(lambda x: add_relu(x.sin(), x), X.clone(), custom_symbolics=SILENT)
+
+
+def test_an_out_form_follows_from_the_symbolic():
+    def forward(x):
+        y = x.cos()
+        torch.sin(x[0], out=y[1])
+        return y
+
+    exported(torch.jit.script(forward), X, custom_symbolics={"aten::sin": lambda g, x: g.op("Sin", x)}, verify=True)
