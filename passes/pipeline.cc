@@ -17,6 +17,7 @@
 #include "passes/dead_code.h"
 #include "passes/deferred_weights.h"
 #include "passes/empty_tensors.h"
+#include "passes/failing_constants.h"
 #include "passes/gather_fixup.h"
 #include "passes/gemm.h"
 #include "passes/identities.h"
@@ -83,6 +84,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"empty_tensors", kAlways, SettleEmptyTensors},
     {"dead_code", kAlways, EliminateDeadCode},
     {"branch_chains", kAlways, FlattenBranchChains},
+    {"failing_constants", kAlways, DeferFailingConstants},
 
     {"halves", kAlways, RoundHalves},
     {"max_pools", kAlways, KeepNonFiniteThroughMaxPools},

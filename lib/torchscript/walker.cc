@@ -11,6 +11,7 @@
 #include "lib/lowering/environment.h"
 #include "lib/lowering/rank_cases.h"
 #include "lib/lowering/references.h"
+#include "lib/torchscript/constant_calls.h"
 #include "lib/torchscript/trace_repair.h"
 
 namespace tsonnx::torchscript {
@@ -220,7 +221,15 @@ Values Walker::Operator(const Node& node, Values& inputs, Frame& frame) {
   if (registration == nullptr) RefuseUnsupported(registry_, schema);
   mode_.Adjust(node, inputs, frame.saved_in_training, context_.builder().origin());
   RepairTracedArguments(context_, node, inputs, [&](const torch::jit::Value* value) { return frame.values.at(value); });
-  Value result = Dispatch(context_, *registration, *schema, inputs, UnpackedCount(node));
+  Value result;
+  try {
+    result = Dispatch(context_, *registration, *schema, inputs, UnpackedCount(node));
+  } catch (const lowering::Raised&) {
+    throw;
+  } catch (const ir::Refusal&) {
+    RaiseIfTorchDoes(context_, node, inputs);
+    throw;
+  }
   if (node.outputs().size() <= 1) return {std::move(result)};
   ir::Require(result.is<lowering::Tuple>() && result.children()->size() == node.outputs().size(),
               "its symbolic does not give a tuple of ", node.outputs().size(), " results");
