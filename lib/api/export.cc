@@ -14,9 +14,11 @@
 #include "lib/api/job.h"
 #include "lib/api/names.h"
 #include "lib/eval/evaluate.h"
+#include "lib/ir/equivalence.h"
 #include "lib/ir/own_thread.h"
 #include "lib/serialize/serialize.h"
 #include "lib/verify/branches.h"
+#include "passes/equal_axes.h"
 #include "passes/pipeline.h"
 #include "symbolics/common/families.h"
 
@@ -41,13 +43,16 @@ lowering::Weights WeightsOf(const ExportOptions& options) {
   return options.keep_initializers_as_inputs ? lowering::Weights::kInputsWithDefaults : lowering::Weights::kConstants;
 }
 
+torchscript::LowerOptions LowerOptionsFor(Job& job) {
+  return {.outputs = {.names = NameOutputs(job.program.arguments, job.default_output_names, job.options.output_names)},
+          .weights = WeightsOf(job.options),
+          .default_dtype = FromScalarType(c10::get_default_dtype_as_scalartype())};
+}
+
 torchscript::Lowered Lower(Job& job, OnSizeBranch on_size_branch) {
   const ExportOptions& options = job.options;
-  torchscript::Lowered lowered = torchscript::Lower(
-      job.program, RegistryFor(job, std::move(on_size_branch)),
-      {.outputs = {.names = NameOutputs(job.program.arguments, job.default_output_names, options.output_names)},
-       .weights = WeightsOf(options),
-       .default_dtype = FromScalarType(c10::get_default_dtype_as_scalartype())});
+  torchscript::Lowered lowered =
+      torchscript::Lower(job.program, RegistryFor(job, std::move(on_size_branch)), LowerOptionsFor(job));
   if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors));
   NameOutputAxes(*lowered.model, NameAxes(job.program.arguments, options.dynamic_axes), options.output_names.size());
   return lowered;
@@ -60,9 +65,9 @@ void CheckAxes(const ir::Model& model, const ExportOptions& options, std::vector
   warnings.insert(warnings.end(), fixed.begin(), fixed.end());
 }
 
-void Rewrite(ir::Model& model, const ExportOptions& options) {
+void Rewrite(ir::Model& model, const ExportOptions& options, bool dumps = true) {
   const auto dump = [&](std::string_view stage, const ir::Model& current) {
-    if (options.dump) options.dump(stage, serialize::ToText(current));
+    if (dumps && options.dump) options.dump(stage, serialize::ToText(current));
   };
   dump("lowering", model);
   for (const custom::Pass& pass : options.passes) {
@@ -75,6 +80,25 @@ void Rewrite(ir::Model& model, const ExportOptions& options) {
                               .stft_as_convolution = options.stft_as_convolution,
                               .evaluator = eval::Evaluate,
                               .after_pass = dump});
+}
+
+// Whether the finished graph may be wrong where axes with one name differ. It is not if it comes out the same with
+// every axis named apart: each operator then takes the sizes that it is given, or fails as PyTorch's does.
+bool ReliesOnEqualAxes(Job& job, const ir::Model& model, size_t lowering_warnings) {
+  constexpr size_t kMaxNodes = 1000;  // among more, a check costs less than a second conversion
+  if (model.main.nodes.size() > kMaxNodes) return true;
+  torchscript::Program program = job.program;
+  SeparateAxes(program.arguments);
+  bool bakes_a_branch = false;
+  const lowering::Registry registry = RegistryFor(job, [&](const auto&... /*branch*/) { bakes_a_branch = true; });
+  const torchscript::Lowered apart = torchscript::Lower(program, registry, LowerOptionsFor(job));
+  if (!apart.model || bakes_a_branch || apart.warnings.size() > lowering_warnings) return true;
+  try {
+    Rewrite(*apart.model, job.options, /*dumps=*/false);
+  } catch (const ir::Refusal&) {
+    return true;
+  }
+  return !ir::Equivalent(model.main, apart.model->main);
 }
 
 // Only where they are made. A reason may quote the model's attributes, which freezing turns into constants of the code.
@@ -115,6 +139,9 @@ Model Run(Job job) {
   model.custom_opsets = options.custom_opsets;
   RecordAssumptions(model, assumptions);
   Rewrite(model, options);
+  if (passes::SharesAxisNames(model) && ReliesOnEqualAxes(job, model, lowered.warnings.size())) {
+    passes::CheckEqualAxes(model);
+  }
   try {
     serialize::CheckStrictly(model);
   } catch (const ir::Refusal& refusal) {

@@ -75,6 +75,41 @@ void ShareExampleSizes(const std::vector<Argument*>& leaves) {
   }
 }
 
+// The mask whose true elements a size counts, or null.
+const ir::Value* CountedMask(const ir::Dim& size) {
+  const ir::Symbol* symbol = size.symbol();
+  const ir::Node* node = symbol != nullptr && symbol->axis ? symbol->source->producer : nullptr;
+  if (node == nullptr || (node->op != "Compress" && node->op != "NonZero")) return nullptr;
+  const ir::Value* mask = node->inputs.back();
+  while (mask->producer != nullptr && mask->producer->op == "Reshape") mask = mask->producer->input(0);
+  return mask;
+}
+
+// The size that each name of an axis stands for in a file.
+class AxisNames {
+ public:
+  explicit AxisNames(const ir::Model& model) {
+    for (const ir::Value* input : model.main.inputs) AddInferred(input->type);
+    for (const ir::OutputDeclaration& output : model.outputs) AddInferred(output.type);
+  }
+
+  // Whether the name is still free, or stands for this size.
+  bool Claim(const std::string& name, const ir::Dim& size) {
+    const auto [entry, is_new] = sizes_.try_emplace(name, size);
+    const ir::Value* mask = CountedMask(size);
+    return is_new || entry->second == size || (mask != nullptr && mask == CountedMask(entry->second));
+  }
+
+ private:
+  void AddInferred(const ir::Type& type) {
+    for (const ir::Dim& size : type.shape.value_or(ir::Dims{})) {
+      if (!size.known() && !size.is_unknown()) sizes_.try_emplace(size.ToString(), size);
+    }
+  }
+
+  std::map<std::string, ir::Dim> sizes_;
+};
+
 }  // namespace
 
 std::vector<Argument*> Leaves(std::vector<Argument>& arguments) {
@@ -111,6 +146,15 @@ DynamicAxes NameAxes(std::vector<Argument>& arguments, DynamicAxes dynamic_axes)
   return dynamic_axes;
 }
 
+void SeparateAxes(std::vector<Argument>& arguments) {
+  int64_t count = 0;
+  for (Argument* leaf : Leaves(arguments)) {
+    for (Argument::Axis& axis : leaf->axes) {
+      if (!axis.name.empty()) axis.name = absl::StrCat("axis_", count++);
+    }
+  }
+}
+
 std::vector<std::string> NameOutputs(std::vector<Argument>& arguments, std::vector<std::string> defaults,
                                      const std::vector<std::string>& names) {
   NameSet taken;
@@ -133,17 +177,22 @@ void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes, size_t na
   ir::Require(names_given <= model.outputs.size(), "there are ", names_given, " output names for ",
               model.outputs.size(), " outputs");
   for (const auto& [name, axes] : dynamic_axes) {
-    const auto output = std::ranges::find(model.outputs, name, &ir::OutputDeclaration::name);
-    if (output == model.outputs.end()) {
-      std::vector<std::string_view> known;
-      for (const ir::Value* input : model.main.inputs) known.push_back(input->name);
-      for (const ir::OutputDeclaration& declared : model.outputs) known.push_back(declared.name);
-      ir::RefuseWithHint(absl::StrCat("dynamic_axes names '", name, "', which is neither an input nor an output"),
-                         absl::StrCat("the names are ", absl::StrJoin(known, ", ")));
-    }
-    for (const auto& [axis, axis_name] : axes) {
-      const int64_t position = CheckedAxis(axis, output->type.declared_rank(), name);
-      output->axis_names[position] = axis_name.empty() ? absl::StrCat(name, "_axis_", position) : axis_name;
+    if (std::ranges::count(model.outputs, name, &ir::OutputDeclaration::name) > 0) continue;
+    std::vector<std::string_view> known;
+    for (const ir::Value* input : model.main.inputs) known.push_back(input->name);
+    for (const ir::OutputDeclaration& declared : model.outputs) known.push_back(declared.name);
+    ir::RefuseWithHint(absl::StrCat("dynamic_axes names '", name, "', which is neither an input nor an output"),
+                       absl::StrCat("the names are ", absl::StrJoin(known, ", ")));
+  }
+  AxisNames names(model);
+  for (ir::OutputDeclaration& output : model.outputs) {
+    const auto entry = dynamic_axes.find(output.name);
+    if (entry == dynamic_axes.end()) continue;
+    for (const auto& [axis, given] : entry->second) {
+      const int64_t position = CheckedAxis(axis, output.type.declared_rank(), output.name);
+      const std::string name = given.empty() ? absl::StrCat(output.name, "_axis_", position) : given;
+      const ir::Dim size = output.type.shape ? output.type.shape->at(position) : ir::Dim::Unknown();
+      if (names.Claim(name, size)) output.axis_names[position] = name;
     }
   }
 }

@@ -21,11 +21,15 @@ void NameInputs(std::vector<lowering::Argument>& arguments, const std::vector<st
 // Names the inputs' dynamic axes. Gives the entries that are for no input, and so should be for outputs.
 DynamicAxes NameAxes(std::vector<lowering::Argument>& arguments, DynamicAxes dynamic_axes);
 
+// Gives each dynamic axis a name of its own, so that nothing takes two of them to be equal.
+void SeparateAxes(std::vector<lowering::Argument>& arguments);
+
 // The user's names, then the defaults, made distinct from them and from the inputs.
 std::vector<std::string> NameOutputs(std::vector<lowering::Argument>& arguments, std::vector<std::string> defaults,
                                      const std::vector<std::string>& names);
 
-// Names the outputs' dynamic axes, and refuses what was asked of outputs that turn out not to exist.
+// Names the outputs' dynamic axes, and refuses what was asked of outputs that turn out not to exist. A name that
+// another axis has, without provably the same size, gives way: a runtime would reuse one's memory for the other.
 void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes, size_t names_given);
 
 }  // namespace tsonnx::api
