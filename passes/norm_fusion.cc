@@ -75,7 +75,7 @@ class Fusion {
     if (!epsilon || !HaveSameShape(x, quotient.output()) || HasRank(x, 0)) return;
     const int64_t width = x->type.shape.value().back().known().value_or(0);
     ir::Value* uncentered = Uncentered(x);
-    if (width == 0 || opset_ < (uncentered == nullptr ? kRmsNormOpset : kLayerNormOpset)) return;
+    if (width < 2 || opset_ < (uncentered == nullptr ? kRmsNormOpset : kLayerNormOpset)) return;
     ir::Value* ones = builder.Constant(ir::TensorData::FromInts(x->type.dtype, {width}, ir::Ints(width, 1)));
     Become(quotient, uncentered == nullptr ? "RMSNormalization" : "LayerNormalization",
            {uncentered == nullptr ? x : uncentered, ones}, {{"axis", -1}, {"epsilon", *epsilon}});

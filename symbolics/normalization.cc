@@ -226,9 +226,9 @@ Tensor NormalizeLayersOf(Call& call, const Tensor& input) {
   call.ignore({"cudnn_enable"});
   const Ints axes = NormalizedAxes(call);
   const Dims shape = call.dims("normalized_shape");
-  // ONNX's LayerNormalization computes in float32 at best, and ONNX Runtime's fails on empty rows.
+  // ONNX's LayerNormalization computes in float32 at best, and ONNX Runtime's may fail on fewer than two features.
   if (!HasImageKernels(input.dtype()) ||
-      Possibly(Equal(ir::Product(call.has("weight") ? call.tensor("weight").shape() : shape), 0))) {
+      Possibly(Less(ir::Product(call.has("weight") ? call.tensor("weight").shape() : shape), 2))) {
     return ScaleAndShift(call, Standardized(input, axes, call.scalar("eps")).Scores());
   }
   const DType dtype = PromoteTypes(input.dtype(), ParameterType(call));

@@ -56,14 +56,16 @@ bool IsTrueNorm(const Quotient& quotient) {
   return quotient.power->input(0) == quotient.numerator && (centering == nullptr || IsTrueCentering(*centering));
 }
 
-// The runtime takes any operand of the right rank for the norm's parameter, even the norm's own result.
+// The runtime takes any operand of the right rank for the norm's parameter, even the norm's own result. Its kernel
+// may then fail on fewer than two features.
 bool WouldMistakeParameter(const Quotient& quotient, const ir::Value& normalized, const ir::Value& operand) {
   const std::optional<Ints> axes = ConstantInts(quotient.mean->input(1));
   if (!axes || !normalized.type.shape || !operand.type.shape) return true;
   const Dims& shape = *normalized.type.shape;
   if (shape.size() <= axes->size()) return true;
   const bool would_be_taken = HasRank(&operand, axes->size()) || HasRank(&operand, 1);
-  return would_be_taken && operand.type.shape != Dims(shape.end() - std::ssize(*axes), shape.end());
+  const Dims features(shape.end() - std::ssize(*axes), shape.end());
+  return would_be_taken && (operand.type.shape != features || Possibly(Less(ir::Product(features), 2)));
 }
 
 // A cast of the result would go into the norm too.

@@ -42,7 +42,9 @@ TEST(LayerNormKernel, IsRightWhereALayerLeavesALargeMean) {
                            {"x:float32[n,8,32] = -111.5", "w:const float32[8,8,1]"}, {.atol = 5e-2}));
 }
 
-TEST(LayerNormKernel, TakesEmptyRows) {
+TEST(LayerNormKernel, TakesRowsOfOneOrNone) {
+  EXPECT_TRUE(MatchesTorch("torch.layer_norm(x, [1], w), x / (x.pow(2).mean(1, True) + 0.1).sqrt() * w",
+                           {"x:float32[n,1]", "w:const float32[1]"}));
   EXPECT_TRUE(MatchesTorch("torch.layer_norm(x, [x.size(1)])", {"x:float32[n,m]"}));
 }
 
