@@ -28,7 +28,7 @@ tsonnx_component(tsonnx_symbolics DIRECTORIES symbolics LINK ${TSONNX_ABSL}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <symbolics/common/prelude.h>)
 tsonnx_component(tsonnx_torch DIRECTORIES lib/torchscript lib/eval LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <ATen/ATen.h> <torch/csrc/jit/api/module.h>)
-tsonnx_component(tsonnx_serialize DIRECTORIES lib/serialize LINK ${TSONNX_ABSL} ONNX::onnx protobuf::libprotobuf
+tsonnx_component(tsonnx_serialize DIRECTORIES lib/serialize lib/target LINK ${TSONNX_ABSL} ONNX::onnx protobuf::libprotobuf
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <onnx/onnx_pb.h>)
 target_include_directories(tsonnx_torch SYSTEM PUBLIC ${TSONNX_ORT_INCLUDE_DIR})
 target_compile_definitions(tsonnx_serialize PRIVATE TSONNX_VERSION="${PROJECT_VERSION}")

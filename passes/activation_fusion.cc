@@ -1,3 +1,6 @@
+// x / 2 * (1 + Erf(x / sqrt(2)))  =>  Gelu(x)
+// x * Clip(x + 3, 0, 6) / 6  =>  HardSwish(x)
+
 #include "passes/activation_fusion.h"
 
 #include <algorithm>

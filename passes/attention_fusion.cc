@@ -1,3 +1,5 @@
+// MatMul(Softmax(scale * MatMul(query, Transpose(key)) + bias), value)  =>  Attention<scale>(query, key, value, bias)
+
 #include "passes/attention_fusion.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// BatchNormalization(Conv(x, w, b))  =>  Conv(x, w * factor, b * factor + term)
+
 #include "passes/batch_norm.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// If(a, {p; If(b, {q})})  =>  If(a, {p}); If(a and b, {q}); If(a, {If(b, {only choose})})
+
 #include "passes/branch_chains.h"
 
 #include <algorithm>

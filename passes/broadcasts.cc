@@ -1,3 +1,5 @@
+// Expand(a, Shape(b)) + b  =>  a + b
+
 #include "passes/broadcasts.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// y = f(x); z = f(x); g(y, z)  =>  y = f(x); g(y, y)
+
 #include "passes/common_subexpressions.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Concat(a, Concat(b, c))  =>  Concat(a, b, c)
+
 #include "passes/concats.h"
 
 #include <vector>

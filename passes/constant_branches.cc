@@ -1,3 +1,5 @@
+// If(true, {f(x)}, {g(x)})  =>  f(x)
+
 #include "passes/constant_branches.h"
 
 #include "passes/control_flow.h"

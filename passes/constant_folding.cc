@@ -1,3 +1,5 @@
+// x + Neg(2 * weight)  =>  x + weight.folded
+//
 // Each node of a constant subgraph is evaluated, but only the values that the running graph reads are candidates to be
 // stored. So a large intermediate costs nothing in the file, and a result that is too large falls back on its inputs.
 

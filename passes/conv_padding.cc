@@ -1,3 +1,5 @@
+// Conv(Pad(x, amounts, 0), w)  =>  Conv<pads=amounts>(x, w)
+
 #include "passes/conv_padding.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// unused = f(x); return g(x)  =>  return g(x)
+
 #include "passes/dead_code.h"
 
 #include <algorithm>

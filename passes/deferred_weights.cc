@@ -1,3 +1,5 @@
+// Transpose(weight)  =>  weight.transposed, which the writer computes as it streams
+
 #include "passes/deferred_weights.h"
 
 #include "lib/ir/deferred.h"

@@ -1,3 +1,6 @@
+// f(x), of shape [2, 0]  =>  a constant of shape [2, 0]
+// Expand(x, [0, 3])  =>  Expand(x[:0], [0, 3])
+
 #include "passes/empty_tensors.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Gather(BatchSizes<axis>(sizes, padded), 0)  =>  Gather(Shape(padded), axis)
+
 #include "passes/gather_fixup.h"
 
 #include <vector>

@@ -1,3 +1,5 @@
+// MatMul(Transpose(a), b) + c  =>  Gemm<transA=1>(a, b, c)
+
 #include "passes/gemm.h"
 
 #include "passes/patterns.h"

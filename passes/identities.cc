@@ -1,3 +1,6 @@
+// f(Identity(x))  =>  f(x)
+// return y, g(y), where y has a guessed rank  =>  return Identity(y), g(y)
+
 #include "passes/identities.h"
 
 #include <algorithm>

@@ -1,14 +1,16 @@
+// Gelu(x), at opset 17  =>  x * (1 + Erf(x / sqrt(2))) / 2
+// and so on for each rule, until every node is one that the target has
+
 #include "passes/legalize.h"
 
 #include <array>
 
 #include "passes/legalize/rules.h"
 #include "passes/rewrite.h"
+#include "passes/workarounds/rules.h"
 
 namespace tsonnx::passes {
 namespace {
-
-using namespace legalize;
 
 // The first rule that applies wins. Widening is the last resort, for what no decomposition takes.
 constexpr std::array kRules = {PreventFalseNorm,  PreventWrongFusion,   DecomposeNewOperator,

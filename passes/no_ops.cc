@@ -1,3 +1,5 @@
+// x * 1, Neg(Neg(x)), x[:], float16(float32(half))  =>  their input
+
 #include "passes/no_ops.h"
 
 #include <algorithm>

@@ -1,3 +1,6 @@
+// x / Sqrt(mean(x^2) + epsilon) * w  =>  RMSNormalization<epsilon>(x, w)
+// the same of x - mean(x), plus b  =>  LayerNormalization<epsilon>(x, w, b)
+
 #include "passes/norm_fusion.h"
 
 #include <vector>

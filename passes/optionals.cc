@@ -1,3 +1,5 @@
+// If(c, {x}, {None})  =>  If(c, {Optional(x)}, {Optional()})
+
 #include "passes/optionals.h"
 
 #include "lib/ir/builder.h"

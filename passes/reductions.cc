@@ -1,3 +1,5 @@
+// Unsqueeze(ReduceSum<keepdims=0>(x, axes), axes)  =>  ReduceSum<keepdims=1>(x, axes)
+
 #include "passes/reductions.h"
 
 #include <algorithm>

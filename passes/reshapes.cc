@@ -1,3 +1,6 @@
+// Reshape(Unsqueeze(x), shape)  =>  Reshape(x, shape)
+// Reshape(x, [n, m, 2, 3]), where x is [n, m, 6]  =>  Reshape(x, [0, 0, 2, 3])
+
 #include "passes/reshapes.h"
 
 #include <algorithm>

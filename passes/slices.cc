@@ -1,3 +1,5 @@
+// x[2:9][1:, -3:]  =>  x[3:9, -3:]
+
 #include "passes/slices.h"
 
 #include <algorithm>

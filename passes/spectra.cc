@@ -1,3 +1,6 @@
+// STFT(x, window)  =>  Conv(x, window * waves)
+// DFT(x)  =>  MatMul(x, waves), or float32(DFT(float64(x)))
+
 #include "passes/spectra.h"
 
 #include <bit>
@@ -6,13 +9,11 @@
 #include <optional>
 #include <vector>
 
-#include "passes/legalize/emitter.h"
+#include "passes/common/site.h"
 #include "passes/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {
-
-using namespace legalize;
 
 constexpr int kSince = 17;
 constexpr double kTurn = 2 * std::numbers::pi;

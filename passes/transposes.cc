@@ -1,3 +1,5 @@
+// Transpose<q>(Transpose<p>(x))  =>  Transpose<p[q]>(x), or x
+
 #include "passes/transposes.h"
 
 #include <algorithm>

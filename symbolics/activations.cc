@@ -81,7 +81,7 @@ Tensor HardSigmoid(const Tensor& x) {
 
 Tensor HardSwish(const Tensor& x) { return HasKernels(x) ? Emit("HardSwish", {x}) : x * HardSigmoid(x); }
 
-Tensor LogOnePlusExp(const Tensor& x) { return HasKernels(x) ? Emit("Softplus", {x}) : LogAddExp(x, ScalarLike(x, 0)); }
+Tensor LogOnePlusExp(const Tensor& x) { return Emit("Softplus", {x}); }
 
 Value Softplus(Call& call) {
   constexpr double kLinearInFloat32 = 16;  // from here on, log(1 + exp(x)) rounds to x anyway

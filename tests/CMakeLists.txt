@@ -14,7 +14,7 @@ function(tsonnx_test_program name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
-tsonnx_test_program(core_tests ir passes eval serialize)
+tsonnx_test_program(core_tests ir target passes eval serialize)
 tsonnx_test_program(symbolic_tests symbolics lowering torchscript)
 
 file(GLOB api_test_sources CONFIGURE_DEPENDS api/*.cc)

@@ -15,7 +15,7 @@ try_version() (
   echo "-- ${libraries[0]##*/} (at $SECONDS s)"
   export PYTHONPATH=$scratch/$1:$PYTHONPATH TSONNX_ONNXRUNTIME=${libraries[0]}
   if [[ $1 == 1.22.* ]]; then export TSONNX_NEWEST_OPSET=22; fi
-  ctest --test-dir build --parallel "$(nproc)" --output-on-failure
+  ctest --test-dir build --exclude-regex core_tests --parallel "$(nproc)" --output-on-failure
   python -m pytest tests/python/test_{operator_table,quantized,runtime_kernels,runtime_optimiser,runtime_versions,torchvision}.py
   python -m pytest tests/conformance -k 'not more_models and not operators'
 )

@@ -2,18 +2,21 @@
 
 #include <algorithm>
 
+#include "lib/ir/expr.h"
 #include "lib/lowering/context.h"
 #include "lib/lowering/ops.h"
 
 namespace tsonnx::lowering {
 namespace {
 
+ir::expr::Expr Plain(std::string_view op, const Tensor& x) {
+  if (!x.is_plain()) ir::Refuse(op, " takes no ", x.dtype(), " tensor");
+  return {&x.context().builder(), x.value()};
+}
+
 ir::ValueList ValuesOf(std::string_view op, const std::vector<Input>& inputs) {
   ir::ValueList values;
-  for (const Input& input : inputs) {
-    if (input.tensor && !input.tensor->is_plain()) ir::Refuse(op, " takes no ", input.tensor->dtype(), " tensor");
-    values.push_back(input.tensor ? input.tensor->value() : nullptr);
-  }
+  for (const Input& input : inputs) values.push_back(input.tensor ? Plain(op, *input.tensor).value : nullptr);
   return values;
 }
 
@@ -130,8 +133,11 @@ Tensor operator!(const Tensor& x) {
 
 Tensor Where(const Tensor& condition, const Operand& a, const Operand& b) {
   const Tensor& like = EitherTensor(a, b);
-  if (!ir::IsComplex(like.dtype())) return Emit("Where", {condition, a.Like(like), b.Like(like)});
-  return Tensor::Complex(Where(Unsqueeze(condition, -1), a.Like(like).stored(), b.Like(like).stored()));
+  if (ir::IsComplex(like.dtype())) {
+    return Tensor::Complex(Where(Unsqueeze(condition, -1), a.Like(like).stored(), b.Like(like).stored()));
+  }
+  const ir::expr::Expr chosen = Plain("Where", a.Like(like));
+  return {like.context(), Where(Plain("Where", condition), chosen, Plain("Where", b.Like(like))).value};
 }
 
 Tensor FloorDivide(const Tensor& a, const Operand& b) {
@@ -161,7 +167,7 @@ Tensor Cast(const Tensor& x, DType dtype) {
     const Tensor real = Cast(x, ir::StoredAs(dtype));
     return MakeComplex(real, FullLike(real, 0));
   }
-  if (!ir::IsComplex(x.dtype())) return Emit("Cast", {x}, {{"to", dtype}});
+  if (!ir::IsComplex(x.dtype())) return {x.context(), Cast(Plain("Cast", x), dtype).value};
   const Tensor real = Cast(RealPart(x), dtype);
   return dtype == DType::kBool ? real | Cast(ImagPart(x), dtype) : real;
 }

@@ -63,30 +63,8 @@ class Operand {
   std::variant<Tensor, Scalar> payload_;
 };
 
-Tensor Binary(std::string_view op, const Operand& a, const Operand& b);  // at least one must be a tensor
-
-template <typename A, typename B>
-concept TensorOperands = (std::same_as<A, Tensor> && std::convertible_to<B, Operand>) ||
-                         (std::same_as<B, Tensor> && std::convertible_to<A, Operand>);
-
-#define TSONNX_BINARY_OPERATOR(symbol, op)         \
-  template <typename A, typename B>                \
-    requires TensorOperands<A, B>                  \
-  Tensor operator symbol(const A& a, const B& b) { \
-    return Binary(op, a, b);                       \
-  }
-TSONNX_BINARY_OPERATOR(+, "Add")
-TSONNX_BINARY_OPERATOR(-, "Sub")
-TSONNX_BINARY_OPERATOR(*, "Mul")
-TSONNX_BINARY_OPERATOR(/, "Div")  // truncates integers
-TSONNX_BINARY_OPERATOR(<, "Less")
-TSONNX_BINARY_OPERATOR(>, "Greater")
-TSONNX_BINARY_OPERATOR(<=, "LessOrEqual")
-TSONNX_BINARY_OPERATOR(>=, "GreaterOrEqual")
-TSONNX_BINARY_OPERATOR(&, "And")
-TSONNX_BINARY_OPERATOR(|, "Or")
-TSONNX_BINARY_OPERATOR(^, "Xor")
-#undef TSONNX_BINARY_OPERATOR
+// At least one must be a tensor. This is behind +, <, & and the rest of lib/ir/operators.h.
+Tensor Binary(std::string_view op, const Operand& a, const Operand& b);
 
 Tensor operator-(const Tensor& x);
 Tensor operator!(const Tensor& x);

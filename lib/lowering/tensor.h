@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lib/ir/graph.h"
+#include "lib/ir/operators.h"
 
 namespace tsonnx::lowering {
 
@@ -26,7 +27,7 @@ struct Note {
 };
 
 // A tensor as a symbolic sees it: an immutable value in the graph. Aliasing and mutation are the heap's business.
-class Tensor {
+class Tensor : public ir::Expression {
  public:
   Tensor(Context& context, ir::Value* value) : context_(&context), value_(value), dtype_(value->type.dtype) {}
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/control_flow.h"
 #include "passes/patterns.h"
 
 namespace tsonnx::passes {
@@ -45,15 +46,14 @@ Flow::Flow(const ir::Model& model, InputTest carries) {
   });
 }
 
-// The carried values follow a trip count and a condition among the inputs, and a condition among the body's outputs.
 void Flow::AddLoop(const ir::Node& loop) {
-  const ir::Graph& body = *loop.subgraphs.front();
-  for (size_t i = 0; i < loop.outputs.size(); ++i) {
-    edges_.emplace_back(body.outputs[i + 1], loop.outputs[i]);
-    if (i + 2 >= body.inputs.size()) continue;
-    edges_.emplace_back(loop.inputs[i + 2], loop.outputs[i]);
-    edges_.emplace_back(loop.inputs[i + 2], body.inputs[i + 2]);
-    edges_.emplace_back(body.outputs[i + 1], body.inputs[i + 2]);
+  const ir::Graph& body = Body(loop);
+  for (size_t i = 0; i < loop.outputs.size(); ++i) edges_.emplace_back(body.outputs[kLoopOutputs + i], loop.outputs[i]);
+  for (size_t i = 0; i < CarriedCount(loop); ++i) {
+    const ir::Value* carried = body.inputs[kLoopInputs + i];
+    edges_.emplace_back(loop.inputs[kLoopInputs + i], loop.outputs[i]);
+    edges_.emplace_back(loop.inputs[kLoopInputs + i], carried);
+    edges_.emplace_back(body.outputs[kLoopOutputs + i], carried);
   }
 }
 

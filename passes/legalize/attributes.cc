@@ -1,3 +1,5 @@
+// ArgMax<select_last_index=0>(x), at opset 11  =>  ArgMax(x)
+//
 // Attributes that an operator gained late.
 
 #include <algorithm>
@@ -6,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 struct LateAttribute {
@@ -64,4 +66,4 @@ void DropLateAttributes(const Site& site) {
   }
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

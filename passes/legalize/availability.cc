@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <string>
 
-#include "passes/legalize/operator_table.h"
+#include "lib/target/support.h"
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 std::string Text(const ir::Node& node, std::string_view name) { return node.Get<std::string>(name, ""); }
@@ -73,17 +73,19 @@ constexpr LateFeature kLateFeatures[] = {
 
 void RequireOperator(const Site& site) {
   const std::string& op = site.node.op;
-  if (site.opset < FirstOpset(op)) RefuseOpset(site.opset, FirstOpset(op), op);
-  const Support* support = SupportAt(op, site.opset);
+  if (site.opset < target::FirstOpset(op)) RefuseOpset(site.opset, target::FirstOpset(op), op);
+  const target::Support* support = target::SupportAt(op, site.opset);
   if (support == nullptr) return;
   if (support->runs.empty()) {
-    ir::RefuseWithHint(absl::StrCat("ONNX Runtime cannot run ", op, " from opset ", support->since, " on"),
-                       absl::StrCat("export with opset ", support->since - 1, " or older"));
+    int since = site.opset;
+    while (since > target::FirstOpset(op) && target::SupportAt(op, since - 1)->runs.empty()) --since;
+    ir::RefuseWithHint(absl::StrCat("ONNX Runtime cannot run ", op, " from opset ", since, " on"),
+                       absl::StrCat("export with opset ", since - 1, " or older"));
   }
-  if (!site.has(DataInput(site.node))) return;
-  const DType dtype = site.input(DataInput(site.node)).dtype();
-  if (support->Allows(dtype)) return;
-  if (const auto since = FirstOpsetAllowing(op, dtype))
+  if (!site.has(target::DataInput(site.node.op))) return;
+  const DType dtype = site.input(target::DataInput(site.node.op)).dtype();
+  if (support->valid.contains(dtype)) return;
+  if (const auto since = target::FirstOpsetAllowing(op, dtype))
     RefuseOpset(site.opset, *since, absl::StrCat(op, " of ", dtype));
   ir::RefuseWithHint(absl::StrCat("ONNX has no ", op, " of ", dtype), "convert the tensor to float32 first");
 }
@@ -105,4 +107,4 @@ void RequireAvailable(const Site& site) {
   RequireOperator(site);
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

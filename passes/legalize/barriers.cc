@@ -4,7 +4,7 @@
 
 #include "passes/patterns.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 constexpr int kLongestSkip = 16;  // in nodes; it keeps the cost of a rule constant
@@ -62,4 +62,4 @@ void CopyInput(const Site& site, size_t index) {
   site.node.inputs[index] = (may_have_no_axis ? Op("Sum", {x}) : Op("Concat", {x}, {{"axis", 0}})).value;
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -2,11 +2,11 @@
 
 #include <string_view>
 
-#include "passes/legalize/emitter.h"
+#include "passes/common/site.h"
 
 // The means of keeping ONNX Runtime's optimiser from fusing a pattern.
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 
 // The producer, if it is `op`, once the nodes that the runtime removes or looks through are skipped.
 const ir::Node* Behind(const ir::Value* value, std::string_view op);
@@ -20,4 +20,4 @@ const ir::Node* TransposeBefore(const ir::Value* value);
 // Puts a node that only copies, a Concat or a Sum of one tensor, before an input.
 void CopyInput(const Site& site, size_t index);
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -1,3 +1,6 @@
+// x & 255  =>  x % 256
+// a | b  =>  a sum over table[digit of a, digit of b]
+//
 // Bitwise operators as arithmetic, for the opsets that do not have them.
 
 #include <bit>
@@ -5,7 +8,7 @@
 
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 using enum DType;
@@ -56,4 +59,4 @@ Replacement BitwiseAsArithmetic(const Site& site) {
   return remainder ? remainder : DigitByDigit(site, std::bit_and());
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

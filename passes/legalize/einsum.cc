@@ -1,3 +1,5 @@
+// Einsum<"ij,kj->ik">(a, b)  =>  MatMul(a, Transpose(b))
+//
 // Einsum as matrix products, for the opset that does not have it.
 
 #include <algorithm>
@@ -7,7 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 struct Operand {
@@ -76,4 +78,4 @@ Replacement EinsumAsMatMuls(const Site& site) {
   return With(Align(product, sides[1]));
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

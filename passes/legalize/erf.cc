@@ -1,13 +1,15 @@
+// Erf(x)  =>  Where(IsNaN(x), x, Erf(x))
+//
 // ONNX Runtime's Erf turns NaN into 1.
 
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "passes/legalize/rules.h"
 #include "passes/patterns.h"
 #include "passes/products.h"
+#include "passes/workarounds/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 // Those in a product x * (1 + erf(c * x)), where x hands on the NaN. Runtimes fuse that into a Gelu.
@@ -40,4 +42,4 @@ void KeepNaNThroughErf(ir::Model& model) {
   });
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

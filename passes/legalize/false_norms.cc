@@ -1,3 +1,5 @@
+// x / Sqrt(mean(x^4) + epsilon)  =>  x / Concat(Sqrt(mean(x^4) + epsilon))
+//
 // ONNX Runtime takes much for a layer norm or an RMS norm that only has the operators of one. Whatever is not exactly
 // such a norm, with a scale and a bias of the normalised shape, is kept apart.
 
@@ -5,10 +7,10 @@
 #include <optional>
 
 #include "passes/legalize/barriers.h"
-#include "passes/legalize/rules.h"
 #include "passes/patterns.h"
+#include "passes/workarounds/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 // numerator / sqrt(mean(base ^ exponent) + epsilon)
@@ -108,4 +110,4 @@ Replacement PreventFalseNorm(const Site& site) {
   return std::nullopt;
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

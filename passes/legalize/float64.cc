@@ -1,31 +1,25 @@
+// Tan(x), in float64  =>  a quotient of Sin
+//
 // Functions that ONNX Runtime has for float32 alone, built from those it has for float64 and about as accurate; and
 // forms that keep its optimiser from treating float64 as float32.
 
 #include <algorithm>
 #include <numbers>
 
-#include "passes/legalize/operator_table.h"
+#include "lib/target/support.h"
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 // Beyond this, adding 1 to a square changes nothing.
 constexpr double kHuge = 0x1p60;
 
 Expr Abs(Expr x) { return Op("Abs", {x}); }
-Expr Log(Expr x) { return Op("Log", {x}); }
 Expr Sin(Expr x) { return Op("Sin", {x}); }
 Expr Sqrt(Expr x) { return Op("Sqrt", {x}); }
-Expr IsZero(Expr x) { return Op("Equal", {x, x.Like(0)}); }
+Expr IsZero(Expr x) { return Eq(x, x.Like(0)); }
 Expr WithSignOf(Expr x, Expr magnitude) { return Op("Sign", {x}) * magnitude; }
-
-// The quotient makes up for what rounding 1 + x loses.
-Expr Log1p(Expr x) {
-  const Expr kept = (1 + x) - 1;
-  const Expr correction = Where(x > kHuge, x.Like(1), x / kept);
-  return Where(IsZero(kept), x, Log(1 + x) * correction);
-}
 
 // Unlike a shift by a quarter turn, doubling is exact.
 Expr Cos(Expr x) {
@@ -56,14 +50,16 @@ Expr Sinh(Expr x) { return Op("Tanh", {x}) * Cosh(x); }
 
 Expr Asinh(Expr x) {
   const Expr size = Abs(x);
-  const Expr moderate = Log1p(size + x * x / (1 + Sqrt(1 + x * x)));
+  const Expr moderate = ir::Log1pOf(size + x * x / (1 + Sqrt(1 + x * x)));
   return WithSignOf(x, Where(size > kHuge, Log(size) + std::numbers::ln2, moderate));
 }
 
-Expr Acosh(Expr x) { return Where(x > kHuge, Log(x) + std::numbers::ln2, Log1p(x - 1 + Sqrt(x - 1) * Sqrt(x + 1))); }
-Expr Atanh(Expr x) { return WithSignOf(x, Log1p(2 * Abs(x) / (1 - Abs(x))) / 2); }
+Expr Acosh(Expr x) {
+  return Where(x > kHuge, Log(x) + std::numbers::ln2, ir::Log1pOf(x - 1 + Sqrt(x - 1) * Sqrt(x + 1)));
+}
+Expr Atanh(Expr x) { return WithSignOf(x, ir::Log1pOf(2 * Abs(x) / (1 - Abs(x))) / 2); }
 Expr Softsign(Expr x) { return x / (1 + Abs(x)); }
-Expr Softplus(Expr x) { return Op("Relu", {x}) + Log1p(Op("Exp", {Op("Neg", {Abs(x)})})); }
+Expr Softplus(Expr x) { return Op("Relu", {x}) + ir::Log1pOf(Op("Exp", {Op("Neg", {Abs(x)})})); }
 Expr NonZero(Expr x) { return Op("NonZero", {Op("Not", {IsZero(x)})}); }
 
 // ONNX Runtime drops an operation whose constant would do nothing once rounded to float32.
@@ -86,7 +82,7 @@ Replacement Scale(const Site& site) {
 }
 
 Replacement Clip(const Site& site) {
-  return SupportAt("Clip", site.opset)->Runs(DType::kFloat64) ? std::nullopt : ClipAsMaxAndMin(site);
+  return target::SupportAt("Clip", site.opset)->runs.contains(DType::kFloat64) ? std::nullopt : ClipAsMaxAndMin(site);
 }
 
 }  // namespace
@@ -118,4 +114,4 @@ Replacement DecomposeForFloat64(const Site& site) {
   return ApplyByOperator(kRules, site);
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -1,13 +1,15 @@
+// MaxPool(Pad(x, 0))  =>  MaxPool(Concat(Pad(x, 0)))
+//
 // Patterns that ONNX Runtime's optimiser would fuse into something that differs.
 
 #include <algorithm>
 #include <string>
 
 #include "passes/legalize/barriers.h"
-#include "passes/legalize/rules.h"
 #include "passes/patterns.h"
+#include "passes/workarounds/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 const ir::Node* ZeroPaddingBefore(const ir::Node& node) {
@@ -140,4 +142,4 @@ Replacement PreventWrongFusion(const Site& site) {
   return ApplyByOperator(kRules, site);
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -1,12 +1,15 @@
+// Max(a, b), in int64  =>  Where(b > a, b, a)
+//
 // Integer operators that ONNX lacks, or that ONNX Runtime lacks or gets wrong.
 
 #include <algorithm>
 
-#include "passes/legalize/operator_table.h"
+#include "lib/target/support.h"
 #include "passes/legalize/rules.h"
 #include "passes/patterns.h"
+#include "passes/workarounds/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 using enum DType;
@@ -31,7 +34,7 @@ bool MayMisorder(const Site& site) {
 }
 
 bool NeedsComparisons(const Site& site) {
-  return MayMisorder(site) || !SupportAt(site.node.op, site.opset)->Runs(kInt64);
+  return MayMisorder(site) || !target::SupportAt(site.node.op, site.opset)->runs.contains(kInt64);
 }
 
 Replacement Extreme(const Site& site) {
@@ -128,4 +131,4 @@ Replacement DecomposeForIntegers(const Site& site) {
   return ApplyByOperator(kRules, site);
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

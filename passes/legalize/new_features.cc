@@ -1,10 +1,12 @@
+// Shape<start=1>(x), at opset 13  =>  Shape(x)[1:]
+//
 // Modes, inputs and attributes that an operator gained late, in terms of what it had before.
 
 #include <algorithm>
 
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 constexpr int kAxisWiseSoftmaxOpset = 13;
@@ -182,4 +184,4 @@ Replacement EmulateNewFeature(const Site& site) {
   return ApplyByOperator(kRules, site);
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

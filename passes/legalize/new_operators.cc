@@ -1,11 +1,13 @@
+// HardSwish(x), at opset 13  =>  x * HardSigmoid(x)
+//
 // Operators in terms of older ones, for the opsets that do not have them yet.
 
 #include <numbers>
 
-#include "passes/legalize/operator_table.h"
+#include "lib/target/support.h"
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 using enum DType;
@@ -43,7 +45,7 @@ Replacement Gelu(const Site& site) {
 // The axes from the attribute `axis` on.
 Expr TrailingAxes(const Site& site) {
   const int64_t axis = site.node.Int("axis", -1);
-  const int64_t end = axis < 0 ? 0 : std::ssize(site.RankedShape(0, FirstOpset(site.node.op)));
+  const int64_t end = axis < 0 ? 0 : std::ssize(site.RankedShape(0, target::FirstOpset(site.node.op)));
   return site.input(0).IntList(AxisRange(axis, end));
 }
 
@@ -75,7 +77,7 @@ Replacement LayerNormalization(const Site& site) {
 
 Replacement GroupNormalization(const Site& site) {
   const Expr x = Widened(site.input(0));
-  const int64_t rank = std::ssize(site.RankedShape(0, FirstOpset(site.node.op)));
+  const int64_t rank = std::ssize(site.RankedShape(0, target::FirstOpset(site.node.op)));
   const int64_t groups = site.node.Int("num_groups", 1);
   const Expr shape = Op("Shape", {x});
   const Expr sample_size = Op("ReduceProd", {Slice(shape, 0, x.IntList({1}), x.IntList({rank}))});
@@ -123,7 +125,7 @@ Replacement DecomposeNewOperator(const Site& site) {
       {"BitwiseOr", BitwiseAsArithmetic},
       {"BitwiseXor", BitwiseAsArithmetic},
   };
-  return site.opset < FirstOpset(site.node.op) ? ApplyByOperator(kRules, site) : std::nullopt;
+  return site.opset < target::FirstOpset(site.node.op) ? ApplyByOperator(kRules, site) : std::nullopt;
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

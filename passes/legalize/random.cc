@@ -1,3 +1,5 @@
+// RandomUniform(), at opset 22  =>  a number made of the bits of a Dropout's mask
+//
 // Random numbers from the mask of a Dropout, for where ONNX Runtime's own random operators will not do.
 
 #include <algorithm>
@@ -7,10 +9,10 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "passes/legalize/operator_table.h"
+#include "lib/target/support.h"
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 using enum DType;
@@ -54,8 +56,8 @@ bool IsUnseededDraw(const ir::Node* node) {
 
 Replacement Draw(const Site& site) {
   const ir::Node& node = site.node;
-  const Expr shape =
-      site.has(0) ? Op("Shape", {site.input(0)}) : Expr{&site.builder}.IntList(node.Get<Ints>("shape", {}));
+  const Expr shape = site.has(0) ? Op("Shape", {site.input(0)})
+                                 : Expr(&site.builder, site.builder.IntList(node.Get<Ints>("shape", {})));
   const DType dtype = node.output()->type.dtype;
   const DType precision = dtype == kFloat64 ? kFloat64 : kFloat32;
   if (node.op.starts_with("RandomNormal")) {
@@ -69,7 +71,8 @@ Replacement Draw(const Site& site) {
 
 // From opset 22 on, Dropout is the only generator that the runtime has.
 Replacement RandomFromDropout(const Site& site) {
-  return IsUnseededDraw(&site.node) && SupportAt(site.node.op, site.opset)->runs.empty() ? Draw(site) : std::nullopt;
+  return IsUnseededDraw(&site.node) && target::SupportAt(site.node.op, site.opset)->runs.empty() ? Draw(site)
+                                                                                                 : std::nullopt;
 }
 
 // The runtime seeds a random node by its place in its own graph, so two graphs may draw the same numbers.
@@ -88,4 +91,4 @@ void SeparateRandomStreams(ir::Model& model) {
   });
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

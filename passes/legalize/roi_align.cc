@@ -1,12 +1,14 @@
+// RoiAlign(x, regions)  =>  Loop(regions, {a weighted sum of gathered corners})
+//
 // RoiAlign as a Loop over the regions. Below opset 16 the operator cannot shift by half a pixel, and from opset 22 on
 // ONNX Runtime does not have it.
 
 #include <string>
 
-#include "passes/legalize/operator_table.h"
+#include "lib/target/support.h"
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 using enum DType;
@@ -49,7 +51,8 @@ Taps TapsAlong(const ir::Node& node, Expr start, Expr end, int64_t bins, Expr pi
 
 Replacement RoiAlignAsLoop(const Site& site) {
   const ir::Node& node = site.node;
-  const bool missing = site.opset < kHalfPixelOpset ? IsAligned(node) : SupportAt(node.op, site.opset)->runs.empty();
+  const bool missing =
+      site.opset < kHalfPixelOpset ? IsAligned(node) : target::SupportAt(node.op, site.opset)->runs.empty();
   if (!missing || node.Get<std::string>("mode", "avg") != "avg") return std::nullopt;
 
   const Expr x = Widened(site.input(0));
@@ -75,4 +78,4 @@ Replacement RoiAlignAsLoop(const Site& site) {
   return With(Cast(Op("Transpose", {channels_last}, {{"perm", Ints{0, 3, 1, 2}}}), site.input(0).dtype()));
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -1,3 +1,5 @@
+// ScatterND<reduction=add>(x, targets, updates)  =>  ScatterND(x, targets, x[targets] + combined updates)
+//
 // Scatters that combine their updates, for the opsets in which a scatter only overwrites. The updates are sorted by
 // their target and combined among themselves, which leaves one for each target: n log n work for n updates.
 
@@ -5,7 +7,7 @@
 
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 constexpr int kArithmeticOpset = 16;
@@ -63,4 +65,4 @@ Replacement ScatterBySorting(const Site& site) {
   return With(Reshape(Op("ScatterElements", {flat, targets, combined}), Op("Shape", {data})));
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -1,10 +1,12 @@
+// ReduceMean(x, axes), at opset 17  =>  ReduceMean<axes>(x)
+//
 // Nodes that mean the same at the target opset, but are written differently.
 
 #include <string>
 
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 void MoveInputToAttribute(const Site& site, const std::string& name, int since) {
@@ -87,4 +89,4 @@ void Respell(const Site& site) {
   if (const auto found = kSpellings.find(site.node.op); found != kSpellings.end()) found->second(site);
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

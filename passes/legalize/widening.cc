@@ -1,11 +1,13 @@
+// Max(a, b), in int16  =>  int16(Max(int32(a), int32(b)))
+//
 // Runs an operator in a wider dtype where ONNX or ONNX Runtime lacks it for the narrow one.
 
 #include <algorithm>
 
-#include "passes/legalize/operator_table.h"
+#include "lib/target/support.h"
 #include "passes/legalize/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 using enum DType;
@@ -25,11 +27,11 @@ bool Holds(DType wide, DType narrow) {
   return ir::Lowest(wide) <= ir::Lowest(narrow) && ir::Highest(wide) >= ir::Highest(narrow);
 }
 
-std::optional<DType> WiderDType(std::string_view op, const Support& support, DType narrow) {
+std::optional<DType> WiderDType(std::string_view op, const target::Support& support, DType narrow) {
   const bool selects = std::ranges::count(kSelecting, op) > 0;
   for (const DType wide : {kUInt8, kInt8, kInt32, kUInt32, kFloat32, kInt64, kFloat64}) {
     const bool exact = Holds(wide, narrow) && (selects || ir::IsFloating(wide) == ir::IsFloating(narrow));
-    if (exact && support.Runs(wide)) return wide;
+    if (exact && support.runs.contains(wide)) return wide;
   }
   return std::nullopt;
 }
@@ -70,13 +72,13 @@ Replacement WidenDType(const Site& site) {
   if (!node.outputs.empty() && node.output()->type.dtype == kBFloat16) {
     if (Replacement generated = GenerateAsFloat32(site)) return generated;
   }
-  const Support* support = SupportAt(node.op, site.opset);
-  const size_t data = DataInput(node);
+  const target::Support* support = target::SupportAt(node.op, site.opset);
+  const size_t data = target::DataInput(node.op);
   if (support == nullptr || !site.has(data) || std::ranges::count(kRigid, node.op) > 0) return std::nullopt;
 
   const DType narrow = site.input(data).dtype();
   std::optional<DType> wide = DTypeToCombineIn(node, narrow);
-  if (!wide && !support->Runs(narrow)) wide = WiderDType(node.op, *support, narrow);
+  if (!wide && !support->runs.contains(narrow)) wide = WiderDType(node.op, *support, narrow);
   if (!wide) return std::nullopt;
 
   ir::ValueList inputs = node.inputs;
@@ -86,4 +88,4 @@ Replacement WidenDType(const Site& site) {
   return EmitAndNarrow(site, std::move(inputs), node.attributes);
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -4,14 +4,12 @@
 
 #include <array>
 
-#include "passes/legalize/emitter.h"
+#include "passes/common/site.h"
 #include "passes/patterns.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
-
-using namespace legalize;
 
 struct BatchedInput {
   size_t index;

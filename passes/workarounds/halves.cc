@@ -10,14 +10,12 @@
 #include <cmath>
 
 #include "passes/common/flow.h"
-#include "passes/legalize/emitter.h"
+#include "passes/common/site.h"
 #include "passes/patterns.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
-
-using namespace legalize;
 
 bool GivesHalf(const ir::Node& node) {
   return node.outputs.size() == 1 && node.output()->type.is_tensor() && node.output()->type.dtype == DType::kFloat16;

@@ -7,14 +7,12 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "passes/common/flow.h"
-#include "passes/legalize/emitter.h"
+#include "passes/common/site.h"
 #include "passes/patterns.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
-
-using namespace legalize;
 
 size_t WeightInput(const ir::Node& node) { return node.op == "MatMulInteger" ? 1 : 0; }
 size_t ZeroPointInput(const ir::Node& node) { return node.op == "MatMulInteger" ? 3 : 2; }

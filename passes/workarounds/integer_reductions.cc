@@ -8,10 +8,10 @@
 #include <limits>
 
 #include "passes/common/flow.h"
-#include "passes/legalize/rules.h"
 #include "passes/patterns.h"
+#include "passes/workarounds/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 namespace {
 
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
@@ -87,4 +87,4 @@ Replacement ReduceIntegersExactly(const Site& site) {
   return With(site.node.Int("keepdims", 1) != 0 ? x : Op("Squeeze", {x, x.IntList(axes)}));
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -8,15 +8,13 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "passes/legalize/barriers.h"
-#include "passes/legalize/rules.h"
 #include "passes/patterns.h"
 #include "passes/workarounds/feature_axes.h"
+#include "passes/workarounds/rules.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
-
-using namespace legalize;
 
 // Fewer features may all be alike by chance.
 constexpr int64_t kFewestFeatures = 8;

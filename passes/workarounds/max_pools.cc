@@ -8,14 +8,12 @@
 #include <limits>
 
 #include "passes/common/flow.h"
-#include "passes/legalize/emitter.h"
+#include "passes/common/site.h"
 #include "passes/patterns.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
-
-using namespace legalize;
 
 bool PoolsFloats(const ir::Node& node) {
   return IsOneOf(node, {"MaxPool", "GlobalMaxPool"}) && node.outputs.size() == 1 &&

@@ -1,14 +1,15 @@
 // SplitToSequence(x)  =>  a Loop that appends each piece, for the dtypes that ONNX Runtime does not split.
 
-#include "passes/legalize/operator_table.h"
-#include "passes/legalize/rules.h"
+#include "lib/target/support.h"
 #include "passes/patterns.h"
+#include "passes/workarounds/rules.h"
 
-namespace tsonnx::passes::legalize {
+namespace tsonnx::passes {
 
 Replacement SplitInLoop(const Site& site) {
   const ir::Node& node = site.node;
-  if (node.op != "SplitToSequence" || SupportAt(node.op, site.opset)->Runs(site.input(0).dtype())) return std::nullopt;
+  if (node.op != "SplitToSequence" || target::SupportAt(node.op, site.opset)->runs.contains(site.input(0).dtype()))
+    return std::nullopt;
   const Expr x = site.input(0);
   const Expr first = x.IntList({0});
   const int64_t axis = node.Int("axis", 0);
@@ -29,4 +30,4 @@ Replacement SplitInLoop(const Site& site) {
   }));
 }
 
-}  // namespace tsonnx::passes::legalize
+}  // namespace tsonnx::passes

@@ -7,14 +7,12 @@
 #include <cmath>
 
 #include "passes/common/flow.h"
-#include "passes/legalize/emitter.h"
+#include "passes/common/site.h"
 #include "passes/patterns.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
-
-using namespace legalize;
 
 constexpr double kHarmlessFactor = 1000;
 

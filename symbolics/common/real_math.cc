@@ -47,13 +47,7 @@ Tensor Atan2(const Tensor& y, const Tensor& x) {
   return CopySign(Where(SignBit(x), pi - acute, acute), y);
 }
 
-// Corrects, to first order, for the part of x that 1 + x rounds away.
-Tensor Log1p(const Tensor& x) {
-  const Tensor sum = x + 1;
-  const Tensor kept = sum - 1;
-  const Tensor log = Log(sum);
-  return Where(Eq(kept, x), log, log + (x - kept) / sum);
-}
+Tensor Log1p(const Tensor& x) { return ir::Log1pOf(x); }
 
 Tensor Expm1(const Tensor& x) { return Tanh(x * 0.5) * (Exp(x) + 1); }
 

@@ -39,6 +39,17 @@ class GraphTest : public ::testing::Test {
 
   void Return(const Values& outputs);  // named y0, y1, ...
 
+  // Runs the graph in ONNX Runtime before and after the pass, at several sizes, and expects the same results.
+  void Apply(const std::function<void(ir::Model&)>& pass);
+  void Apply(void (*pass)(ir::Model&, const passes::Options&)) {
+    Apply([&](ir::Model& model) { pass(model, options_); });
+  }
+
+  // For a graph that cannot run before its pass: the elements of each output, an empty Optional having none, when the
+  // inputs have these, at n = 3 and m = 4.
+  using Elements = std::vector<double>;
+  std::vector<Elements> Run(const std::vector<Elements>& inputs);
+
   // The operators of the graph and its subgraphs, once dead code is gone: "Neg If Relu".
   std::string Ops();
   const ir::Node& Producer(size_t output = 0) const { return *model_.main.outputs.at(output)->producer; }

@@ -13,7 +13,8 @@ class ActivationFusion : public GraphTest {
     ir::Value* x = Input({n_});
     ir::Value* gate = Emit("Add", {Float(1), Emit("Erf", {Emit("Div", {x, Float(divisor)})})});
     Return({Emit("Mul", {Emit("Mul", {x, Float(0.5)}), gate})});
-    passes::FuseActivations(model_, {.opset = opset});
+    options_.opset = opset;
+    Apply(passes::FuseActivations);
     return Ops();
   }
 };

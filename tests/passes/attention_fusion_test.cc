@@ -11,7 +11,8 @@ class AttentionFusion : public GraphTest {
     ir::Value* product = Emit("MatMul", {Emit("Mul", {Input({batch, 2, 4, 8}), Float(0.5)}), Input({batch, 2, 8, 5})});
     ir::Value* scores = Emit("Add", {Emit("Div", {product, Float(2)}), Input(bias)});
     Return({Emit("MatMul", {Emit("Softmax", {scores}), Input({batch, 2, 5, 3})})});
-    passes::FuseAttention(model_, {.opset = opset});
+    options_.opset = opset;
+    Apply(passes::FuseAttention);
     return Producer().op;
   }
 };

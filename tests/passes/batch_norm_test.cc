@@ -14,7 +14,7 @@ class BatchNormFolding : public GraphTest {
   }
 
   std::string Exported() {
-    passes::RunPipeline(model_, options_);
+    Apply(passes::RunPipeline);
     return Ops();
   }
 
@@ -41,7 +41,7 @@ TEST_F(BatchNormFolding, LeavesAConvolutionThatIsUsedElsewhere) {
 
 TEST_F(BatchNormFolding, LeavesAFactorAlongAnotherAxis) {
   Return({Emit("Mul", {Emit("Conv", {Input({n_, 2, 6}), weight_}), Weight("by_position", {4})})});
-  passes::FoldBatchNorm(model_);
+  Apply(passes::FoldBatchNorm);
   EXPECT_EQ(Ops(), "Conv Mul");
 }
 

@@ -31,13 +31,13 @@ class BranchChains : public GraphTest {
 TEST_F(BranchChains, LeavesAShallowNestAlone) {
   Return(Nest(Input({2}), 10));
   const std::string before = Ops();
-  passes::FlattenBranchChains(model_);
+  Apply(passes::FlattenBranchChains);
   EXPECT_EQ(Ops(), before);
 }
 
 TEST_F(BranchChains, FlattensADeepNestAlsoInALoop) {
   Return(Loop({Weight("w", {2})}, [&](const Values& carried) { return Nest(carried[0], 50); }));
-  passes::FlattenBranchChains(model_);
+  Apply(passes::FlattenBranchChains);
   EXPECT_EQ(Depth(model_.main), 12);
   EXPECT_EQ(RunInOnnxRuntime(model_).front().ToDoubles(), (std::vector<double>{12, 16}));
 }

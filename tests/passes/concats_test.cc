@@ -11,7 +11,7 @@ class Concats : public GraphTest {
 
   std::string Merged(const Values& outputs) {
     Return(outputs);
-    passes::MergeConcats(model_);
+    Apply(passes::MergeConcats);
     return Ops();
   }
 

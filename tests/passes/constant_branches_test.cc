@@ -12,7 +12,7 @@ TEST_F(ConstantBranches, InlinesOnlyWhereTheConditionIsConstant) {
   const auto negate = [&] { return Values{Emit("Neg", {x})}; };
   const auto rectify = [&] { return Values{Emit("Relu", {x})}; };
   Return(If([&] { return If(negate, rectify, builder_.Number(0, ir::DType::kBool)); }, [&] { return Values{x}; }));
-  passes::InlineConstantBranches(model_);
+  Apply(passes::InlineConstantBranches);
   EXPECT_EQ(Ops(), "Relu If");
 }
 

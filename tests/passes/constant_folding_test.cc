@@ -8,7 +8,7 @@ namespace {
 class ConstantFolding : public GraphTest {
  protected:
   std::string Folded() {
-    passes::FoldConstants(model_, options_);
+    Apply(passes::FoldConstants);
     return Ops();
   }
 
@@ -63,7 +63,8 @@ TEST_F(ConstantFolding, LeavesALargeTransposeToTheWriter) {
 TEST_F(ConstantFolding, LeavesRandomAndQuantizedValues) {
   Read(Emit("RandomUniformLike", {Weight("w", {2})}));
   Read(Emit("DequantizeLinear", {Weight("q", {2}, ir::DType::kInt8), Float(0.5)}));
-  EXPECT_EQ(Folded(), "RandomUniformLike Mul DequantizeLinear Mul");
+  passes::FoldConstants(model_, options_);
+  EXPECT_EQ(Ops(), "RandomUniformLike Mul DequantizeLinear Mul");
 }
 
 TEST_F(ConstantFolding, LeavesWeightsOnRequest) {

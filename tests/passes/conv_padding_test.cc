@@ -10,7 +10,7 @@ class ConvPadding : public GraphTest {
   std::string Folded(const ir::Ints& pads, double value) {
     ir::Value* padded = Emit("Pad", {Input({n_, 2, 9}), Ints(pads), Float(value)});
     Return({Emit("Conv", {padded, Weight("w", {4, 2, 3})}, {{"pads", ir::Ints{1, 0}}})});
-    passes::FoldPaddingIntoConv(model_);
+    Apply(passes::FoldPaddingIntoConv);
     return Ops();
   }
 };

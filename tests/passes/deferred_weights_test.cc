@@ -14,7 +14,7 @@ class DeferredWeights : public GraphTest {
 
   void ExpectSameResultsOnceDeferred() {
     const std::vector<ir::TensorData> expected = RunInOnnxRuntime(model_);
-    passes::DeferWeights(model_);
+    Apply(passes::DeferWeights);
     EXPECT_THAT(Parse(BytesOf(model_)).node_names, ::testing::Each(::testing::StartsWith("Identity")));
     EXPECT_TRUE(RunInOnnxRuntime(model_) == expected);
   }
@@ -36,7 +36,7 @@ TEST_F(DeferredWeights, AreScaledByRows) {
 TEST_F(DeferredWeights, ReplaceTheirSourceUnlessItIsTied) {
   ir::Value* tied = Weight("tied", {100, 100});
   Return({Transposed(Weight("w", {100, 100})), Transposed(tied), tied});
-  passes::DeferWeights(model_);
+  Apply(passes::DeferWeights);
   EXPECT_THAT(Parse(BytesOf(model_)).initializers, ElementsAre("tied", "w.transposed"));
 }
 

@@ -9,7 +9,7 @@ using EmptyTensors = GraphTest;
 
 TEST_F(EmptyTensors, OfKnownShapeBecomeConstants) {
   Return({Emit("Neg", {Input({2, 0})}), Emit("Abs", {Input({n_, 0})})});
-  passes::SettleEmptyTensors(model_);
+  Apply(passes::SettleEmptyTensors);
   EXPECT_EQ(Ops(), "Abs");
   EXPECT_EQ(model_.main.outputs[0]->constant, Weight("", {2, 0})->constant);
 }
@@ -17,7 +17,7 @@ TEST_F(EmptyTensors, OfKnownShapeBecomeConstants) {
 TEST_F(EmptyTensors, AreSlicedOnlyAlongTheAxesThatExpandEmpties) {
   ir::Value* x = Input({1, n_});
   Return({Emit("Expand", {x, Ints({0, 1})}), Emit("Expand", {x, Ints({0, 2, 1})})});
-  passes::SettleEmptyTensors(model_);
+  Apply(passes::SettleEmptyTensors);
   EXPECT_EQ(Ops(), "Slice Expand Expand");
   EXPECT_EQ(Producer().input(0)->type.shape, (ir::Dims{0, n_}));
 }

@@ -5,27 +5,22 @@
 
 #include "lib/ir/builder.h"
 #include "lib/ir/markers.h"
+#include "tests/harness/graph_fixture.h"
 
 namespace tsonnx::passes {
 namespace {
 
 using ::testing::ElementsAre;
 
-class GatherFixupTest : public ::testing::Test {
+class GatherFixupTest : public testing::GraphTest {
  protected:
-  ir::Value* Input(ir::DType dtype, int rank) {
-    return builder_.Input(model_.main, ir::Type::Tensor(dtype, ir::Dims(rank, ir::Dim::Unknown())));
-  }
-
   ir::Value* Marked(int64_t batch_axis) {
     return builder_.EmitTyped(ir::kBatchSizesOp, {batch_sizes_, padded_}, {{"axis", batch_axis}},
                               {batch_sizes_->type})[0];
   }
 
-  ir::Model model_;
-  ir::Builder builder_{model_};
-  ir::Value* padded_ = Input(ir::DType::kFloat32, 3);
-  ir::Value* batch_sizes_ = Input(ir::DType::kInt64, 1);
+  ir::Value* padded_ = Input({1, n_, 1});
+  ir::Value* batch_sizes_ = Input({2}, ir::DType::kInt64);
   ir::Value* zero_ = builder_.Int(0);
 };
 
@@ -33,10 +28,11 @@ TEST_F(GatherFixupTest, ReadsTheBatchAxisAndLeavesOthersTheirZero) {
   ir::Value* batch = builder_.Emit("Gather", {Marked(1), zero_});
   ir::Value* range = builder_.Emit("Range", {zero_, batch, builder_.Int(1)});
   ir::Value* first_step = builder_.Emit("Gather", {padded_, zero_});
-  model_.main.outputs = {range, first_step};
+  Return({range, first_step});
 
   FixUpGathers(model_);
 
+  EXPECT_EQ(Run({{7, 8, 9}, {3, 1}}), (std::vector<Elements>{{0, 1, 2}, {7, 8, 9}}));
   const ir::Node& gather = *batch->producer;
   EXPECT_EQ(gather.input(0)->producer->op, "Shape");
   EXPECT_THAT(gather.input(0)->producer->inputs, ElementsAre(padded_));
@@ -56,10 +52,11 @@ TEST_F(GatherFixupTest, MakesANewConstantEvenForAxisZero) {
 TEST_F(GatherFixupTest, LeavesOtherReadsAndRemovesTheMarker) {
   ir::Value* marked = Marked(1);
   ir::Value* second = builder_.Emit("Gather", {marked, builder_.Int(1)});
-  model_.main.outputs = {second, marked};
+  Return({second, marked});
 
   FixUpGathers(model_);
 
+  EXPECT_EQ(Run({{7, 8, 9}, {3, 1}}), (std::vector<Elements>{{1}, {3, 1}}));
   EXPECT_THAT(model_.main.nodes, ElementsAre(second->producer));
   EXPECT_EQ(second->producer->input(0), batch_sizes_);
   EXPECT_THAT(model_.main.outputs, ElementsAre(second, batch_sizes_));

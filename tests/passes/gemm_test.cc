@@ -10,7 +10,7 @@ class Gemm : public GraphTest {
   std::string FusedLinear(const ir::Dims& input, const ir::Ints& bias) {
     ir::Value* transposed = Emit("Transpose", {Weight("w", {4, 3})}, {{"perm", ir::Ints{1, 0}}});
     Return({Emit("Add", {Weight("b", bias), Emit("MatMul", {Input(input), transposed})})});
-    passes::FuseGemm(model_);
+    Apply(passes::FuseGemm);
     return Ops();
   }
 };

@@ -16,15 +16,15 @@ class Identities : public GraphTest {
 
 TEST_F(Identities, LeaveTheirShapeToAValueOfTheSameGraph) {
   Return({OfThree(negated_)});
-  passes::AbsorbIdentities(model_);
+  Apply(passes::AbsorbIdentities);
   EXPECT_EQ(Ops(), "Neg");
   EXPECT_EQ(negated_->type.shape, ir::Dims{3});
 }
 
 TEST_F(Identities, NeverChangeAValueOfAnOuterGraph) {
   Return(If([&] { return Values{OfThree(negated_)}; }, [&] { return Values{negated_}; }));
-  passes::AbsorbIdentities(model_);
-  passes::RemoveIdentities(model_);
+  Apply(passes::AbsorbIdentities);
+  Apply(passes::RemoveIdentities);
   EXPECT_EQ(Ops(), "Neg If");
   EXPECT_EQ(negated_->type.shape, ir::Dims{n_});
 }
@@ -35,7 +35,7 @@ TEST_F(Identities, KeepAGuessedRankFromOtherReaders) {
   };
   ir::Value* shared = squeezed();
   Return({shared, Emit("Size", {shared}), squeezed()});
-  passes::IsolateGuessedRanks(model_);
+  Apply(passes::IsolateGuessedRanks);
   EXPECT_EQ(Producer(0).op, "Identity");
   EXPECT_EQ(Producer(1).input(0), shared);
   EXPECT_EQ(Producer(2).op, "Squeeze");

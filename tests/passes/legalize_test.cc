@@ -10,12 +10,19 @@ using ::testing::HasSubstr;
 
 class Legalizing : public GraphTest {
  protected:
-  // The operators that compute `result` at an opset, or the reason why none can.
+  // The operators that compute `result` at an opset.
   std::string At(int opset, ir::Value* result) {
     Return({result});
     options_.opset = opset;
+    Apply(passes::Legalize);
+    return Ops();
+  }
+
+  // The same for a graph that the runtime cannot run as it is, or the reason why no operators can.
+  std::string Unrun(int opset, ir::Value* result) {
+    Return({result});
     try {
-      passes::Legalize(model_, options_);
+      passes::Legalize(model_, {.opset = opset, .evaluator = eval::Evaluate});
     } catch (const ir::Refusal& refusal) {
       return refusal.what();
     }
@@ -31,8 +38,9 @@ TEST_F(Legalizing, LeavesFloat16ToTheRuntime) {
 }
 
 TEST_F(Legalizing, WidensWhatTheRuntimeLacks) {
-  EXPECT_EQ(At(20, Emit("ArgMax", {Input({n_}, kInt16)})), "Cast ArgMax");
+  EXPECT_EQ(Unrun(20, Emit("ArgMax", {Input({n_}, kInt16)})), "Cast ArgMax");
   EXPECT_EQ(Producer().input(0)->type.dtype, kInt32);
+  EXPECT_EQ(Run({{1, 5, 2}}).front(), Elements{1});
 }
 
 TEST_F(Legalizing, KeepsTheMaximumOfOneInt64) {
@@ -41,7 +49,8 @@ TEST_F(Legalizing, KeepsTheMaximumOfOneInt64) {
 
 TEST_F(Legalizing, MultipliesIntegersWithoutGemm) {
   ir::Value* a = Input({n_, 2}, kInt64);
-  EXPECT_EQ(At(20, Emit("Gemm", {a, a}, {{"transB", 1}})), "Transpose MatMul");
+  EXPECT_EQ(Unrun(20, Emit("Gemm", {a, a}, {{"transB", 1}})), "Transpose MatMul");
+  EXPECT_EQ(Run({Elements(12), {1, 0, 0, 2, 1, 1}}).front(), (Elements{1, 0, 1, 0, 4, 2, 1, 2, 2}));
 }
 
 TEST_F(Legalizing, MovesAxesToAnAttribute) {
@@ -73,21 +82,21 @@ TEST_F(Legalizing, NormalizesGroupsAsInstances) {
 }
 
 TEST_F(Legalizing, RefusesAxesOfRunTime) {
-  EXPECT_THAT(At(12, Emit("ReduceSum", {x_, Input({1}, kInt64)})), HasSubstr("needs opset 13"));
+  EXPECT_THAT(Unrun(12, Emit("ReduceSum", {x_, Input({1}, kInt64)})), HasSubstr("needs opset 13"));
 }
 
 TEST_F(Legalizing, RefusesALateAttribute) {
-  EXPECT_EQ(At(11, Emit("ArgMax", {x_}, {{"select_last_index", 1}})),
+  EXPECT_EQ(Unrun(11, Emit("ArgMax", {x_}, {{"select_last_index", 1}})),
             "ArgMax with select_last_index=1 needs opset 12, but the target is opset 11");
 }
 
 TEST_F(Legalizing, RefusesAWindowThatOpsetsCountDifferently) {
   const ir::Attributes window = {{"kernel_shape", ir::Ints{2}}, {"strides", ir::Ints{3}}, {"ceil_mode", 1}};
-  EXPECT_THAT(At(21, Emit("MaxPool", {Input({1, 1, n_})}, window)), HasSubstr("needs opset 22"));
+  EXPECT_THAT(Unrun(21, Emit("MaxPool", {Input({1, 1, n_})}, window)), HasSubstr("needs opset 22"));
 }
 
 TEST_F(Legalizing, RefusesADTypeThatNoOpsetHas) {
-  EXPECT_EQ(At(20, Emit("Sqrt", {Input({n_}, kInt64)})), "ONNX has no Sqrt of int64");
+  EXPECT_EQ(Unrun(20, Emit("Sqrt", {Input({n_}, kInt64)})), "ONNX has no Sqrt of int64");
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ using ir::DType;
 class NoOps : public GraphTest {
  protected:
   std::string Remaining() {
-    passes::RemoveNoOps(model_, options_);
+    Apply(passes::RemoveNoOps);
     return Ops();
   }
 

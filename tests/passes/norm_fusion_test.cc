@@ -12,7 +12,8 @@ class NormFusion : public GraphTest {
     ir::Value* mean = Emit("ReduceMean", {Emit("Mul", {x, x}), Ints({axis})});
     ir::Value* inverse = Emit("Reciprocal", {Emit("Sqrt", {Emit("Add", {mean, Float(0.25)})})});
     Return({Emit("Mul", {Weight("w", {4}), Emit("Mul", {x, inverse})})});
-    passes::FuseNorms(model_, {.opset = opset});
+    options_.opset = opset;
+    Apply(passes::FuseNorms);
     return Ops();
   }
 };

@@ -13,6 +13,7 @@ TEST_F(Optionals, EachNoneKeepsItsPlaceThroughThePipeline) {
   Return({None(x->type), x, None(x->type)});
   passes::RunPipeline(model_, options_);
   EXPECT_EQ(Ops(), "Optional Optional");
+  EXPECT_EQ(Run({{1, 2, 3}}), (std::vector<Elements>{{}, {1, 2, 3}, {}}));
   EXPECT_EQ(model_.main.outputs[1], x);
   EXPECT_NO_THROW(serialize::CheckStrictly(model_));
 }
@@ -22,6 +23,8 @@ TEST_F(Optionals, WrapsTheBranchOppositeANone) {
   Return(If([&] { return Values{x}; }, [&] { return Values{None({})}; }));
   passes::MaterializeOptionals(model_);
   EXPECT_EQ(Ops(), "Optional Optional If");
+  EXPECT_EQ(Run({{1, 2, 3}, {1}}).front(), (Elements{1, 2, 3}));
+  EXPECT_EQ(Run({{1, 2, 3}, {0}}).front(), Elements{});
   EXPECT_NO_THROW(serialize::CheckStrictly(model_));
 }
 
@@ -30,6 +33,7 @@ TEST_F(Optionals, WrapsWhatALoopCarriesOnFromANone) {
   Return(Loop({None(x->type)}, [&](const Values& /*carried*/) { return Values{Emit("Neg", {x})}; }));
   passes::MaterializeOptionals(model_);
   EXPECT_EQ(Ops(), "Optional Neg Optional Loop");
+  EXPECT_EQ(Run({{1, 2, 3}}).front(), (Elements{-1, -2, -3}));
   EXPECT_NO_THROW(serialize::CheckStrictly(model_));
 }
 

@@ -11,7 +11,7 @@ class Reductions : public GraphTest {
     ir::Value* sum = Emit("ReduceSum", {Input({n_, m_, 3}), Ints(reduced)}, {{"keepdims", 0}});
     ir::Value* restored = Emit("Unsqueeze", {sum, Ints(added)});
     Return(shared ? Values{restored, sum} : Values{restored});
-    passes::KeepReducedAxes(model_);
+    Apply(passes::KeepReducedAxes);
     return Ops();
   }
 };

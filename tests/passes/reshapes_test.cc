@@ -16,7 +16,7 @@ class Reshapes : public GraphTest {
 
   std::optional<ir::Ints> TargetFor(const ir::Dims& from, const ir::Dims& to) {
     Return({Reshape(Input(from), to)});
-    passes::SimplifyReshapes(model_);
+    Apply(passes::SimplifyReshapes);
     return passes::ConstantInts(model_.main.outputs.back()->producer->input(1));
   }
 };
@@ -35,7 +35,7 @@ TEST_F(Reshapes, InferNoSizeBesideOneThatMayBeZero) {
 TEST_F(Reshapes, BecomeOperatorsThatNeedNoSizes) {
   ir::Value* x = Input({n_, 1, m_, 2});
   Return({Reshape(x, {1, n_, 1, m_, 2}), Reshape(x, {n_, m_, 2}), Reshape(x, {n_, 2 * m_})});
-  passes::SimplifyReshapes(model_);
+  Apply(passes::SimplifyReshapes);
   EXPECT_EQ(Ops(), "Unsqueeze Squeeze Flatten");
 }
 
@@ -43,7 +43,7 @@ TEST_F(Reshapes, MergeAndCancel) {
   ir::Value* x = Input({n_, m_});
   Return({Reshape(Emit("Unsqueeze", {Reshape(x, {m_, n_}), Ints({0})}), {n_, m_}),
           Emit("Unsqueeze", {Emit("Unsqueeze", {x, Ints({0})}), Ints({2})})});
-  passes::SimplifyReshapes(model_);
+  Apply(passes::SimplifyReshapes);
   EXPECT_EQ(Ops(), "Unsqueeze");
   EXPECT_EQ(model_.main.outputs[0], x);
 }

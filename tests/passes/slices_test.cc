@@ -17,7 +17,7 @@ class Slices : public GraphTest {
 
 TEST_F(Slices, MergeAcrossAndAlongAxes) {
   Return({Slice(Slice(Slice(x_, 0, 2, 9), 1, -3, -1), 0, 1, INT64_MAX)});
-  passes::MergeSlices(model_);
+  Apply(passes::MergeSlices);
   EXPECT_EQ(Ops(), "Slice");
   EXPECT_EQ(passes::ConstantInts(Producer().input(1)), (ir::Ints{3, -3}));
   EXPECT_EQ(passes::ConstantInts(Producer().input(2)), (ir::Ints{9, -1}));
@@ -25,7 +25,7 @@ TEST_F(Slices, MergeAcrossAndAlongAxes) {
 
 TEST_F(Slices, StayApartWhenOneCountsFromTheEnd) {
   Return({Slice(Slice(x_, 0, 2, 9), 0, -2, INT64_MAX)});
-  passes::MergeSlices(model_);
+  Apply(passes::MergeSlices);
   EXPECT_EQ(Ops(), "Slice Slice");
 }
 

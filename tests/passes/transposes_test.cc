@@ -9,7 +9,7 @@ class Transposes : public GraphTest {
  protected:
   void MergeTwo(const ir::Ints& first, const ir::Ints& second) {
     Return({Emit("Transpose", {Emit("Transpose", {Input({2, 3, 4})}, {{"perm", first}})}, {{"perm", second}})});
-    passes::MergeTransposes(model_);
+    Apply(passes::MergeTransposes);
   }
 };
 

@@ -1,4 +1,4 @@
-"""Holds the legaliser's table of operators and dtypes against ONNX's schemas and ONNX Runtime's kernels."""
+"""Holds the table of ONNX Runtime's kernels against the installed version."""
 
 import collections
 import os
@@ -10,23 +10,27 @@ import onnx
 import pytest
 from onnxruntime.capi._pybind_state import get_all_opkernel_def
 
-TABLE = pathlib.Path(__file__).parents[2] / "passes" / "legalize" / "operator_table.cc"
-NAMES = "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64 float16 bfloat16 float double"
-DTYPES = {letter: f"tensor({name})" for letter, name in zip("bBcsilSILhgfd", NAMES.split(), strict=True)}
+TABLE = (pathlib.Path(__file__).parents[2] / "lib" / "target" / "onnxruntime.cc").read_text()
+INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+DTYPES = {f"k{name}": f"tensor({name.lower()})" for name in ["Bool", *INTEGERS, "Float16", "BFloat16"]}
+DTYPES |= {"kFloat32": "tensor(float)", "kFloat64": "tensor(double)"}
 OPSETS = range(11, 24)
 RUNTIME_OPSETS = range(11, int(os.environ.get("TSONNX_NEWEST_OPSET", OPSETS[-1])) + 1)
 
-Row = tuple[set[str], set[str]]
+
+def members(expression: str) -> set[str]:
+    """The dtypes of a set as the table writes it: "kFloats | kInt32"."""
+    unions = dict(re.findall(r"DTypeSet (\w+) = (.*);", TABLE))
+    names = set(expression.split(" | ")) - {"kNone"}
+    return {dtype for name in names for dtype in (members(unions[name]) if name in unions else [DTYPES[name]])}
 
 
-def table_at(opset: int) -> dict[str, Row]:
-    """For each operator, the dtypes that run and those that are valid."""
-    rows: dict[str, Row] = {}
-    for since, runs, also_valid, ops in re.findall(r'\{(\d+),\s+"(\w*)",\s+"(\w*)",\s+"([\w ]+)"\}', TABLE.read_text()):
-        if int(since) <= opset:
-            row = {DTYPES[letter] for letter in runs}, {DTYPES[letter] for letter in runs + also_valid}
-            rows |= dict.fromkeys(ops.split(), row)
-    return rows
+def table_at(opset: int) -> dict[str, set[str]]:
+    """For each listed operator that the opset has, the dtypes that run."""
+    rows = re.findall(r'\{(\d+),\s+([\w |]+),\s+"([\w ]+)"\}', TABLE)
+    listed = {op: dtypes for since, dtypes, ops in rows if int(since) <= opset for op in ops.split()}
+    schemas = [onnx.defs.get_schema(op, opset) for op in listed if onnx.defs.has(op, opset)]
+    return {s.name: members(listed[s.name]) & valid_dtypes(s) for s in schemas if not s.deprecated}
 
 
 def data_type(schema: onnx.defs.OpSchema) -> str:
@@ -49,27 +53,20 @@ def valid_dtypes(schema: onnx.defs.OpSchema) -> set[str]:
     return dtypes_in(constraints.get(data_type(schema), [data_type(schema)]))
 
 
-@pytest.mark.parametrize("opset", OPSETS)
-def test_valid_dtypes_are_those_of_onnx(opset: int) -> None:
-    for op, (_, valid) in table_at(opset).items():
-        allowed = valid_dtypes(onnx.defs.get_schema(op, opset))
-        assert allowed - {DTYPES["g"]} <= valid <= allowed, op
-
-
 @pytest.mark.parametrize("opset", RUNTIME_OPSETS)
 def test_onnx_runtime_runs_what_the_table_says(opset: int) -> None:
     kernels = collections.defaultdict(list)
     for kernel in get_all_opkernel_def():
         if kernel.provider == "CPUExecutionProvider" and not kernel.domain:
             kernels[kernel.op_name].append(kernel)
-    for op, (runs, _) in table_at(opset).items():
+    for op, runs in table_at(opset).items():
         schema = onnx.defs.get_schema(op, opset)
         found = [k for k in kernels[op] if implements(k.version_range, schema.since_version)]
         if not found and (schema.has_function or schema.has_context_dependent_function):
             continue
         offered = dtypes_in(t for k in found for t in k.type_constraints.get(data_type(schema), DTYPES.values()))
-        if DTYPES["f"] in offered:
-            offered.add(DTYPES["h"])
+        if DTYPES["kFloat32"] in offered:
+            offered.add(DTYPES["kFloat16"])
         assert runs <= offered, op
 
 
