@@ -10,10 +10,11 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "lib/eval/evaluate.h"
+#include "lib/aten/evaluate.h"
+#include "lib/program/lower.h"
 #include "lib/serialize/save.h"
 #include "lib/serialize/serialize.h"
-#include "lib/torchscript/lower.h"
+#include "lib/torchscript/script_program.h"
 #include "passes/pipeline.h"
 #include "symbolics/common/families.h"
 
@@ -27,7 +28,7 @@ constexpr std::string_view kLayer = R"(
     x = x + attention.transpose(1, 2).flatten(2)
     x = x + torch.linear(torch.gelu(torch.linear(torch.layer_norm(x, [256]), self.up#)), self.down#))";
 
-torchscript::Program Transformer(int64_t layers) {
+torchscript::ScriptProgram Transformer(int64_t layers) {
   torch::jit::Module module("Transformer");
   std::string source = "def forward(self, x):";
   for (int64_t i = 0; i < layers; ++i) {
@@ -37,19 +38,19 @@ torchscript::Program Transformer(int64_t layers) {
     source += absl::StrReplaceAll(kLayer, {{"#", absl::StrCat(i)}});
   }
   module.define(source + "\n    return x\n");
-  const lowering::Argument x{
-      .kind = lowering::Argument::Kind::kTensor, .name = "x", .axes = {{"batch", 1}, {"length", 8}, {"", kWidth}}};
-  return {.graph = module.get_method("forward").graph(), .self = module, .arguments = {x}};
+  return torchscript::ScriptProgram({.graph = module.get_method("forward").graph(), .self = module});
 }
 
-std::unique_ptr<ir::Model> Lowered(const torchscript::Program& program) {
+std::unique_ptr<ir::Model> Lowered(const program::Program& program) {
   static const lowering::Registry kRegistry = symbolics::BuiltinRegistry();
-  torchscript::Lowered lowered = torchscript::Lower(program, kRegistry, {});
+  const lowering::Argument x{
+      .kind = lowering::Argument::Kind::kTensor, .name = "x", .axes = {{"batch", 1}, {"length", 8}, {"", kWidth}}};
+  program::Lowered lowered = Lower(program, {.arguments = {x}}, kRegistry, {});
   if (!lowered.errors.empty()) throw ir::Refusal(lowered.errors.front());
   return std::move(lowered.model);
 }
 
-void Optimize(ir::Model& model) { passes::RunPipeline(model, {.evaluator = eval::Evaluate}); }
+void Optimize(ir::Model& model) { passes::RunPipeline(model, {.evaluator = aten::Evaluate}); }
 
 std::unique_ptr<ir::Model> Finished(int64_t layers) {
   std::unique_ptr<ir::Model> model = Lowered(Transformer(layers));
@@ -58,12 +59,12 @@ std::unique_ptr<ir::Model> Finished(int64_t layers) {
 }
 
 void Lowering(benchmark::State& state) {
-  const torchscript::Program program = Transformer(state.range());
+  const torchscript::ScriptProgram program = Transformer(state.range());
   while (state.KeepRunning()) benchmark::DoNotOptimize(Lowered(program));
 }
 
 void Passes(benchmark::State& state) {
-  const torchscript::Program program = Transformer(state.range());
+  const torchscript::ScriptProgram program = Transformer(state.range());
   while (state.KeepRunning()) {
     state.PauseTiming();
     const std::unique_ptr<ir::Model> model = Lowered(program);

@@ -2,8 +2,10 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 # An object library, since an executable's own sources get flags that rule out libtorch's precompiled header.
-add_library(tsonnx_commands OBJECT main.cc export_and_verify.cc inspect.cc ops.cc)
+set(commands ${PROJECT_SOURCE_DIR}/cli/export_and_verify.cc ${PROJECT_SOURCE_DIR}/cli/inspect.cc ${PROJECT_SOURCE_DIR}/cli/ops.cc)
+add_library(tsonnx_commands OBJECT main.cc ${commands})
 target_link_libraries(tsonnx_commands PRIVATE tsonnx_api CLI11::CLI11 nlohmann_json::nlohmann_json)
+tsonnx_compile_in_batches(tsonnx_commands ${commands})
 target_precompile_headers(tsonnx_commands REUSE_FROM tsonnx_torch)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS TSONNX_VERSION="${PROJECT_VERSION}"
                             SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O0>)

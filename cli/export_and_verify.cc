@@ -11,10 +11,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
-#include "lib/api/failure.h"
-#include "lib/api/job.h"
+#include "lib/api/convert.h"
 #include "lib/ir/deferred.h"
-#include "lib/torchscript/origins.h"
+#include "lib/program/failure.h"
 #include "lib/verify/verify.h"
 
 namespace tsonnx::cli {
@@ -71,7 +70,7 @@ void Save(const Model& model, const fs::path& path, bool external_data) {
   };
   const absl::Status status = model.Save(path, {.external_data = external_data, .progress = progress});
   if (shown) std::cerr << "\r\x1b[K";
-  api::Check(status);
+  program::Check(status);
 }
 
 void Tell(const Report& report, Outcome& outcome) {
@@ -96,8 +95,8 @@ void TellInterface(const ir::Model& model, Outcome& outcome) {
   for (const ir::OutputDeclaration& output : model.outputs) tell("output", output.name, output.type);
 }
 
-void TellIfTraced(const api::Job& job, Outcome& outcome) {
-  const bool traced = torchscript::HoldsTrace(*job.program.graph);
+void TellIfTraced(const program::Program& program, Outcome& outcome) {
+  const bool traced = program.IsTrace();
   outcome.facts["traced"] = traced;
   if (!traced) return;
   outcome.Line("note: a traced archive is exported as it is, and verified only against what it holds");
@@ -107,38 +106,39 @@ void TellIfTraced(const api::Job& job, Outcome& outcome) {
 }  // namespace
 
 void RunExport(const Flags& flags, Outcome& outcome) {
-  const Model model = api::Check(Export(flags.archive, OptionsFrom(flags)));
+  const Model model = program::Check(Export(flags.archive, OptionsFrom(flags)));
   outcome.warnings = model.warnings();
-  const api::Job& job = api::Access::Impl(model).job;
+  const auto& impl = api::Access::Impl(model);
   if (flags.verify) {
-    Tell(api::Check(Verify(model, flags.tolerances)), outcome);
-    if (job.has_dropout) outcome.Line("  dropout is random, so both sides ran without it");
+    Tell(program::Check(Verify(model, flags.tolerances)), outcome);
+    if (impl.exported.has_dropout) outcome.Line("  dropout is random, so both sides ran without it");
   }
   if (!outcome.errors.empty()) return;
 
   const fs::path path = flags.onnx.empty() ? DefaultOutput(flags.archive) : fs::path(flags.onnx);
   Save(model, path, flags.external_data);
   size_t nodes = 0;
-  ir::ForEachNode(api::Access::Impl(model).graph->main,
+  ir::ForEachNode(impl.exported.graph->main,
                   [&](const ir::Node& node) { nodes += ir::IsDeferredWeight(node) ? 0 : 1; });
   outcome.Line(absl::StrCat("wrote ", path.string(), ": ", nodes, " nodes, opset ", flags.opset));
   outcome.facts.update({{"file", path.string()},
                         {"nodes", nodes},
                         {"opset", flags.opset},
                         {"assumptions", ToJson(model.assumptions())}});
-  TellInterface(*api::Access::Impl(model).graph, outcome);
+  TellInterface(*impl.exported.graph, outcome);
   for (const Diagnostic& assumption : model.assumptions()) {
     absl::StrAppend(&outcome.text, Format(assumption, "assumption"), "\n");
   }
-  TellIfTraced(job, outcome);
+  TellIfTraced(*impl.job.program, outcome);
 }
 
 void RunVerify(const Flags& flags, Outcome& outcome) {
   VerifyOptions options = flags.tolerances;
   options.file = flags.onnx;
-  const api::Job job = api::JobForArchive(flags.archive, OptionsFrom(flags));
+  const ExportOptions declared = OptionsFrom(flags);
+  const driver::Job job = api::ToJob(api::OpenArchive(flags.archive, declared), declared);
   Tell(verify::VerifyFile(job, options), outcome);
-  TellIfTraced(job, outcome);
+  TellIfTraced(*job.program, outcome);
 }
 
 }  // namespace tsonnx::cli

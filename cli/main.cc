@@ -9,7 +9,7 @@
 #include <new>
 
 #include "cli/commands.h"
-#include "lib/api/failure.h"
+#include "lib/program/failure.h"
 
 namespace tsonnx::cli {
 namespace {
@@ -143,21 +143,21 @@ int Main(int argc, char** argv) {
   Silence silence;
   const c10::WarningUtils::WarningHandlerGuard silenced(&silence);
   Outcome outcome;
-  const absl::Status status = api::Catching([&] {
+  const absl::Status status = program::Catching([&] {
     LoadLibraries(flags.libraries);
     run(flags, outcome);
   });
   std::ranges::copy(Diagnostics(status), std::back_inserter(outcome.errors));
   Print(outcome, as_json);
   if (run == RunExport && !as_json && !outcome.errors.empty()) {
-    std::cerr << '\'' << api::Printable(flags.archive) << "' was not exported\n";
+    std::cerr << '\'' << program::Printable(flags.archive) << "' was not exported\n";
   }
   return outcome.errors.empty() ? 0 : kExitRefused;
 }
 
 }  // namespace
 
-void Outcome::Line(std::string_view line) { absl::StrAppend(&text, api::Printable(line), "\n"); }
+void Outcome::Line(std::string_view line) { absl::StrAppend(&text, program::Printable(line), "\n"); }
 
 Json ToJson(const std::vector<Diagnostic>& diagnostics) {
   Json list = Json::array();

@@ -1,13 +1,32 @@
 # The internals, as one object library per set of precompiled headers. The shared library, the tests and the
 # benchmarks all link tsonnx_internals.
 
-# tsonnx_component(NAME DIRECTORIES ... LINK ... PRECOMPILE ...) compiles every .cc file under the directories.
+# Loading the precompiled header and instantiating the same templates again is most of the time of a small file, so the
+# files of a folder are compiled a few at a time. Their file-local names must differ.
+function(tsonnx_compile_in_batches target)
+  set(batch_size 8)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    math(EXPR count_${folder} "${count_${folder}} + 1")
+    math(EXPR batch "(${count_${folder}} - 1) / ${batch_size}")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${batch})
+  endforeach()
+endfunction()
+
+# tsonnx_component(NAME BATCHED ... ALONE ... LINK ... PRECOMPILE ...) compiles the .cc files that match the patterns.
 # Name headers as <path>: an absolute path would keep ccache from serving another checkout.
 function(tsonnx_component name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "DIRECTORIES;LINK;PRECOMPILE")
-  list(TRANSFORM arg_DIRECTORIES APPEND "/*.cc" OUTPUT_VARIABLE patterns)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-  add_library(${name} OBJECT ${sources})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "BATCHED;ALONE;LINK;PRECOMPILE")
+  foreach(kind BATCHED ALONE)
+    set(${kind} "")
+    if(arg_${kind})
+      file(GLOB ${kind} CONFIGURE_DEPENDS ${arg_${kind}})
+    endif()
+  endforeach()
+  add_library(${name} OBJECT ${BATCHED} ${ALONE})
+  tsonnx_compile_in_batches(${name} ${BATCHED})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${name} PUBLIC ${arg_LINK})
   if(arg_PRECOMPILE)
@@ -22,13 +41,19 @@ set(TSONNX_COMMON_HEADERS
     <variant> <vector> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
     <absl/container/inlined_vector.h> <absl/strings/str_cat.h> <absl/strings/str_join.h>)
 
-tsonnx_component(tsonnx_core DIRECTORIES lib/ir lib/lowering passes LINK ${TSONNX_ABSL}
-                 PRECOMPILE ${TSONNX_COMMON_HEADERS})
-tsonnx_component(tsonnx_symbolics DIRECTORIES symbolics LINK ${TSONNX_ABSL}
+# The rules of legalize and workarounds are named after their operators, so their names repeat.
+tsonnx_component(tsonnx_core
+                 BATCHED lib/ir/*.cc lib/ir/inference/*.cc lib/lowering/*.cc lib/lowering/control/*.cc
+                         passes/common/*.cc passes/prepare/*.cc passes/optimize/*.cc
+                 ALONE lib/archive/*.cc passes/*.cc passes/legalize/*.cc passes/workarounds/*.cc
+                 LINK ${TSONNX_ABSL} PRECOMPILE ${TSONNX_COMMON_HEADERS})
+tsonnx_component(tsonnx_symbolics BATCHED symbolics/*/*.cc LINK ${TSONNX_ABSL}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <symbolics/common/prelude.h>)
-tsonnx_component(tsonnx_torch DIRECTORIES lib/torchscript lib/eval LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
+tsonnx_component(tsonnx_torch BATCHED lib/aten/*.cc lib/program/*.cc lib/torchscript/*.cc
+                 LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <ATen/ATen.h> <torch/csrc/jit/api/module.h>)
-tsonnx_component(tsonnx_serialize DIRECTORIES lib/serialize lib/target LINK ${TSONNX_ABSL} ONNX::onnx protobuf::libprotobuf
+tsonnx_component(tsonnx_serialize BATCHED lib/serialize/*.cc lib/target/*.cc
+                 LINK ${TSONNX_ABSL} ONNX::onnx protobuf::libprotobuf
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <onnx/onnx_pb.h>)
 target_include_directories(tsonnx_torch SYSTEM PUBLIC ${TSONNX_ORT_INCLUDE_DIR})
 target_compile_definitions(tsonnx_serialize PRIVATE TSONNX_VERSION="${PROJECT_VERSION}")
@@ -36,19 +61,12 @@ target_compile_definitions(tsonnx_serialize PRIVATE TSONNX_VERSION="${PROJECT_VE
 # Symbolics are the bulk of the code and a small part of an export's time.
 target_compile_options(tsonnx_symbolics PRIVATE $<$<CONFIG:Release>:-O1>)
 
-# Each symbolics/some_family.cc defines RegisterSomeFamily, and lib/lowering never learns their names.
-file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/symbolics symbolics/*.cc)
-set(family_list "")
-foreach(family IN LISTS families)
-  string(REGEX MATCHALL "[a-z0-9]+_|[a-z0-9]+\\." words ${family})
-  set(camel "")
-  foreach(word IN LISTS words)
-    string(REGEX MATCH "^(.)(.*).$" word ${word})
-    string(TOUPPER ${CMAKE_MATCH_1} initial)
-    string(APPEND camel ${initial}${CMAKE_MATCH_2})
-  endforeach()
-  string(APPEND family_list "TSONNX_FAMILY(Register${camel})\n")
-endforeach()
+# Each symbolics/FOLDER/some_family.cc defines some_family::Register, and lib/lowering never learns their names.
+file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} symbolics/*/*.cc)
+list(FILTER families EXCLUDE REGEX "^symbolics/common/")
+list(TRANSFORM families REPLACE "^.*/(.*)[.]cc$" "TSONNX_FAMILY(\\1)\n")
+list(SORT families)
+list(JOIN families "" family_list)
 file(CONFIGURE OUTPUT generated/families.inc CONTENT "${family_list}")
 target_include_directories(tsonnx_symbolics PRIVATE ${PROJECT_BINARY_DIR}/generated)
 

@@ -1,21 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <string_view>
-
-#include "lib/ir/builder.h"
 #include "lib/ir/graph.h"
+#include "passes/common/options.h"
 
 namespace tsonnx::passes {
-
-struct Options {
-  int opset = 20;
-  bool optimize = true;      // off: only what a valid file needs
-  bool fold_weights = true;  // off: every weight stays as it is, under its own name
-  bool stft_as_convolution = false;
-  ir::Evaluator evaluator;
-  std::function<void(std::string_view pass, const ir::Model&)> after_pass;
-};
 
 // Turns a freshly lowered model into one that is ready to write at the target opset.
 void RunPipeline(ir::Model& model, const Options& options);

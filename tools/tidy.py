@@ -57,6 +57,12 @@ def flags_for_clang(command: str) -> list[str]:
     return flags
 
 
+def sources_in(file: Path) -> list[Path]:
+    """Each file of a batch is checked alone, which also shows that it includes what it needs."""
+    names = INCLUDE.findall(file.read_text()) if file.parent.name == "Unity" else [file.name]
+    return [(file.parent / name).resolve() for name in names]
+
+
 def check(source: Path, command: str) -> bool:
     flags = flags_for_clang(command)
     entry = cache_entry(source, flags)
@@ -78,7 +84,7 @@ def main() -> int:
     args = parser.parse_args()
 
     entries = json.loads((args.build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    commands = {source: entry["command"] for entry in entries for source in sources_in(Path(entry["file"]))}
     built = [path for path in commands if path.suffix == ".cc"]
     sources = [path.resolve() for path in args.sources if path.suffix == ".cc"] if args.sources else built
     if unknown := [str(source) for source in sources if source not in commands]:

@@ -1,9 +1,8 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc ../verify/*.cc)
-add_library(tsonnx_api OBJECT ${sources})
-target_link_libraries(tsonnx_api PUBLIC tsonnx_torch tsonnx_serialize)
+# The layers that direct an export.
+tsonnx_component(tsonnx_api BATCHED *.cc ../verify/*.cc ../driver/*.cc ../capture/*.cc LINK tsonnx_torch tsonnx_serialize)
 target_precompile_headers(tsonnx_api REUSE_FROM tsonnx_torch)
-# libtorch hides the type information that this check of UBSan would need there.
-set_source_files_properties(tracer.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>)
+# libtorch hides the type information of its tracer, which this check of UBSan would need.
+target_compile_options(tsonnx_api PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>)
 
 # The command line and the Python module carry their own copy, so neither needs a symbol that the library hides.
 add_library(tsonnx_whole INTERFACE)

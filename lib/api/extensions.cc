@@ -5,15 +5,15 @@
 #include "absl/functional/overload.h"
 #include "absl/strings/match.h"
 #include "lib/api/access.h"
-#include "lib/api/arguments.h"
-#include "lib/api/failure.h"
 #include "lib/api/written_arguments.h"
-#include "lib/eval/aten_bridge.h"
-#include "lib/eval/evaluate.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/aten/errors.h"
+#include "lib/aten/evaluate.h"
+#include "lib/aten/schemas.h"
 #include "lib/ir/inference.h"
 #include "lib/lowering/context.h"
 #include "lib/lowering/ops.h"
-#include "passes/rewrite.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx {
 
@@ -37,7 +37,7 @@ namespace {
 
 ir::Value* Unwrap(custom::Value value) { return Access::Impl(value).value; }
 
-ir::TensorData Snapshot(const at::Tensor& tensor) { return eval::FromAten(tensor.detach().clone()); }
+ir::TensorData Snapshot(const at::Tensor& tensor) { return aten::FromAten(tensor.detach().clone()); }
 
 ir::Attribute ToAttribute(const std::string& name, const custom::Attribute& attribute) {
   return std::visit(absl::Overload{[&](const std::vector<double>& reals) {
@@ -55,7 +55,7 @@ custom::Attributes FromAttributes(const ir::Attributes& attributes) {
     std::visit(
         absl::Overload{[&](float real) { set(double{real}); },
                        [&](const std::vector<float>& reals) { set(std::vector<double>(reals.begin(), reals.end())); },
-                       [&](const ir::TensorData& data) { set(eval::ToAten(data).clone()); }, [](const ir::Type&) {},
+                       [&](const ir::TensorData& data) { set(aten::ToAten(data).clone()); }, [](const ir::Type&) {},
                        [&](const auto& other) { set(other); }},
         attribute.payload);
   }
@@ -101,7 +101,7 @@ std::vector<custom::Value> Invoke(const Callback& callback, Access::BuilderImpl&
   } catch (const ir::Refusal&) {
     throw;
   } catch (const std::exception& exception) {
-    ir::Refuse(api::Summarize(exception));
+    ir::Refuse(aten::Summarize(exception));
   }
 }
 
@@ -129,15 +129,11 @@ lowering::Value AsDeclared(const lowering::Symbolic& all_results, lowering::Call
   return results.size() == 1 ? results.front() : all;
 }
 
-bool IsWritten(const c10::Argument& argument) {
-  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
-}
-
 api::ReturnedArguments FindReturnedArguments(const c10::FunctionSchema& schema) {
   api::ReturnedArguments returned;
   for (const c10::Argument& result : schema.returns()) {
     const auto found = std::ranges::find_if(schema.arguments(), [&](const c10::Argument& argument) {
-      return IsWritten(argument) && IsWritten(result) &&
+      return aten::IsWritten(argument) && aten::IsWritten(result) &&
              argument.alias_info()->beforeSets() == result.alias_info()->beforeSets();
     });
     returned.emplace_back();
@@ -151,7 +147,7 @@ void Register(lowering::Registry& registry, const c10::FunctionSchema& schema, c
   const bool returns_list = schema.returns().size() == 1 && schema.returns()[0].type()->cast<c10::ListType>();
   const lowering::Symbolic all_results = std::bind_front(AllResults, std::cref(symbolic));
   const api::ReturnedArguments returned = FindReturnedArguments(schema);
-  const int64_t written = std::ranges::count_if(schema.arguments(), IsWritten);
+  const int64_t written = std::ranges::count_if(schema.arguments(), aten::IsWritten);
   const bool is_in_place = written == 1 && returned == api::ReturnedArguments{size_t{0}};
   if (written == 0 || is_in_place) {
     lowering::Registration& entry = registry.Add(key, std::bind_front(returns_list ? AsList : AsDeclared, all_results));
@@ -168,7 +164,7 @@ void Register(lowering::Registry& registry, const c10::FunctionSchema& schema, c
 
 namespace custom {
 
-at::ScalarType Value::dtype() const { return api::ToScalarType(impl_->value->type.dtype); }
+at::ScalarType Value::dtype() const { return aten::ToAten(impl_->value->type.dtype); }
 
 std::optional<Shape> Value::shape() const {
   const std::optional<ir::Dims>& dims = impl_->value->type.shape;
@@ -213,7 +209,7 @@ void Builder::SetType(Value value, Value like) {
 void Builder::SetType(Value value, at::ScalarType dtype, const std::optional<Shape>& shape) {
   if (!Access::Impl(value).type_is_a_guess) return;
   ir::Value* target = Unwrap(value);
-  target->type.dtype = api::FromScalarType(dtype);
+  target->type.dtype = aten::FromAten(dtype);
   if (!shape) return;
   ir::Dims dims;
   for (const std::optional<int64_t>& size : *shape) {
@@ -266,7 +262,7 @@ void RunCustomPass(ir::Model& model, const custom::Pass& pass) {
     }
     return replacement;
   };
-  passes::Rewrite(model, rule, eval::Evaluate);
+  passes::Rewrite(model, rule, aten::Evaluate);
 }
 
 }  // namespace api

@@ -2,8 +2,10 @@
 #include <tsonnx/export.h>
 #include <tsonnx/verify.h>
 
-#include "lib/api/failure.h"
-#include "lib/api/tracer.h"
+#include "lib/api/convert.h"
+#include "lib/capture/traced_program.h"
+#include "lib/capture/tracer.h"
+#include "lib/program/failure.h"
 
 namespace tsonnx {
 namespace api {
@@ -26,21 +28,23 @@ class EvalMode {
   std::vector<std::pair<torch::nn::Module*, bool>> flags_;
 };
 
-torchscript::Program Record(const torch::nn::Module& module, const Callable& callable,
-                            const std::vector<Input>& inputs) {
+torchscript::Script Record(const torch::nn::Module& module, const Callable& callable,
+                           const std::vector<Input>& inputs) {
   const at::NoGradGuard no_grad;
-  Tracer tracer;
+  capture::Tracer tracer;
   std::vector<at::Tensor> arguments;
   for (const Input& input : inputs) {
     const c10::IValue& example = Access::ValueOf(input);
     ir::Require(example.isTensor() && !Access::IsConstant(input), "tracing takes only example tensors as inputs");
     arguments.push_back(tracer.AddInput(example));
   }
-  for (const auto& item : module.named_parameters()) tracer.AddAttribute(item.key(), *item, Tracer::Role::kParameter);
-  for (const auto& item : module.named_buffers()) tracer.AddAttribute(item.key(), *item, Tracer::Role::kBuffer);
+  for (const auto& item : module.named_parameters())
+    tracer.AddAttribute(item.key(), *item, capture::Tracer::Role::kParameter);
+  for (const auto& item : module.named_buffers())
+    tracer.AddAttribute(item.key(), *item, capture::Tracer::Role::kBuffer);
   tracer.Start([&](const at::Tensor& read) { tracer.MarkBaked(read, "item", /*in_library=*/false); });
   tracer.Finish(callable(arguments));
-  return tracer.program();
+  return tracer.script();
 }
 
 Model TraceAndExport(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
@@ -58,10 +62,13 @@ Model TraceAndExport(const std::shared_ptr<torch::nn::Module>& module, const Cal
     for (const c10::IValue& argument : arguments) tensors.push_back(argument.toTensor());
     return c10::IValue(in_eval_mode(tensors));
   };
-  Model model = Run({.program = Record(*module, in_eval_mode, options.inputs), .options = options, .eager = eager});
+  Model model =
+      ExportProgram(std::make_shared<capture::TracedProgram>(Record(*module, in_eval_mode, options.inputs),
+                                                             capture::EagerCode{.run = eager}, options.allow_baked),
+                    options);
   if (options.dynamic_axes.empty()) return model;
-  const Report report = Check(Verify(model));
-  if (!report.agrees()) throw Failure(report.mismatches);
+  const Report report = program::Check(Verify(model));
+  if (!report.agrees()) throw program::Failure(report.mismatches);
   return model;
 }
 
@@ -74,7 +81,7 @@ absl::StatusOr<Model> Trace(const Callable& callable, const ExportOptions& optio
 
 absl::StatusOr<Model> Trace(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
                             const ExportOptions& options) {
-  return api::Catching([&] {
+  return program::Catching([&] {
     ir::Require(module != nullptr && callable != nullptr, "the module or the callable is null");
     return api::TraceAndExport(module, callable, options);
   });

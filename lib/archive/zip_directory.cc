@@ -1,4 +1,4 @@
-#include "lib/api/zip_directory.h"
+#include "lib/archive/zip_directory.h"
 
 #include <algorithm>
 #include <cstring>
@@ -7,7 +7,7 @@
 
 #include "lib/ir/refusal.h"
 
-namespace tsonnx::api {
+namespace tsonnx::archive {
 namespace {
 
 constexpr std::string_view kDamaged = "its zip directory cannot be read";
@@ -60,4 +60,4 @@ std::vector<ZipEntry> ReadZipDirectory(const std::filesystem::path& path) {
   return entries;
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::archive

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace tsonnx::api {
+namespace tsonnx::archive {
 
 struct ZipEntry {
   std::string name;
@@ -15,4 +15,4 @@ struct ZipEntry {
 // What a zip file says of its records, which libtorch's reader keeps to itself. Refuses a directory that is damaged.
 std::vector<ZipEntry> ReadZipDirectory(const std::filesystem::path& path);
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::archive

@@ -1,13 +1,13 @@
-#include "lib/eval/aten_bridge.h"
+#include "lib/aten/aten_bridge.h"
 
 #include <ATen/ATen.h>
 
 #include <memory>
 #include <utility>
 
-#include "lib/eval/quiet_aten.h"
+#include "lib/aten/quiet_aten.h"
 
-namespace tsonnx::eval {
+namespace tsonnx::aten {
 
 ir::TensorData FromAten(const at::Tensor& tensor) {
   const QuietAten quiet;
@@ -33,4 +33,4 @@ at::Tensor ToAten(const ir::TensorData& data) {
   return at::from_blob(bytes, data.shape(), [data](void* /*bytes*/) {}, options);
 }
 
-}  // namespace tsonnx::eval
+}  // namespace tsonnx::aten

@@ -1,4 +1,4 @@
-#include "lib/eval/evaluate.h"
+#include "lib/aten/evaluate.h"
 
 #include <ATen/ATen.h>
 
@@ -11,10 +11,10 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "lib/eval/aten_bridge.h"
-#include "lib/eval/quiet_aten.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/aten/quiet_aten.h"
 
-namespace tsonnx::eval {
+namespace tsonnx::aten {
 namespace {
 
 using at::Tensor;
@@ -418,4 +418,4 @@ std::optional<std::vector<ir::TensorData>> Evaluate(const ir::Node& node) {
   }
 }
 
-}  // namespace tsonnx::eval
+}  // namespace tsonnx::aten

@@ -3,7 +3,7 @@
 #include <c10/core/DispatchKeySet.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
-namespace tsonnx::eval {
+namespace tsonnx::aten {
 
 // While this lives, ATen computes and nothing else: the caller's autograd, autocast, tracer and dispatch modes see none
 // of it.
@@ -14,4 +14,4 @@ class QuietAten {
       c10::DispatchKeySet({c10::DispatchKey::Tracer, c10::DispatchKey::Python, c10::DispatchKey::PythonTLSSnapshot})};
 };
 
-}  // namespace tsonnx::eval
+}  // namespace tsonnx::aten

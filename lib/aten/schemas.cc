@@ -1,20 +1,12 @@
-#include "lib/torchscript/schemas.h"
+#include "lib/aten/schemas.h"
 
 #include <torch/csrc/jit/runtime/operator.h>
 
 #include <algorithm>
 
-#include "absl/strings/str_split.h"
-#include "lib/lowering/dispatch.h"
-#include "lib/torchscript/operators.h"
-#include "lib/torchscript/walker.h"
-
-namespace tsonnx::torchscript {
+namespace tsonnx::aten {
 namespace {
 
-bool IsWritten(const c10::Argument& argument) {
-  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
-}
 bool IsOut(const c10::Argument& argument) { return IsWritten(argument) && argument.kwarg_only(); }
 
 c10::TypeKind KindWithoutOptional(const c10::Argument& argument) {
@@ -55,14 +47,11 @@ const c10::FunctionSchema* FindFunctionalTwin(const c10::FunctionSchema& schema)
   return best;
 }
 
-// prim::tolist has no schema, as its result's type varies.
-const lowering::Schema& ToListSchema() {
-  static const lowering::Schema kSchema{
-      .name = "prim::tolist", .arguments = {{.name = "self"}, {.name = "dim"}, {.name = "element"}}, .returns = 1};
-  return kSchema;
-}
-
 }  // namespace
+
+bool IsWritten(const c10::Argument& argument) {
+  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
 
 std::vector<std::string> FieldNames(const c10::Type& type) {
   std::vector<std::string> names;
@@ -90,12 +79,6 @@ std::optional<lowering::Value> ToStaticValue(const c10::IValue& value) {
   return list;
 }
 
-const lowering::Schema* SchemaTable::Find(const torch::jit::Node& node) {
-  if (node.kind() == c10::prim::tolist) return &ToListSchema();
-  const c10::FunctionSchema* schema = node.maybeSchema();
-  return schema != nullptr ? &Translate(*schema) : nullptr;
-}
-
 const lowering::Schema& SchemaTable::Translate(const c10::FunctionSchema& schema) {
   const auto [entry, is_new] = translated_.try_emplace(&schema);
   lowering::Schema& result = entry->second;
@@ -119,27 +102,4 @@ const lowering::Schema& SchemaTable::Translate(const c10::FunctionSchema& schema
   return result;
 }
 
-bool IsSupported(const torch::jit::Node& node, const lowering::Registry& registry) {
-  if (Walker::HandlesItself(node)) return true;
-  SchemaTable table;
-  const lowering::Schema* schema = table.Find(node);
-  return schema != nullptr && lowering::FindSymbolic(registry, *schema) != nullptr;
-}
-
-std::vector<std::string> KeysWithoutSchema(const lowering::Registry& registry) {
-  std::vector<std::string> missing;
-  for (const lowering::Registration& registration : registry.registrations()) {
-    for (const std::string& key : registration.keys) {
-      const std::pair<std::string, std::string> parts = absl::StrSplit(key, absl::MaxSplits('.', 1));
-      const bool any_overload = key.ends_with(lowering::Registry::kAnyOverload);
-      const auto overloads = torch::jit::getAllOperatorsFor(c10::Symbol::fromQualString(parts.first));
-      const bool exists = key == ToListSchema().name || std::ranges::any_of(overloads, [&](const auto& candidate) {
-                            return any_overload || candidate->schema().overload_name() == parts.second;
-                          });
-      if (!exists) missing.push_back(key);
-    }
-  }
-  return missing;
-}
-
-}  // namespace tsonnx::torchscript
+}  // namespace tsonnx::aten

@@ -1,10 +1,10 @@
-#include "lib/api/undo_writes.h"
+#include "lib/aten/undo_writes.h"
 
 #include <ATen/ATen.h>
 #include <ATen/TracerMode.h>
 #include <ATen/core/function_schema.h>
 
-namespace tsonnx::api {
+namespace tsonnx::aten {
 namespace {
 
 // libtorch's callback is a bare function pointer.
@@ -72,4 +72,4 @@ void UndoWrites::Observe(const at::RecordFunction& call, size_t position, const 
   found->second.saved = Bytes(found->second.storage).clone();
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::aten

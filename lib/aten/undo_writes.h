@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 
-namespace tsonnx::api {
+namespace tsonnx::aten {
 
 // While it lives, saves each protected storage just before this thread first writes to it; then puts them all back.
 // So a model can run without changing its weights, and without a copy of those that it only reads.
@@ -40,4 +40,4 @@ class UndoWrites {
   at::CallbackHandle callback_;
 };
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::aten

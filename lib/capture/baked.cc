@@ -1,4 +1,4 @@
-#include "lib/api/baked.h"
+#include "lib/capture/baked.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "lib/lowering/context.h"
 
-namespace tsonnx::api {
+namespace tsonnx::capture {
 namespace {
 
 enum class Dependence : uint8_t { kNone, kSizes, kData };
@@ -43,7 +43,7 @@ Dependence DependenceOf(const ir::Value& value) {
   return found;
 }
 
-ir::Diagnostic Describe(const std::string& how, Dependence dependence) {
+ir::Diagnostic DescribeRead(const std::string& how, Dependence dependence) {
   const std::string subject = dependence == Dependence::kData ? "a tensor's contents" : "a dynamic size";
   if (IsBranch(how)) {
     return {.reason = absl::StrCat("the code branches on ", subject, ", and the trace keeps only the example's branch"),
@@ -70,7 +70,7 @@ lowering::Value Judge(bool allow, const OnSizeBranch& on_size_branch, lowering::
   const Dependence dependence = DependenceOf(value);
   if (dependence == Dependence::kNone) return {};
 
-  ir::Diagnostic diagnostic = call.context().Blame(Describe(how, dependence));
+  ir::Diagnostic diagnostic = call.context().Blame(DescribeRead(how, dependence));
   ir::Origin origin = *diagnostic.origin;
   origin.op.clear();
   diagnostic.origin = std::make_shared<const ir::Origin>(std::move(origin));
@@ -93,4 +93,4 @@ void RegisterBakedValues(lowering::Registry& registry, bool allow, OnSizeBranch 
   registry.Add(kBakedOp, std::bind_front(Judge, allow, std::move(on_size_branch))).TakingComplex().TakingQuantized();
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::capture

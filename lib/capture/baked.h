@@ -7,7 +7,7 @@
 // Where Python reads a tensor (bool(x), int(x), len(x)...), what it does next is baked into the trace. The tracer marks
 // each such read with a node, and lowering finds out whether the value can differ from the example's.
 
-namespace tsonnx::api {
+namespace tsonnx::capture {
 
 inline constexpr const char* kBakedOp = "tsonnx::baked";
 inline constexpr const char* kBakedSchema = "tsonnx::baked(Tensor value, str how, bool in_library) -> ()";
@@ -19,4 +19,4 @@ using OnSizeBranch = std::function<void(const ir::Value& condition, ir::Diagnost
 // edited.
 void RegisterBakedValues(lowering::Registry& registry, bool allow, OnSizeBranch on_size_branch);
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::capture

@@ -7,10 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "lib/api/job.h"
-#include "lib/verify/flips.h"
+#include "lib/capture/baked.h"
+#include "lib/capture/flips.h"
+#include "lib/capture/traced_program.h"
+#include "lib/program/arguments.h"
 
-namespace tsonnx::verify {
+namespace tsonnx::capture {
 
 // A trace keeps one side of each branch on a dynamic size. Most such branches only take a shortcut, so each is put to
 // the test: at sizes that take the other side, the model is traced again, and its results are compared with those of
@@ -23,10 +25,11 @@ class BranchCheck {
     std::vector<Sizes> wrong_sizes;
   };
 
-  explicit BranchCheck(const api::Job& job);  // whose inputs are declared
+  BranchCheck(const program::Program& trace, const EagerCode& code, const program::Inputs& inputs,
+              const lowering::Registry& registry);
 
-  // For the lowering of the job's program. Call Finish after it.
-  api::OnSizeBranch Listener() { return ListenerAt(example_); }
+  // For the registry's baked values. Call Finish once the trace is lowered.
+  OnSizeBranch Listener();
   Findings Finish() &&;
 
  private:
@@ -42,13 +45,16 @@ class BranchCheck {
     std::string fault;
   };
 
-  api::OnSizeBranch ListenerAt(Sizes sizes);
   std::optional<std::string> Doubt(Branch& branch);
   bool IsAffordable(const Sizes& sizes) const;
   Trial Try(const Sizes& sizes);
 
-  const api::Job& job_;
+  const program::Program& trace_;
+  const EagerCode& code_;
+  const program::Inputs& inputs_;
+  const lowering::Registry& registry_;
   Sizes example_;
+  Sizes traced_at_;  // of the trace that is being lowered
   std::set<std::string> seen_;
   std::deque<Branch> pending_;
   std::map<Sizes, Trial> trials_;
@@ -56,4 +62,4 @@ class BranchCheck {
   Findings findings_;
 };
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::capture

@@ -1,10 +1,10 @@
-#include "lib/verify/flips.h"
+#include "lib/capture/flips.h"
 
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 
-namespace tsonnx::verify {
+namespace tsonnx::capture {
 namespace {
 
 constexpr int kMaxFormulaNodes = 256;
@@ -120,4 +120,4 @@ std::optional<Flips> FlipsOf(const ir::Value& condition, const Sizes& start, con
   return flips;
 }
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::capture

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "lib/verify/values_at.h"
+#include "lib/capture/values_at.h"
 
 // A condition in the graph as a function of the dynamic axes, and the sizes at which it flips.
 
-namespace tsonnx::verify {
+namespace tsonnx::capture {
 
 // One is too few: the sides of min(4, n) agree where it flips.
 inline constexpr size_t kSizesPerBranch = 2;
@@ -29,4 +29,4 @@ using Flips = std::vector<std::vector<Sizes>>;
 // None if the condition does not follow from the sizes.
 std::optional<Flips> FlipsOf(const ir::Value& condition, const Sizes& start, const std::set<std::string>& axes);
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::capture

@@ -1,4 +1,4 @@
-#include "lib/api/tracer.h"
+#include "lib/capture/tracer.h"
 
 #include <ATen/ScalarOps.h>
 #include <ATen/TracerMode.h>
@@ -9,9 +9,9 @@
 #include <torch/library.h>
 
 #include "absl/container/flat_hash_set.h"
-#include "lib/api/baked.h"
+#include "lib/capture/baked.h"
 
-namespace tsonnx::api {
+namespace tsonnx::capture {
 namespace {
 
 namespace jit = torch::jit;
@@ -232,7 +232,7 @@ void Tracer::Stop() {
   on_item_ = on_number_alias_ = nullptr;
 }
 
-torchscript::Program Tracer::program() const { return {.graph = state_->graph, .self = self_, .python_trace = true}; }
+torchscript::Script Tracer::script() const { return {.graph = state_->graph, .self = self_, .python_trace = true}; }
 
 std::vector<std::string> Tracer::AttributesRead() const {
   std::vector<std::string> names;
@@ -261,4 +261,4 @@ std::vector<size_t> Tracer::NumbersUsedByPython() const {
   return positions;
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::capture

@@ -8,14 +8,15 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "lib/api/job.h"
-#include "lib/api/undo_writes.h"
+#include "lib/aten/undo_writes.h"
+#include "lib/ir/refusal.h"
+#include "lib/torchscript/script.h"
 
 namespace torch::jit::tracer {
 struct TracingState;
 }
 
-namespace tsonnx::api {
+namespace tsonnx::capture {
 
 // Records what eager code does on this thread, as a method of a flat module whose attributes have the weights' full
 // names. Unlike torch.jit.trace it keeps every write, runs no passes, and leaves all tensors as they were.
@@ -56,7 +57,7 @@ class Tracer {
   void Stop();  // without a result
 
   // After Finish.
-  torchscript::Program program() const;
+  torchscript::Script script() const;
   std::vector<std::string> AttributesRead() const;
   std::vector<size_t> NumbersUsedByPython() const;  // the inputs that are numbers which the graph does not follow
 
@@ -68,10 +69,10 @@ class Tracer {
   std::shared_ptr<torch::jit::tracer::TracingState> state_;
   torch::jit::Module self_;
   std::vector<at::Tensor> inputs_;
-  std::optional<UndoWrites> undo_;
+  std::optional<aten::UndoWrites> undo_;
   Listener on_item_;
   Listener on_number_alias_;
   mutable absl::flat_hash_map<size_t, Makeup> makeups_;  // by Value::unique(), so that a long chain is walked once
 };
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::capture

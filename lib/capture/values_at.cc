@@ -1,12 +1,12 @@
-#include "lib/verify/values_at.h"
+#include "lib/capture/values_at.h"
 
 #include <algorithm>
 #include <deque>
 
-#include "lib/eval/evaluate.h"
+#include "lib/aten/evaluate.h"
 #include "lib/ir/inference.h"
 
-namespace tsonnx::verify {
+namespace tsonnx::capture {
 namespace {
 
 constexpr const char* kUnknown = "it does not follow from the sizes";
@@ -93,9 +93,9 @@ ir::TensorData ValuesAt::Of(const ir::Value& value) {
   for (ir::Value*& input : node.inputs) {
     if (input != nullptr) input = &constants.emplace_back(ir::Value{.type = input->type, .constant = Of(*input)});
   }
-  const std::optional<std::vector<ir::TensorData>> results = eval::Evaluate(node);
+  const std::optional<std::vector<ir::TensorData>> results = aten::Evaluate(node);
   if (!results) ir::Refuse(kUnknown);
   return results->front();
 }
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::capture

@@ -6,10 +6,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/ir/graph.h"
+#include "lib/lowering/signature.h"
 
-namespace tsonnx::verify {
+namespace tsonnx::capture {
 
-using Sizes = std::map<std::string, int64_t>;  // by axis name
+using lowering::Sizes;
 
 // Computes what follows from sizes alone in a graph that is being lowered, at given sizes of the named axes. Refuses
 // whatever else it is asked for, and sizes that do not fit the graph.
@@ -33,4 +34,4 @@ class ValuesAt {
 // Whether its contents say more than that it is itself.
 bool HasExpression(const ir::Value& value);
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::capture

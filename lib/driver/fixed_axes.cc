@@ -1,4 +1,4 @@
-#include "lib/api/fixed_axes.h"
+#include "lib/driver/fixed_axes.h"
 
 #include <algorithm>
 #include <set>
@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 
-namespace tsonnx::api {
+namespace tsonnx::driver {
 namespace {
 
 using ir::Dim;
@@ -66,4 +66,4 @@ std::vector<ir::Diagnostic> FixedAxes(const ir::Graph& graph) {
   return found;
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::driver

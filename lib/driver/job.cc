@@ -1,104 +1,134 @@
-#include "lib/api/job.h"
+#include "lib/driver/job.h"
 
-#include <torch/csrc/jit/api/function_impl.h>
+#include <optional>
+#include <set>
 
 #include "absl/strings/str_join.h"
-#include "lib/api/archive.h"
-#include "lib/api/arguments.h"
-#include "lib/api/names.h"
-#include "lib/torchscript/hooks.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/aten/evaluate.h"
+#include "lib/driver/fixed_axes.h"
+#include "lib/ir/equivalence.h"
+#include "lib/ir/own_thread.h"
+#include "lib/program/failure.h"
+#include "lib/program/lower.h"
+#include "lib/serialize/serialize.h"
+#include "lib/target/support.h"
+#include "passes/pipeline.h"
+#include "passes/prepare/equal_axes.h"
+#include "symbolics/common/families.h"
 
-namespace tsonnx::api {
+namespace tsonnx::driver {
 namespace {
 
-std::vector<Input> StoredInputs(const StoredExamples& stored, const std::string& method) {
-  const auto found = stored.find(method);
-  if (found == stored.end()) return {};
-  const std::vector<c10::IValue> examples = found->value().vec();
-  return {examples.begin(), examples.end()};
+using program::Failure;
+using program::Publish;
+
+constexpr int kOldestOpset = 11;
+
+void CheckOpset(int opset, std::vector<ir::Diagnostic>& warnings) {
+  ir::Require(opset >= kOldestOpset && opset <= target::NewestOpset(), "opset ", opset,
+              " is not supported: choose one from ", kOldestOpset, " to ", ir::kModernOpset);
+  if (opset > ir::kModernOpset) {
+    warnings.push_back({.reason = absl::StrCat("opset ", opset, " is newer than ", ir::kModernOpset,
+                                               ", the newest that tsonnx is tested with")});
+  }
 }
 
-void RequireInputCount(const std::vector<Parameter>& parameters, size_t given) {
-  const auto lacks_default = [](const Parameter& parameter) { return !parameter.default_value; };
-  if (given <= parameters.size() && std::none_of(parameters.begin() + given, parameters.end(), lacks_default)) return;
-  ir::RefuseWithHint(absl::StrCat("the model takes ", ToString(parameters), ", but ", given,
-                                  given == 1 ? " input was given" : " inputs were given"),
-                     "give one input for each argument, in order; `tsonnx inspect` prints a line to start from");
+program::Lowered LowerJob(const Job& job, const program::Inputs& inputs, bool run_tests) {
+  lowering::Registry registry = symbolics::BuiltinRegistry();
+  if (job.add_symbolics) job.add_symbolics(registry);
+  return job.program->LowerAndTest(inputs, registry,
+                                   {.output_names = job.declaration.output_names,
+                                    .weights = job.weights,
+                                    .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype()),
+                                    .run_tests = run_tests});
+}
+
+// torch.onnx.export takes such an axis in dynamic_axes, so there it is only a warning.
+void CheckAxes(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& warnings) {
+  const std::vector<ir::Diagnostic> fixed = FixedAxes(model.main);
+  if (!fixed.empty() && job.declaration.dynamic_axes.empty()) throw Failure(Publish(fixed));
+  warnings.insert(warnings.end(), fixed.begin(), fixed.end());
+}
+
+void RunPasses(ir::Model& model, const Job& job, bool dumps) {
+  passes::Options options = job.passes;
+  options.evaluator = aten::Evaluate;
+  options.after_pass = [&](std::string_view stage, const ir::Model& current) {
+    if (dumps && job.dump) job.dump(stage, serialize::ToText(current));
+  };
+  options.after_pass("lowering", model);
+  for (const auto& pass : job.custom_passes) {
+    pass(model);
+    options.after_pass("custom", model);
+  }
+  passes::RunPipeline(model, options);
+}
+
+// Whether the finished graph may be wrong where axes with one name differ. It is not if it comes out the same with
+// every axis named apart: each operator then takes the sizes that it is given, or fails as PyTorch's does.
+bool ReliesOnEqualAxes(const Job& job, program::Inputs inputs, const program::Lowered& finished) {
+  constexpr size_t kMaxNodes = 1000;  // among more, a check costs less than a second conversion
+  if (finished.model->main.nodes.size() > kMaxNodes) return true;
+  program::SeparateAxes(inputs.arguments);
+  const program::Lowered apart = LowerJob(job, inputs, /*run_tests=*/false);
+  if (!apart.model || apart.has_untested_branch || apart.warnings.size() > finished.warnings.size()) return true;
+  try {
+    RunPasses(*apart.model, job, /*dumps=*/false);
+  } catch (const ir::Refusal&) {
+    return true;
+  }
+  return !ir::Equivalent(finished.model->main, apart.model->main);
+}
+
+// Only where they are made. A reason may quote the model's attributes, which freezing turns into constants of the code.
+void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumptions) {
+  std::set<std::string> places;
+  for (const Diagnostic& assumption : assumptions) {
+    places.insert(absl::StrCat(assumption.op.empty() ? "the trace" : assumption.op,
+                               assumption.module_path.empty() ? "" : " in ", assumption.module_path));
+  }
+  if (!places.empty()) model.metadata["tsonnx.assumptions"] = absl::StrJoin(places, "\n");
 }
 
 }  // namespace
 
-Job JobForFunction(torch::jit::Function& function, ExportOptions options) {
-  return {.program = {.graph = torch::jit::toGraphFunction(function).graph(),
-                      .schema = &function.getSchema(),
-                      .mode = options.mode},
-          .options = std::move(options)};
-}
+Exported Run(const Job& job) {
+  std::vector<ir::Diagnostic> warnings;
+  CheckOpset(job.passes.opset, warnings);
+  program::Inputs inputs = DeclareInputs(job.program->interface(), job.declaration);
+  program::Lowered lowered = LowerJob(job, inputs, /*run_tests=*/true);
+  if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors));
 
-Job JobForMethod(const torch::jit::Module& module, ExportOptions options) {
-  const std::optional<torch::jit::Method> method = module.find_method(options.method);
-  if (!method) {
-    std::vector<std::string> names;
-    for (const torch::jit::Method& other : module.get_methods()) names.push_back(other.name());
-    ir::RefuseWithHint(absl::StrCat("the module has no method '", options.method, "'"),
-                       names.empty() ? "" : absl::StrCat("it has ", absl::StrJoin(names, ", ")));
+  ir::Model& model = *lowered.model;
+  program::NameOutputAxes(model, inputs.other_axes);
+  CheckAxes(model, job, warnings);
+  std::ranges::copy(lowered.warnings, std::back_inserter(warnings));
+  std::vector<Diagnostic> assumptions = Publish(lowered.assumptions);
+  RecordAssumptions(model, assumptions);
+  model.custom_opsets = job.custom_opsets;
+
+  RunPasses(model, job, /*dumps=*/true);
+  if (passes::SharesAxisNames(model) && ReliesOnEqualAxes(job, inputs, lowered)) passes::CheckEqualAxes(model);
+  try {
+    serialize::CheckStrictly(model);
+  } catch (const ir::Refusal& refusal) {
+    if (job.strict) throw;
+    warnings.push_back(refusal.diagnostic());
   }
-  if (options.inputs.empty()) options.inputs = StoredInputs(module.retrieve_traced_inputs(), options.method);
-  Job job = JobForFunction(method->function(), std::move(options));
-  job.program.self = module;
-  return job;
+  return {.graph = std::move(lowered.model),
+          .inputs = std::move(inputs),
+          .warnings = Publish(warnings),
+          .assumptions = std::move(assumptions),
+          .wrong_sizes = std::move(lowered.wrong_sizes),
+          .has_dropout = lowered.has_dropout};
 }
 
-Job JobForModule(const torch::jit::Module& module, ExportOptions options) {
-  Job job = JobForMethod(module, std::move(options));
-  if (job.options.method == "forward") job.program.graph = torchscript::GraphOfCall(module);
-  return job;
+Exported RunApart(const Job& job) {
+  if (job.dump || job.add_symbolics || !job.custom_passes.empty()) return Run(job);
+  Exported exported;
+  ir::RunOnOwnThread([&] { exported = Run(job); });
+  return exported;
 }
 
-Job JobForArchive(const std::filesystem::path& path, ExportOptions options) {
-  const torch::jit::Module module = LoadArchive(path);
-  if (options.inputs.empty()) options.inputs = StoredInputs(LoadStoredExamples(path), options.method);
-  Job job = JobForModule(module, std::move(options));
-  job.archive = std::filesystem::absolute(path);
-  return job;
-}
-
-std::vector<Parameter> Parameters(const Job& job) {
-  const torchscript::Program& program = job.program;
-  std::vector<Parameter> parameters;
-  for (size_t i = program.self ? 1 : 0; i < program.graph->inputs().size(); ++i) {
-    const torch::jit::Value& input = *program.graph->inputs()[i];
-    Parameter parameter{.name = input.hasDebugName() ? input.debugNameBase() : "input", .type = input.type()};
-    if (program.schema != nullptr) {
-      parameter.name = program.schema->arguments()[i].name();
-      parameter.default_value = program.schema->arguments()[i].default_value();
-    }
-    if (parameters.size() < job.default_input_names.size()) parameter.name = job.default_input_names[parameters.size()];
-    parameters.push_back(std::move(parameter));
-  }
-  return parameters;
-}
-
-std::string ToString(const std::vector<Parameter>& parameters) {
-  const auto append = [](std::string* text, const Parameter& parameter) {
-    absl::StrAppend(text, parameter.name, ": ", parameter.type->annotation_str(),
-                    parameter.default_value ? " = ..." : "");
-  };
-  return absl::StrCat("(", absl::StrJoin(parameters, ", ", append), ")");
-}
-
-void DeclareInputs(Job& job) {
-  const std::vector<Parameter> parameters = Parameters(job);
-  RequireInputCount(parameters, job.options.inputs.size());
-  std::vector<lowering::Argument> arguments;
-  std::vector<std::string> defaults;
-  for (size_t i = 0; i < job.options.inputs.size(); ++i) {
-    arguments.push_back(Declare(job.options.inputs[i], parameters[i].type, parameters[i].name));
-    defaults.push_back(parameters[i].name);
-  }
-  NameInputs(arguments, defaults, job.options.input_names);
-  NameAxes(arguments, job.options.dynamic_axes);
-  job.program.arguments = std::move(arguments);
-}
-
-}  // namespace tsonnx::api
+}  // namespace tsonnx::driver

@@ -30,7 +30,8 @@ using OriginPtr = std::shared_ptr<const Origin>;
 struct Diagnostic {
   std::string reason;
   std::string hint;
-  OriginPtr origin;  // null when no operator is to blame
+  OriginPtr origin;         // null when no operator is to blame
+  bool lacks_rank = false;  // it may go away if the code is lowered once for each rank that a tensor can have
 };
 
 // The one exception type inside tsonnx. The public API turns it into a status.
@@ -53,6 +54,10 @@ template <typename... Parts>
 
 [[noreturn]] inline void RefuseWithHint(std::string reason, std::string hint) {
   throw Refusal({.reason = std::move(reason), .hint = std::move(hint)});
+}
+
+[[noreturn]] inline void RefuseUnknownRank(std::string reason, std::string hint = "") {
+  throw Refusal({.reason = std::move(reason), .hint = std::move(hint), .lacks_rank = true});
 }
 
 template <typename... Parts>

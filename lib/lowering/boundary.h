@@ -16,30 +16,26 @@ class Boundary {
  public:
   Boundary(Context& context, ModuleState& state) : context_(context), state_(state), writes_(context) {}
 
-  // Keeps default names clear of those that the user chose anywhere.
-  void ReserveNames(const std::vector<Argument>& arguments, const OutputRequest& outputs);
+  Value AddArgument(const Argument& argument);  // which has its names
 
-  Value AddArgument(const Argument& argument, const std::string& default_name);
-  void SetResult(const Value& result, const OutputRequest& request);
+  // Leaves the outputs unnamed, and gives where each is in the result.
+  std::vector<Path> SetResult(const Value& result);
 
  private:
   struct Output {
-    std::string default_name;
+    Path path;
     ir::Value* value;
   };
 
-  std::string FreshName(const std::string& wanted);
-  ir::Value* AddInput(const Argument& argument, const std::string& default_name);
+  ir::Value* AddInput(const Argument& argument);
   Value AddLeaf(const Argument& argument, ir::Value* input);
   Value AddOptional(const Argument& argument, ir::Value* optional);
 
-  void Flatten(const Value& resolved, const std::string& name, std::vector<Output>& outputs);
-  void Declare(const std::vector<Output>& outputs, const OutputRequest& request);
+  void Flatten(const Value& resolved, const Path& path, std::vector<Output>& outputs);
   void DropUnreadNumbers();
 
   Context& context_;
   ModuleState& state_;
-  absl::flat_hash_set<std::string> names_;
   std::map<std::string, Dim> named_axes_;
   ArgumentWrites writes_;
   absl::flat_hash_set<const ir::Value*> numbers_;

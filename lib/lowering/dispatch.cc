@@ -5,7 +5,7 @@
 
 #include "lib/lowering/assignment.h"
 #include "lib/lowering/context.h"
-#include "lib/lowering/control_flow.h"
+#include "lib/lowering/control/control_flow.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/invoke.h"
 #include "lib/lowering/ops.h"

@@ -11,7 +11,7 @@ namespace {
 
 using enum ir::DType;
 
-int Kind(DType dtype) { return ir::IsComplex(dtype) ? 3 : ir::IsFloating(dtype) ? 2 : dtype == kBool ? 0 : 1; }
+int KindOfNumber(DType dtype) { return ir::IsComplex(dtype) ? 3 : ir::IsFloating(dtype) ? 2 : dtype == kBool ? 0 : 1; }
 
 // The promoted dtype of each category, from the highest: tensors with axes, 0-d tensors, numbers.
 using Categories = std::array<std::optional<DType>, 3>;
@@ -33,7 +33,7 @@ void Collect(Context& context, const Value& operand, size_t unknown_rank_categor
 }
 
 DType Outrank(DType higher, DType lower) {
-  if (Kind(lower) <= Kind(higher)) return higher;
+  if (KindOfNumber(lower) <= KindOfNumber(higher)) return higher;
   return ir::IsComplex(lower) && ir::IsFloating(higher) ? ir::ComplexOf(higher) : lower;
 }
 
@@ -53,7 +53,7 @@ DType PromoteTypes(DType a, DType b) {
   if (a == b) return a;
   ir::Require(!ir::IsQuantized(a) && !ir::IsQuantized(b), a, " and ", b, " have no common dtype");
   if (a > b) std::swap(a, b);  // the enum is ordered by kind, then mostly by width
-  if (ir::IsComplex(b)) return Kind(a) >= 2 ? ir::ComplexOf(PromoteTypes(ir::StoredAs(a), ir::StoredAs(b))) : b;
+  if (ir::IsComplex(b)) return KindOfNumber(a) >= 2 ? ir::ComplexOf(PromoteTypes(ir::StoredAs(a), ir::StoredAs(b))) : b;
   if (a == kFloat16 && b == kBFloat16) return kFloat32;
   if (a == kUInt8 && b == kInt8) return kInt16;
   RaiseUnless(b < kUInt16 || b > kUInt64, a, " and ", b, " have no common dtype");
@@ -64,8 +64,9 @@ DType ResultType(Context& context, std::span<const Value> operands) {
   const DType result = Combine(context, operands, 0);
   const bool ranks_known = std::ranges::all_of(
       operands, [](const Value& operand) { return !operand.is<Tensor>() || operand.as<Tensor>().has_rank(); });
-  ir::Require(ranks_known || result == Combine(context, operands, 1),
-              "the result's dtype depends on a rank that is only known at run time");
+  if (!ranks_known && result != Combine(context, operands, 1)) {
+    ir::RefuseUnknownRank("the result's dtype depends on a rank that is only known at run time");
+  }
   return result;
 }
 
@@ -74,6 +75,6 @@ DType DefaultDTypeFor(Context& context, const Scalar& number) {
   return number.is_float() ? DefaultDType(context) : number.dtype();
 }
 
-bool CanCast(DType from, DType to) { return Kind(from) <= Kind(to); }
+bool CanCast(DType from, DType to) { return KindOfNumber(from) <= KindOfNumber(to); }
 
 }  // namespace tsonnx::lowering

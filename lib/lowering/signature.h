@@ -28,7 +28,7 @@ struct Argument {
   };
 
   Kind kind = Kind::kConstant;
-  std::string name;  // of the input, or the weight's in the state_dict; empty for the default
+  std::string name;  // of the input, or the weight's in the state_dict; of any other, for messages
 
   DType dtype = DType::kFloat32;  // logical
   std::vector<Axis> axes;         // logical
@@ -41,11 +41,16 @@ struct Argument {
   Values keys;  // of a dict, one for each item
 };
 
-// What the caller asks of the file's outputs.
-struct OutputRequest {
-  std::vector<std::string> names;  // of the first so many flattened outputs; an empty one takes the default
-  std::map<std::string, std::map<int64_t, std::string>> axis_names;  // by output name
+using Sizes = std::map<std::string, int64_t>;  // of the named axes
+
+// The way from a container to one of its items.
+struct PathStep {
+  std::string key;       // a dict's string key or a tuple's field, if it has one
+  std::string position;  // otherwise: "0"
 };
+using Path = std::vector<PathStep>;
+
+PathStep StepTo(const Values& keys, size_t index);
 
 enum class Weights : uint8_t {
   kConstants,

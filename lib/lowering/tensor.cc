@@ -13,8 +13,8 @@ namespace {
 
 const Dims& StoredShape(const ir::Value& value) {
   if (!value.type.shape) {
-    ir::RefuseWithHint("the rank of its argument is only known at run time",
-                       "squeeze only axes whose size is static, and give both sides of a branch the same rank");
+    ir::RefuseUnknownRank("the rank of its argument is only known at run time",
+                          "squeeze only axes whose size is static, and give both sides of a branch the same rank");
   }
   return *value.type.shape;
 }

@@ -1,11 +1,11 @@
-#include "lib/api/arguments.h"
+#include "lib/program/arguments.h"
 
-#include "lib/api/access.h"
-#include "lib/api/input_spec.h"
-#include "lib/eval/aten_bridge.h"
-#include "lib/torchscript/schemas.h"
+#include "absl/strings/str_join.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/aten/schemas.h"
+#include "lib/program/input_spec.h"
 
-namespace tsonnx::api {
+namespace tsonnx::program {
 namespace {
 
 using ir::DType;
@@ -13,7 +13,7 @@ using lowering::Argument;
 using Kind = Argument::Kind;
 
 lowering::Value Plain(const c10::IValue& value) {
-  std::optional<lowering::Value> plain = torchscript::ToStaticValue(value);
+  std::optional<lowering::Value> plain = aten::ToStaticValue(value);
   if (!plain) ir::Refuse("a value of type ", value.type()->repr_str(), " cannot be an input");
   return *std::move(plain);
 }
@@ -22,10 +22,10 @@ Argument FromTensor(const at::Tensor& tensor, bool constant) {
   ir::Require(tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested(),
               "only a dense tensor can be an input");
   Argument argument{.kind = constant ? Kind::kWeight : Kind::kTensor,
-                    .dtype = FromScalarType(tensor.scalar_type()),
+                    .dtype = aten::FromAten(tensor.scalar_type()),
                     .contiguous = tensor.is_contiguous()};
   for (const int64_t size : tensor.sizes()) argument.axes.push_back({.size = size});
-  if (constant) argument.weight = eval::FromAten(tensor);
+  if (constant) argument.weight = aten::FromAten(tensor);
   return argument;
 }
 
@@ -109,19 +109,48 @@ bool Conform(Argument& argument, const c10::TypePtr& declared) {
   }
 }
 
+void RequireInputCount(const std::vector<Parameter>& parameters, size_t given) {
+  const auto lacks_default = [](const Parameter& parameter) { return !parameter.default_value; };
+  if (given <= parameters.size() && std::none_of(parameters.begin() + given, parameters.end(), lacks_default)) return;
+  ir::RefuseWithHint(absl::StrCat("the model takes ", ToString(parameters), ", but ", given,
+                                  given == 1 ? " input was given" : " inputs were given"),
+                     "give one input for each argument, in order; `tsonnx inspect` prints a line to start from");
+}
+
+Argument Declare(const Given& given, const Parameter& parameter) {
+  Argument argument = given.kind == Given::Kind::kSpec ? ParseInputSpec(given.value.toStringRef())
+                                                       : FromValue(given.value, given.kind == Given::Kind::kConstant);
+  ir::Require(Conform(argument, parameter.type), "the input for '", parameter.name, "' does not fit its type, ",
+              parameter.type->annotation_str());
+  return argument;
+}
+
 }  // namespace
 
-DType FromScalarType(at::ScalarType type) { return ir::FromTorchCode(static_cast<int64_t>(type)); }
+Inputs DeclareInputs(const Interface& interface, const Declaration& declaration) {
+  std::vector<Given> given = declaration.inputs;
+  if (given.empty()) {
+    for (const c10::IValue& example : interface.examples) given.push_back({.value = example});
+  }
+  RequireInputCount(interface.parameters, given.size());
+  Inputs inputs;
+  std::vector<std::string> defaults;
+  for (size_t i = 0; i < given.size(); ++i) {
+    inputs.arguments.push_back(Declare(given[i], interface.parameters[i]));
+    inputs.examples.push_back(given[i].kind == Given::Kind::kSpec ? c10::IValue() : given[i].value);
+    defaults.push_back(interface.parameters[i].name);
+  }
+  NameInputs(inputs.arguments, defaults, declaration.input_names);
+  inputs.other_axes = NameAxes(inputs.arguments, declaration.dynamic_axes);
+  return inputs;
+}
 
-at::ScalarType ToScalarType(DType dtype) { return static_cast<at::ScalarType>(ir::TorchCode(dtype)); }
-
-Argument Declare(const Input& input, const c10::TypePtr& type, const std::string& parameter) {
-  const c10::IValue& value = Access::ValueOf(input);
-  Argument argument =
-      Access::IsSpec(input) ? ParseInputSpec(value.toStringRef()) : FromValue(value, Access::IsConstant(input));
-  ir::Require(Conform(argument, type), "the input for '", parameter, "' does not fit its type, ",
-              type->annotation_str());
-  return argument;
+std::string ToString(const std::vector<Parameter>& parameters) {
+  const auto append = [](std::string* text, const Parameter& parameter) {
+    absl::StrAppend(text, parameter.name, ": ", parameter.type->annotation_str(),
+                    parameter.default_value ? " = ..." : "");
+  };
+  return absl::StrCat("(", absl::StrJoin(parameters, ", ", append), ")");
 }
 
 c10::TypePtr WithoutOptional(const c10::TypePtr& type) {
@@ -145,4 +174,4 @@ std::vector<c10::IValue> Items(const c10::IValue& container) {
   return values;
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::program

@@ -1,17 +1,44 @@
 #pragma once
 
-#include <tsonnx/export.h>
+#include <ATen/core/ivalue.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
 
 #include "lib/lowering/signature.h"
+#include "lib/program/names.h"
+#include "lib/program/program.h"
 
-namespace tsonnx::api {
+namespace tsonnx::program {
 
-ir::DType FromScalarType(at::ScalarType type);
-at::ScalarType ToScalarType(ir::DType dtype);
+// One argument, as the user gives it.
+struct Given {
+  enum class Kind : uint8_t { kExample, kSpec, kConstant };
 
-// What an input declares, as a parameter of this type sees it: an int given for a float is a float. Refuses, naming
-// the parameter, an input that does not fit.
-lowering::Argument Declare(const Input& input, const c10::TypePtr& type, const std::string& parameter);
+  Kind kind = Kind::kExample;
+  c10::IValue value;  // of a spec, its text
+};
+
+// What the user says of the file's inputs and outputs.
+struct Declaration {
+  std::vector<Given> inputs;  // if empty, the examples that the model has stored
+  std::vector<std::string> input_names;
+  std::vector<std::string> output_names;
+  DynamicAxes dynamic_axes;
+};
+
+// The first so many arguments, each as its parameter's type sees it, with every input and dynamic axis named.
+struct Inputs {
+  std::vector<lowering::Argument> arguments;
+  std::vector<c10::IValue> examples;  // None where there was only a spec
+  DynamicAxes other_axes;             // the entries that are for no input, and so should be for outputs
+};
+
+// Refuses inputs that do not fit the parameters.
+Inputs DeclareInputs(const Interface& interface, const Declaration& declaration);
+
+std::string ToString(const std::vector<Parameter>& parameters);  // "(x: Tensor, n: int = ...)"
 
 // The type itself, or what is inside an Optional.
 c10::TypePtr WithoutOptional(const c10::TypePtr& type);
@@ -22,4 +49,4 @@ c10::TypePtr ItemType(const c10::TypePtr& container, size_t index);
 // The items of a tuple or list, or the values of a dict.
 std::vector<c10::IValue> Items(const c10::IValue& container);
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::program

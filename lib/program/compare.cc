@@ -1,4 +1,4 @@
-#include "lib/verify/compare.h"
+#include "lib/program/compare.h"
 
 #include <ATen/ATen.h>
 
@@ -6,15 +6,16 @@
 #include <ranges>
 
 #include "absl/strings/str_join.h"
-#include "lib/api/arguments.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/program/arguments.h"
 
-namespace tsonnx::verify {
+namespace tsonnx::program {
 namespace {
 
 constexpr double kHalfPrecisionSlack = 10;
 
 std::string TypeOf(const at::Tensor& tensor) {
-  return absl::StrCat(api::FromScalarType(tensor.scalar_type()), "[", absl::StrJoin(tensor.sizes(), ","), "]");
+  return absl::StrCat(aten::FromAten(tensor.scalar_type()), "[", absl::StrJoin(tensor.sizes(), ","), "]");
 }
 
 // Walks the expected value, and takes as many outputs as it flattens to.
@@ -32,7 +33,7 @@ class Matcher {
       if (!pending_.empty() && pending_.front().value.isNone()) pending_.pop_front();
     } else if (expected.isList() || expected.isTuple() || expected.isGenericDict()) {
       if (expected.isList()) SpreadSequence();
-      for (const c10::IValue& item : api::Items(expected)) Match(item);
+      for (const c10::IValue& item : Items(expected)) Match(item);
     }
   }
 
@@ -99,4 +100,4 @@ std::vector<Difference> CompareOutputs(const c10::IValue& expected, std::vector<
   return std::move(matcher).Finish();
 }
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::program

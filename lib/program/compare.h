@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "lib/verify/session.h"
+#include "lib/program/samples.h"
 
-namespace tsonnx::verify {
+namespace tsonnx::program {
 
 struct Difference {
   std::string output;
@@ -25,4 +25,4 @@ Difference Compare(const std::string& name, const at::Tensor& expected, const at
 std::vector<Difference> CompareOutputs(const c10::IValue& expected, std::vector<NamedValue> actual,
                                        const VerifyOptions& tolerances);
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::program

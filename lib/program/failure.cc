@@ -1,6 +1,4 @@
-#include "lib/api/failure.h"
-
-#include <c10/util/Exception.h>
+#include "lib/program/failure.h"
 
 #include <algorithm>
 #include <array>
@@ -15,6 +13,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "lib/aten/errors.h"
 
 namespace tsonnx {
 namespace {
@@ -86,11 +85,11 @@ std::string Format(const Diagnostic& diagnostic, std::string_view severity) {
       lines.push_back(absl::StrCat("  ", line));
   }
   if (!diagnostic.hint.empty()) lines.push_back(absl::StrCat("  hint: ", diagnostic.hint));
-  std::ranges::transform(lines, lines.begin(), api::Printable);
+  std::ranges::transform(lines, lines.begin(), program::Printable);
   return absl::StrJoin(lines, "\n");
 }
 
-namespace api {
+namespace program {
 
 Diagnostic Publish(const ir::Diagnostic& diagnostic) {
   Diagnostic result{.reason = diagnostic.reason, .hint = diagnostic.hint};
@@ -136,19 +135,10 @@ absl::Status CurrentExceptionAsStatus() {
   } catch (const std::bad_alloc&) {
     return ToStatus({{.reason = "out of memory"}}, absl::StatusCode::kResourceExhausted);
   } catch (const std::exception& exception) {
-    return ToStatus({{.reason = Summarize(exception)}}, absl::StatusCode::kUnknown);
+    return ToStatus({{.reason = aten::Summarize(exception)}}, absl::StatusCode::kUnknown);
   } catch (...) {
     return ToStatus({{.reason = "an exception of unknown type was thrown"}}, absl::StatusCode::kUnknown);
   }
-}
-
-std::string Summarize(const std::exception& exception) {
-  const auto* from_torch = dynamic_cast<const c10::Error*>(&exception);
-  const std::string_view text = from_torch != nullptr ? from_torch->what_without_backtrace() : exception.what();
-  const std::vector<std::string_view> lines = absl::StrSplit(text, '\n', absl::SkipWhitespace());
-  if (lines.empty()) return "no reason was given";
-  const bool ends_with_cause = lines.front().starts_with("The following operation failed in the TorchScript");
-  return std::string(absl::StripAsciiWhitespace(ends_with_cause ? lines.back() : lines.front()));
 }
 
 std::string Printable(std::string_view text) {
@@ -162,5 +152,5 @@ std::string Printable(std::string_view text) {
   return result;
 }
 
-}  // namespace api
+}  // namespace program
 }  // namespace tsonnx

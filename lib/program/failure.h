@@ -13,7 +13,7 @@
 
 #include "lib/ir/refusal.h"
 
-namespace tsonnx::api {
+namespace tsonnx::program {
 
 // Several errors at once. A single one is an ir::Refusal.
 class Failure : public std::exception {
@@ -43,9 +43,6 @@ T Check(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// What an exception says, in one line and without libtorch's stack traces.
-std::string Summarize(const std::exception& exception);
-
 // With control characters, bidirectional overrides and invalid UTF-8 written as \xNN.
 std::string Printable(std::string_view text);
 
@@ -64,4 +61,4 @@ std::conditional_t<std::is_void_v<Result>, absl::Status, absl::StatusOr<Result>>
   }
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::program

@@ -1,4 +1,4 @@
-#include "lib/api/input_spec.h"
+#include "lib/program/input_spec.h"
 
 #include <algorithm>
 #include <array>
@@ -9,9 +9,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "lib/api/failure.h"
+#include "lib/program/failure.h"
 
-namespace tsonnx::api {
+namespace tsonnx::program {
 namespace {
 
 using ir::DType;
@@ -252,4 +252,4 @@ class Parser {
 
 Argument ParseInputSpec(std::string_view text) { return Parser(text).Whole(); }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::program

@@ -4,7 +4,7 @@
 
 #include "lib/lowering/signature.h"
 
-namespace tsonnx::api {
+namespace tsonnx::program {
 
 // Reads what people type after --input (docs/command-line.md). An axis written as -1 or ? gets kUnnamedAxis for a name,
 // and a number keeps its example in `constant`. Throws a Failure that points at the character at fault.
@@ -12,4 +12,4 @@ lowering::Argument ParseInputSpec(std::string_view text);
 
 inline constexpr std::string_view kUnnamedAxis = "?";
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::program

@@ -1,24 +1,22 @@
-#include "lib/torchscript/lower.h"
+#include "lib/program/lower.h"
 
 #include <algorithm>
 #include <set>
 
-#include "lib/eval/evaluate.h"
+#include "lib/aten/evaluate.h"
 #include "lib/ir/dependencies.h"
 #include "lib/ir/equivalence.h"
 #include "lib/lowering/boundary.h"
 #include "lib/lowering/environment.h"
-#include "lib/torchscript/training.h"
-#include "lib/torchscript/walker.h"
 
-namespace tsonnx::torchscript {
+namespace tsonnx::program {
 namespace {
 
 using lowering::ModuleState;
 using lowering::Values;
 
 // One walk, as the first call of the model or, with overrides, as a later one.
-struct Walk {
+struct Trial {
   std::unique_ptr<ir::Model> model = std::make_unique<ir::Model>();
   lowering::Diagnostics diagnostics;
   std::vector<std::string> state;  // what the call carries over to the next
@@ -27,29 +25,13 @@ struct Walk {
   bool has_dropout = false;
 };
 
-Values BindArguments(const Program& program, lowering::Boundary& boundary, Attributes& attributes) {
-  Values values;
-  if (program.self) values.push_back(attributes.Root(*program.self));
-  const size_t first = values.size();
-  const auto inputs = program.graph->inputs();
-  const auto wrong_count = [&] {
-    ir::Refuse("the model takes ", inputs.size() - first, inputs.size() - first == 1 ? " argument" : " arguments",
-               ", but ", program.arguments.size(), program.arguments.size() == 1 ? " was" : " were", " given");
-  };
-  if (first + program.arguments.size() > inputs.size()) wrong_count();
-  for (size_t i = first; i < inputs.size(); ++i) {
-    const c10::Argument* declared = program.schema != nullptr ? &program.schema->arguments().at(i) : nullptr;
-    if (i - first < program.arguments.size()) {
-      const std::string name = declared != nullptr         ? declared->name()
-                               : inputs[i]->hasDebugName() ? inputs[i]->debugNameBase()
-                                                           : "input";
-      values.push_back(boundary.AddArgument(program.arguments[i - first], name));
-    } else {
-      if (declared == nullptr || !declared->default_value()) wrong_count();
-      values.push_back(attributes.Constant(*declared->default_value()));
-    }
+void WarnOfGuessedRanks(lowering::Context& context) {
+  for (const ir::OutputDeclaration& output : context.builder().model().outputs) {
+    if (!output.type.is_tensor() || output.type.shape) continue;
+    Warn(context, absl::StrCat("the rank of output `", output.name,
+                               "` is only known at run time, but ONNX demands one, so it is declared as ",
+                               output.type.likely_rank));
   }
-  return values;
 }
 
 bool IsStatic(const lowering::Value& value) {
@@ -57,26 +39,26 @@ bool IsStatic(const lowering::Value& value) {
   return value.is<lowering::None>() || value.is<std::string>() || (number != nullptr && number->known());
 }
 
-Walk WalkOnce(const Program& program, const lowering::Registry& registry, const LowerOptions& options,
-              const Overrides& overrides) {
-  Walk walk;
-  lowering::Context context(*walk.model, eval::Evaluate,
-                            {options.default_dtype, program.python_trace, options.on_symbolic});
+Trial WalkOnce(const Program& program, const Inputs& inputs, const lowering::Registry& registry,
+               const LowerOptions& options, const Overrides& overrides) {
+  Trial trial;
+  lowering::Context context(*trial.model, aten::Evaluate,
+                            {options.default_dtype, program.interface().sizes_are_numbers, options.on_symbolic});
   ModuleState state(context, options.weights);
   lowering::Boundary boundary(context, state);
-  Attributes attributes(context, state, overrides, program.mode);
-  ModeKeeper mode(program);
-  Walker walker(context, registry, attributes, mode);
-  if (program.self) context.function() = program.self->type()->name().value().qualifiedName();
+  Walk walk{.context = context, .state = state, .registry = registry, .overrides = overrides};
   try {
-    boundary.ReserveNames(program.arguments, options.outputs);
-    const Values results = walker.Run(*program.graph, BindArguments(program, boundary, attributes));
+    Values arguments;
+    for (const lowering::Argument& argument : inputs.arguments) arguments.push_back(boundary.AddArgument(argument));
+    const lowering::Value result = program.Call(walk, std::move(arguments));
     context.builder().set_origin(nullptr);
-    boundary.SetResult(results.size() == 1 ? results.front() : lowering::Tuple{results}, options.outputs);
+    NameOutputs(*trial.model, inputs.arguments, boundary.SetResult(result), program.interface().output_names,
+                options.output_names);
+    WarnOfGuessedRanks(context);
     for (const ModuleState::Change& change : state.CarriedState()) {
-      walk.state.push_back(change.name);
-      if (change.in_place) ++walk.in_place_state;
-      if (IsStatic(change.value)) walk.static_state[change.name] = change.value;
+      trial.state.push_back(change.name);
+      if (change.in_place) ++trial.in_place_state;
+      if (IsStatic(change.value)) trial.static_state[change.name] = change.value;
     }
   } catch (const lowering::Raised& raised) {
     context.Report(
@@ -84,30 +66,25 @@ Walk WalkOnce(const Program& program, const lowering::Registry& registry, const 
                      .origin = raised.diagnostic().origin}));
   } catch (const ir::Refusal& refusal) {
     context.Report(refusal);
-
-  } catch (const WalkTooLong& limit) {
-    context.Report(ir::Refusal({.reason = limit.what()}));
   }
-  walk.diagnostics = std::move(context.diagnostics());
-  if (std::optional<ir::Diagnostic> objection = mode.Objection()) walk.diagnostics.errors.push_back(*objection);
-  if (std::optional<ir::Diagnostic> assumption = mode.Assumption()) walk.diagnostics.assumptions.push_back(*assumption);
-  walk.has_dropout = mode.has_dropout();
-  return walk;
+  trial.diagnostics = std::move(context.diagnostics());
+  trial.has_dropout = walk.has_dropout;
+  return trial;
 }
 
 // Whether what a call leaves changed cannot show in the results of the next.
-bool StateIsHarmless(const Walk& first, const Program& program, const lowering::Registry& registry,
-                     LowerOptions options) {
+bool StateIsHarmless(const Trial& first, const Program& program, const Inputs& inputs,
+                     const lowering::Registry& registry, LowerOptions options) {
   // Flags, such as "has warned": the second call does the same as the first, and changes nothing more.
   if (first.state.size() == first.static_state.size()) {
-    const Walk second = WalkOnce(program, registry, options, first.static_state);
+    const Trial second = WalkOnce(program, inputs, registry, options, first.static_state);
     return second.state.empty() && second.diagnostics.errors.empty() &&
            ir::Equivalent(first.model->main, second.model->main);
   }
   // Statistics, such as num_batches_tracked: when they are inputs, no output depends on them.
   if (first.state.size() != first.in_place_state) return false;
   options.weights = lowering::Weights::kInputs;
-  const Walk open = WalkOnce(program, registry, options, {});
+  const Trial open = WalkOnce(program, inputs, registry, options, {});
   const auto needed = ir::Dependencies(open.model->main);
   return open.diagnostics.errors.empty() && open.state.size() == open.in_place_state &&
          std::ranges::all_of(open.state, [&](const std::string& name) {
@@ -139,16 +116,21 @@ std::vector<ir::Diagnostic> WithoutRepeats(std::vector<ir::Diagnostic> diagnosti
 
 }  // namespace
 
-Lowered Lower(const Program& program, const lowering::Registry& registry, const LowerOptions& options) {
-  Walk walk = WalkOnce(program, registry, options, {});
-  if (!walk.state.empty() && StateIsHarmless(walk, program, registry, options)) walk.state.clear();
-  lowering::Diagnostics& found = walk.diagnostics;
-  if (found.errors.empty()) std::ranges::transform(walk.state, std::back_inserter(found.errors), StateError);
-  return {.model = found.errors.empty() ? std::move(walk.model) : nullptr,
+Lowered Lower(const Program& program, const Inputs& inputs, const lowering::Registry& registry,
+              const LowerOptions& options) {
+  Trial trial = WalkOnce(program, inputs, registry, options, {});
+  if (!trial.state.empty() && StateIsHarmless(trial, program, inputs, registry, options)) trial.state.clear();
+  lowering::Diagnostics& found = trial.diagnostics;
+  if (found.errors.empty()) std::ranges::transform(trial.state, std::back_inserter(found.errors), StateError);
+  return {.model = found.errors.empty() ? std::move(trial.model) : nullptr,
           .errors = WithoutRepeats(std::move(found.errors)),
           .warnings = WithoutRepeats(std::move(found.warnings)),
           .assumptions = WithoutRepeats(std::move(found.assumptions)),
-          .has_dropout = walk.has_dropout};
+          .has_dropout = trial.has_dropout};
 }
 
-}  // namespace tsonnx::torchscript
+Lowered Program::LowerAndTest(const Inputs& inputs, lowering::Registry& registry, const LowerOptions& options) const {
+  return Lower(*this, inputs, registry, options);
+}
+
+}  // namespace tsonnx::program

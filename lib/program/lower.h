@@ -1,36 +1,21 @@
 #pragma once
 
-#include <torch/csrc/jit/api/module.h>
-#include <tsonnx/mode.h>
-
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "lib/ir/graph.h"
-#include "lib/lowering/registry.h"
-#include "lib/lowering/signature.h"
+#include "lib/program/arguments.h"
+#include "lib/program/program.h"
 
-namespace tsonnx::torchscript {
-
-struct Program {
-  std::shared_ptr<torch::jit::Graph> graph;
-  std::optional<torch::jit::Module> self;       // the graph's first input, if it is a method
-  const c10::FunctionSchema* schema = nullptr;  // for argument names and defaults, if there is one
-  std::vector<lowering::Argument> arguments;    // after `self`; those left out at the end take their defaults
-  // Traced just now from eager code, which is the reference: arithmetic on sizes is arithmetic on numbers. Nodes may
-  // name their module in their scope ("encoder/encoder.layers.0": the last part counts).
-  bool python_trace = false;
-  Mode mode = Mode::kUnspecified;
-  bool without_dropout = false;  // in whatever mode, so that two runs can be compared
-};
+namespace tsonnx::program {
 
 struct LowerOptions {
-  lowering::OutputRequest outputs;
+  std::vector<std::string> output_names;  // of the first so many outputs; an empty one takes the default
   lowering::Weights weights = lowering::Weights::kConstants;
   ir::DType default_dtype = ir::DType::kFloat32;
+  bool run_tests = true;                                           // off: LowerAndTest runs none of the model's code
   std::function<void(const lowering::Registration&)> on_symbolic;  // told of each one that runs
 };
 
@@ -39,10 +24,13 @@ struct Lowered {
   std::vector<ir::Diagnostic> errors;
   std::vector<ir::Diagnostic> warnings;
   std::vector<ir::Diagnostic> assumptions;  // paths that raise, which the file takes to be never taken
-  bool has_dropout = false;                 // that is switched on, in code that was not traced just now
+  bool has_dropout = false;
+  bool has_untested_branch = false;          // on a size, of which the model holds one side
+  std::vector<lowering::Sizes> wrong_sizes;  // at which a warning says that it is wrong
 };
 
-// Walks the program once. Leaves the graph, the module and its tensors as they were, and throws no Refusal.
-Lowered Lower(const Program& program, const lowering::Registry& registry, const LowerOptions& options);
+// Turns a call into a model with named inputs and outputs. State that can show in a later call is an error.
+Lowered Lower(const Program& program, const Inputs& inputs, const lowering::Registry& registry,
+              const LowerOptions& options);
 
-}  // namespace tsonnx::torchscript
+}  // namespace tsonnx::program

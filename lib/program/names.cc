@@ -1,13 +1,14 @@
-#include "lib/api/names.h"
+#include "lib/program/names.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <string_view>
 
 #include "absl/strings/str_join.h"
-#include "lib/api/input_spec.h"
+#include "lib/program/input_spec.h"
 
-namespace tsonnx::api {
+namespace tsonnx::program {
 namespace {
 
 using lowering::Argument;
@@ -41,11 +42,11 @@ void CollectLeaves(std::vector<Argument>& arguments, std::vector<Argument*>& lea
 }
 
 void NameByDefault(Argument& argument, const std::string& fallback, NameSet& names) {
-  if (IsLeaf(argument) && argument.name.empty()) argument.name = names.Fresh(fallback);
-  const std::string& stem = argument.name.empty() ? fallback : argument.name;
+  if (argument.name.empty() && argument.kind != Kind::kWeight) {
+    argument.name = IsLeaf(argument) ? names.Fresh(fallback) : fallback;
+  }
   for (size_t i = 0; i < argument.items.size(); ++i) {
-    const std::string* key = argument.kind == Kind::kDict ? argument.keys[i].get_if<std::string>() : nullptr;
-    NameByDefault(argument.items[i], key != nullptr && !key->empty() ? *key : absl::StrCat(stem, "_", i), names);
+    NameByDefault(argument.items[i], ItemName(argument.name, lowering::StepTo(argument.keys, i)), names);
   }
 }
 
@@ -112,6 +113,10 @@ class AxisNames {
 
 }  // namespace
 
+std::string ItemName(const std::string& container, const lowering::PathStep& step) {
+  return step.key.empty() ? absl::StrCat(container, "_", step.position) : step.key;
+}
+
 std::vector<Argument*> Leaves(std::vector<Argument>& arguments) {
   std::vector<Argument*> leaves;
   CollectLeaves(arguments, leaves);
@@ -155,27 +160,26 @@ void SeparateAxes(std::vector<Argument>& arguments) {
   }
 }
 
-std::vector<std::string> NameOutputs(std::vector<Argument>& arguments, std::vector<std::string> defaults,
-                                     const std::vector<std::string>& names) {
+void NameOutputs(ir::Model& model, std::vector<Argument> arguments, const std::vector<lowering::Path>& paths,
+                 const std::vector<std::string>& defaults, const std::vector<std::string>& names) {
   NameSet taken;
   for (const Argument* leaf : Leaves(arguments)) taken.Claim(leaf->name);
   for (const std::string& name : names) {
     if (!name.empty()) taken.Claim(name);
   }
-  defaults.resize(std::max(defaults.size(), names.size()));
-  for (size_t i = 0; i < defaults.size(); ++i) {
-    if (i < names.size() && !names[i].empty()) {
-      defaults[i] = names[i];
-    } else if (!defaults[i].empty()) {
-      defaults[i] = taken.Fresh(defaults[i]);
-    }
+  ir::Require(names.size() <= paths.size(), names.size(), " output names were given, but the model has ", paths.size(),
+              paths.size() == 1 ? " output" : " outputs");
+  for (size_t i = 0; i < paths.size(); ++i) {
+    std::string& name = model.outputs[i].name;
+    if (i < names.size()) name = names[i];
+    if (!name.empty()) continue;
+    name = taken.Fresh(i < defaults.size() && !defaults[i].empty()
+                           ? defaults[i]
+                           : std::accumulate(paths[i].begin(), paths[i].end(), std::string("output"), ItemName));
   }
-  return defaults;
 }
 
-void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes, size_t names_given) {
-  ir::Require(names_given <= model.outputs.size(), "there are ", names_given, " output names for ",
-              model.outputs.size(), " outputs");
+void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes) {
   for (const auto& [name, axes] : dynamic_axes) {
     if (std::ranges::count(model.outputs, name, &ir::OutputDeclaration::name) > 0) continue;
     std::vector<std::string_view> known;
@@ -197,4 +201,4 @@ void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes, size_t na
   }
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::program

@@ -7,9 +7,12 @@
 
 #include "lib/lowering/signature.h"
 
-namespace tsonnx::api {
+namespace tsonnx::program {
 
 using DynamicAxes = std::map<std::string, std::map<int64_t, std::string>>;
+
+// The default name of an item: its key, or else its container's name and its position.
+std::string ItemName(const std::string& container, const lowering::PathStep& step);
 
 // The parts of the arguments that are inputs of the file, depth first.
 std::vector<lowering::Argument*> Leaves(std::vector<lowering::Argument>& arguments);
@@ -24,12 +27,12 @@ DynamicAxes NameAxes(std::vector<lowering::Argument>& arguments, DynamicAxes dyn
 // Gives each dynamic axis a name of its own, so that nothing takes two of them to be equal.
 void SeparateAxes(std::vector<lowering::Argument>& arguments);
 
-// The user's names, then the defaults, made distinct from them and from the inputs.
-std::vector<std::string> NameOutputs(std::vector<lowering::Argument>& arguments, std::vector<std::string> defaults,
-                                     const std::vector<std::string>& names);
+// Gives every output a name of its own: the user's, or else one from `defaults`, or else from its path in the result.
+void NameOutputs(ir::Model& model, std::vector<lowering::Argument> arguments, const std::vector<lowering::Path>& paths,
+                 const std::vector<std::string>& defaults, const std::vector<std::string>& names);
 
 // Names the outputs' dynamic axes, and refuses what was asked of outputs that turn out not to exist. A name that
 // another axis has, without provably the same size, gives way: a runtime would reuse one's memory for the other.
-void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes, size_t names_given);
+void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes);
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::program

@@ -1,14 +1,15 @@
-#include "lib/verify/samples.h"
+#include "lib/program/samples.h"
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
 
 #include "absl/strings/str_join.h"
-#include "lib/api/arguments.h"
-#include "lib/api/names.h"
-#include "lib/verify/compare.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/program/arguments.h"
+#include "lib/program/compare.h"
+#include "lib/program/names.h"
 
-namespace tsonnx::verify {
+namespace tsonnx::program {
 namespace {
 
 using lowering::Argument;
@@ -48,7 +49,7 @@ class Sampler {
       case Kind::kSequence:
         return Tensors(argument, example);
       default:
-        return Container(argument, api::WithoutOptional(type), example);
+        return Container(argument, WithoutOptional(type), example);
     }
   }
 
@@ -81,7 +82,7 @@ class Sampler {
     shape.reserve(argument.axes.size());
     for (const Argument::Axis& axis : argument.axes)
       shape.push_back(axis.name.empty() ? *axis.size : sizes_.at(axis.name));
-    const at::ScalarType dtype = api::ToScalarType(argument.dtype);
+    const at::ScalarType dtype = aten::ToAten(argument.dtype);
     const bool is_integral = at::isIntegralType(dtype, /*includeBool=*/true);
     if (!example.defined() || example.numel() == 0) {
       return is_integral ? Draw(shape, 2).to(dtype) : at::randn(shape, random_, dtype);
@@ -105,16 +106,16 @@ class Sampler {
 
   c10::IValue Container(const Argument& argument, const c10::TypePtr& type, const c10::IValue& example) {
     std::vector<c10::IValue> items =
-        example.isNone() ? std::vector<c10::IValue>(argument.items.size()) : api::Items(example);
-    for (size_t i = 0; i < items.size(); ++i) items[i] = Make(argument.items[i], api::ItemType(type, i), items[i]);
+        example.isNone() ? std::vector<c10::IValue>(argument.items.size()) : Items(example);
+    for (size_t i = 0; i < items.size(); ++i) items[i] = Make(argument.items[i], ItemType(type, i), items[i]);
     if (argument.kind == Kind::kTuple) return c10::ivalue::Tuple::create(std::move(items));
     if (argument.kind == Kind::kList) {
-      c10::impl::GenericList list(api::ItemType(type, 0));
+      c10::impl::GenericList list(ItemType(type, 0));
       for (const c10::IValue& item : items) list.push_back(item);
       return list;
     }
     const bool is_typed = type->kind() == c10::TypeKind::DictType;
-    c10::impl::GenericDict dict(is_typed ? type->containedType(0) : c10::AnyType::get(), api::ItemType(type, 0));
+    c10::impl::GenericDict dict(is_typed ? type->containedType(0) : c10::AnyType::get(), ItemType(type, 0));
     for (size_t i = 0; i < items.size(); ++i) {
       const auto* number = argument.keys[i].get_if<lowering::Scalar>();
       dict.insert(ToIValue(argument.keys[i], number != nullptr ? number->dtype() : ir::DType::kInt64), items[i]);
@@ -132,12 +133,12 @@ class Sampler {
 
 }  // namespace
 
-std::vector<Sizes> StartingSizes(const api::Job& job) {
-  std::vector<Argument> arguments = job.program.arguments;
+std::vector<Sizes> StartingSizes(const Inputs& inputs) {
+  std::vector<Argument> arguments = inputs.arguments;
   std::vector<Sizes> candidates;
   for (const int64_t guess : {5, 32, 224}) {
     Sizes sizes;
-    for (const Argument* leaf : api::Leaves(arguments)) {
+    for (const Argument* leaf : Leaves(arguments)) {
       for (size_t i = 0; i < leaf->axes.size(); ++i) {
         const Argument::Axis& axis = leaf->axes[i];
         const bool looks_like_batch = i == 0 && leaf->axes.size() > 1;
@@ -173,21 +174,19 @@ std::string ToString(const Sizes& sizes) {
   return sizes.empty() ? "the declared sizes" : absl::StrJoin(sizes, ", ", absl::PairFormatter("="));
 }
 
-Sample MakeSample(const api::Job& job, const Sizes& sizes, Filling filling) {
+Sample MakeSample(const Interface& interface, const Inputs& inputs, const Sizes& sizes, Filling filling) {
   Sampler sampler(sizes, filling);
   Sample sample;
-  for (const api::Parameter& parameter : api::Parameters(job)) {
+  for (const Parameter& parameter : interface.parameters) {
     const size_t i = sample.arguments.size();
-    if (i >= job.options.inputs.size()) {
+    if (i >= inputs.arguments.size()) {
       sample.arguments.push_back(*parameter.default_value);
       continue;
     }
-    const Input& input = job.options.inputs[i];
-    const c10::IValue example = api::Access::IsSpec(input) ? c10::IValue() : api::Access::ValueOf(input);
-    sample.arguments.push_back(sampler.Make(job.program.arguments[i], parameter.type, example));
+    sample.arguments.push_back(sampler.Make(inputs.arguments[i], parameter.type, inputs.examples[i]));
   }
   sample.feeds = sampler.TakeFeeds();
   return sample;
 }
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::program

@@ -1,14 +1,22 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "lib/api/job.h"
-#include "lib/verify/session.h"
-#include "lib/verify/values_at.h"
+#include "lib/program/arguments.h"
 
-namespace tsonnx::verify {
+namespace tsonnx::program {
+
+using lowering::Sizes;
+
+// An input or output of a file: a tensor, a list of tensors for a sequence, or None for an empty Optional.
+struct NamedValue {
+  std::string name;
+  c10::IValue value;
+};
+using Feeds = std::map<std::string, c10::IValue>;
 
 // How the values of a sample come about. Without an example, floats are normal and integers are 0 or 1.
 enum class Filling : uint8_t {
@@ -24,7 +32,7 @@ struct Sample {
 };
 
 // Sizes to start from, the likeliest first. There are several only if some dynamic axis has no example size.
-std::vector<Sizes> StartingSizes(const api::Job& job);
+std::vector<Sizes> StartingSizes(const Inputs& inputs);
 
 // Each axis changed alone, and all of them together.
 std::vector<Sizes> OtherSizes(const Sizes& start);
@@ -32,6 +40,6 @@ std::vector<Sizes> OtherSizes(const Sizes& start);
 std::string ToString(const Sizes& sizes);
 
 // The same arguments give the same sample. Its tensors are its own, so a model may write to them.
-Sample MakeSample(const api::Job& job, const Sizes& sizes, Filling filling);
+Sample MakeSample(const Interface& interface, const Inputs& inputs, const Sizes& sizes, Filling filling);
 
-}  // namespace tsonnx::verify
+}  // namespace tsonnx::program

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "lib/target/onnxruntime.h"
 
@@ -26,7 +27,7 @@ DTypeSet ValidDTypes(const onnx::OpSchema& schema) {
     absl::flat_hash_map<std::string, DTypeSet> by_name;
     for (int i = 0; i <= static_cast<int>(ir::DType::kFloat64); ++i) {
       const auto dtype = static_cast<ir::DType>(i);
-      by_name[onnx::Utils::DataTypeUtils::ToDataTypeString(static_cast<int32_t>(ir::OnnxCode(dtype)))] = dtype;
+      by_name[absl::AsciiStrToLower(onnx::TensorProto::DataType_Name(static_cast<int>(ir::OnnxCode(dtype))))] = dtype;
     }
     return by_name;
   }();
@@ -77,6 +78,8 @@ const Support* SupportAt(std::string_view op, int opset) {
   const std::optional<Support>& support = HistoryOf(op)[std::min(opset, ir::kModernOpset)];
   return support ? &*support : nullptr;
 }
+
+int NewestOpset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }
 
 int FirstOpset(std::string_view op) {
   return FirstOpsetWhere(op, [](const Support& /*support*/) { return true; }).value_or(0);

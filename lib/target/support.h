@@ -17,6 +17,8 @@ struct Support {
 // Null for an operator that the opset lacks, or whose dtypes need no care.
 const Support* SupportAt(std::string_view op, int opset);
 
+int NewestOpset();  // that libonnx knows
+
 int FirstOpset(std::string_view op);  // 0 where SupportAt is always null
 std::optional<int> FirstOpsetAllowing(std::string_view op, ir::DType dtype);
 

@@ -1,4 +1,4 @@
-#include "lib/api/archive.h"
+#include "lib/torchscript/archive.h"
 
 #include <caffe2/serialize/inline_container.h>
 #include <torch/csrc/jit/api/function_impl.h>
@@ -12,10 +12,11 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "lib/api/archive_check.h"
-#include "lib/api/failure.h"
+#include "lib/aten/errors.h"
+#include "lib/program/failure.h"
+#include "lib/torchscript/archive_check.h"
 
-namespace tsonnx::api {
+namespace tsonnx::torchscript {
 namespace {
 
 namespace fs = std::filesystem;
@@ -106,7 +107,7 @@ torch::jit::Module Unpickle(const fs::path& path) {
     MoveToCpu(module);
     return module;
   } catch (const std::exception& exception) {
-    const std::string summary = Summarize(exception);
+    const std::string summary = aten::Summarize(exception);
     if (std::string_view op = summary; absl::ConsumePrefix(&op, "Unknown builtin op: ")) {
       Reject(path, absl::StrCat("it uses ", absl::StripSuffix(op, "."), ", which libtorch does not define"),
              "load the library that does, with --load-library (for torchvision: its _C.so)");
@@ -120,7 +121,7 @@ auto RejectDamage(const fs::path& path, const Step& check) {
   try {
     return check();
   } catch (const std::exception& exception) {
-    Reject(path, absl::StrCat("it is damaged (", Summarize(exception), ")"), "copy or download it again");
+    Reject(path, absl::StrCat("it is damaged (", aten::Summarize(exception), ")"), "copy or download it again");
   }
 }
 
@@ -130,9 +131,9 @@ torch::jit::Module LoadArchive(const fs::path& path) {
   RequireZip(path);
   RequireTorchScript(path);
   std::future<void> tensors_checked = RejectDamage(path, [&] { return CheckRecords(path); });
-  absl::StatusOr<torch::jit::Module> module = Catching([&] { return Unpickle(path); });
+  absl::StatusOr<torch::jit::Module> module = program::Catching([&] { return Unpickle(path); });
   RejectDamage(path, [&] { tensors_checked.get(); });  // first, since damage would explain a failure to load
-  return Check(std::move(module));
+  return program::Check(std::move(module));
 }
 
 StoredExamples LoadStoredExamples(const fs::path& path) {
@@ -149,4 +150,4 @@ StoredExamples LoadStoredExamples(const fs::path& path) {
   return stored;
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::torchscript

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-namespace tsonnx::api {
+namespace tsonnx::torchscript {
 
 // Onto the CPU. Refuses anything but a TorchScript archive, saying what it is instead, before any of it is unpickled.
 // Also refuses one that is damaged.
@@ -15,4 +15,4 @@ torch::jit::Module LoadArchive(const std::filesystem::path& path);
 using StoredExamples = c10::Dict<std::string, c10::impl::GenericList>;
 StoredExamples LoadStoredExamples(const std::filesystem::path& path);
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::torchscript

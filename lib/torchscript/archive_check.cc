@@ -1,4 +1,4 @@
-#include "lib/api/archive_check.h"
+#include "lib/torchscript/archive_check.h"
 
 #include <caffe2/serialize/crc_alt.h>
 #include <caffe2/serialize/inline_container.h>
@@ -9,16 +9,16 @@
 #include <utility>
 #include <vector>
 
-#include "lib/api/pickled_storages.h"
-#include "lib/api/zip_directory.h"
+#include "lib/archive/zip_directory.h"
 #include "lib/ir/refusal.h"
+#include "lib/torchscript/pickled_storages.h"
 
-namespace tsonnx::api {
+namespace tsonnx::torchscript {
 namespace {
 
 using Reader = caffe2::serialize::PyTorchStreamReader;
 
-bool HasItsCrc(Reader& reader, const ZipEntry& record, std::vector<char>& buffer) {
+bool HasItsCrc(Reader& reader, const archive::ZipEntry& record, std::vector<char>& buffer) {
   try {
     size_t left = reader.getRecordSize(record.name);
     auto chunks = reader.createChunkReaderIter(record.name, left, buffer.size());
@@ -32,9 +32,9 @@ bool HasItsCrc(Reader& reader, const ZipEntry& record, std::vector<char>& buffer
   }
 }
 
-void CheckCrcs(Reader& reader, const std::vector<ZipEntry>& records) {
+void CheckCrcs(Reader& reader, const std::vector<archive::ZipEntry>& records) {
   std::vector<char> buffer(size_t{256} << 10);  // stays in the cache between being read and being summed
-  for (const ZipEntry& record : records) {
+  for (const archive::ZipEntry& record : records) {
     ir::Require(HasItsCrc(reader, record, buffer), "the record ", record.name, " fails its CRC");
   }
 }
@@ -57,9 +57,9 @@ void CheckStorageSizes(Reader& reader, const std::string& folder) {
 std::future<void> CheckRecords(const std::filesystem::path& archive) {
   const std::set<std::string> tensor_folders = {"constants", "data"};
   auto reader = std::make_unique<Reader>(archive.string());
-  std::vector<ZipEntry> tensors;
-  std::vector<ZipEntry> others;
-  for (ZipEntry& entry : ReadZipDirectory(archive)) {
+  std::vector<archive::ZipEntry> tensors;
+  std::vector<archive::ZipEntry> others;
+  for (archive::ZipEntry& entry : archive::ReadZipDirectory(archive)) {
     entry.name.erase(0, entry.name.find('/') + 1);  // the folder that holds them all
     if (entry.crc == 0) continue;
     const bool is_tensor = tensor_folders.contains(entry.name.substr(0, entry.name.find('/')));
@@ -70,4 +70,4 @@ std::future<void> CheckRecords(const std::filesystem::path& archive) {
   return std::async([reader = std::move(reader), tensors = std::move(tensors)] { CheckCrcs(*reader, tensors); });
 }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::torchscript

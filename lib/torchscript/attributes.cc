@@ -2,11 +2,11 @@
 
 #include <ATen/ATen.h>
 
-#include "lib/eval/aten_bridge.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/aten/schemas.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/references.h"
 #include "lib/torchscript/packed_weights.h"
-#include "lib/torchscript/schemas.h"
 #include "lib/torchscript/training.h"
 
 namespace tsonnx::torchscript {
@@ -28,7 +28,7 @@ Tensor AsQuantized(const Tensor& integers, const at::Tensor& tensor) {
   }
   ir::Require(tensor.qscheme() == c10::kPerChannelAffine, "a tensor has a quantization scheme that ONNX lacks");
   const auto constant = [&](const at::Tensor& values, ir::DType dtype) {
-    return Constant(context, ir::TensorData::FromDoubles(dtype, {values.numel()}, eval::FromAten(values).ToDoubles()));
+    return Constant(context, ir::TensorData::FromDoubles(dtype, {values.numel()}, aten::FromAten(values).ToDoubles()));
   };
   return Tensor::Quantized(
       integers, {constant(tensor.q_per_channel_scales(), ir::DType::kFloat32),
@@ -68,7 +68,7 @@ Value Attributes::Root(const torch::jit::Module& module) {
 }
 
 Value Attributes::Constant(const c10::IValue& value) {
-  if (std::optional<Value> plain = ToStaticValue(value)) return Allocate(context_, *std::move(plain));
+  if (std::optional<Value> plain = aten::ToStaticValue(value)) return Allocate(context_, *std::move(plain));
   return Import(value, "");
 }
 
@@ -112,7 +112,7 @@ Value Attributes::Import(const c10::IValue& value, const std::string& name) {
     return mutables_[value.internalToPointer()] = std::move(imported);
   }
   if (value.isTuple()) {
-    lowering::Tuple tuple{.names = FieldNames(*value.toTupleRef().type())};
+    lowering::Tuple tuple{.names = aten::FieldNames(*value.toTupleRef().type())};
     for (const c10::IValue& item : value.toTupleRef().elements()) {
       tuple.items.push_back(Import(item, Child(name, absl::StrCat(tuple.items.size()))));
     }
@@ -123,7 +123,7 @@ Value Attributes::Import(const c10::IValue& value, const std::string& name) {
     return lowering::Record{
         member->qualifiedClassName(), {"name", "value"}, {member->name(), Import(member->value(), name)}};
   }
-  std::optional<Value> plain = ToStaticValue(value);
+  std::optional<Value> plain = aten::ToStaticValue(value);
   ir::Require(plain.has_value(), "a constant or attribute of type ", value.tagKind(), " is not supported");
   return *std::move(plain);
 }
@@ -165,7 +165,7 @@ Value Attributes::ImportTensor(const at::Tensor& tensor, const std::string& name
 
   const auto weight = weights_.find(key);
   const std::string& label = weight != weights_.end() ? weight->second.name : name;
-  ir::TensorData data = eval::FromAten(tensor);
+  ir::TensorData data = aten::FromAten(tensor);
   Tensor value = weight != weights_.end() ? state_.Weight(std::move(data), label, weight->second.order)
                  : label.empty()          ? lowering::Constant(context_, std::move(data))
                                           : Tensor(context_, context_.builder().Weight(std::move(data), label));

@@ -10,16 +10,14 @@
 #include "absl/container/flat_hash_map.h"
 #include "lib/lowering/module_state.h"
 #include "lib/lowering/objects.h"
+#include "lib/program/program.h"
 
 namespace tsonnx::torchscript {
-
-// Static values that take the place of module attributes, by their path.
-using Overrides = std::map<std::string, lowering::Value>;
 
 // Brings modules, their attributes and the graph's constants onto the heap, as the walk comes across them.
 class Attributes {
  public:
-  Attributes(lowering::Context& context, lowering::ModuleState& state, const Overrides& overrides, Mode mode)
+  Attributes(lowering::Context& context, lowering::ModuleState& state, const program::Overrides& overrides, Mode mode)
       : context_(context), state_(state), overrides_(overrides), mode_(mode) {}
 
   lowering::Value Root(const torch::jit::Module& module);
@@ -46,7 +44,7 @@ class Attributes {
 
   lowering::Context& context_;
   lowering::ModuleState& state_;
-  const Overrides& overrides_;
+  const program::Overrides& overrides_;
   Mode mode_;
   absl::flat_hash_map<TensorKey, Weight> weights_;
   absl::flat_hash_map<TensorKey, lowering::Value> tensors_;

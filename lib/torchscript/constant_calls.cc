@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "lib/eval/aten_bridge.h"
-#include "lib/eval/quiet_aten.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/aten/quiet_aten.h"
 #include "lib/lowering/context.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/references.h"
@@ -27,7 +27,7 @@ std::optional<c10::IValue> ToConstant(const Value& value, const c10::TypePtr& ty
   if (const auto* number = value.get_if<lowering::Scalar>()) return ToNumber(*number);
   if (const auto* tensor = value.get_if<lowering::Tensor>()) {
     if (tensor->constant() == nullptr || !tensor->is_plain()) return std::nullopt;
-    return eval::ToAten(*tensor->constant()).clone();
+    return aten::ToAten(*tensor->constant()).clone();
   }
   if (!value.is<lowering::List>() || type->kind() != c10::TypeKind::ListType) return std::nullopt;
   c10::impl::GenericList list(type->containedType(0));
@@ -47,7 +47,7 @@ bool OnlyComputes(const torch::jit::Node& node) {
 
 void RaiseIfTorchDoes(lowering::Context& context, const torch::jit::Node& node, const lowering::Values& arguments) {
   if (&context.builder().graph() == &context.builder().model().main || !OnlyComputes(node)) return;
-  const eval::QuietAten quiet;
+  const aten::QuietAten quiet;
   torch::jit::Stack stack;
   for (size_t i = 0; i < arguments.size(); ++i) {
     std::optional<c10::IValue> constant = ToConstant(Resolve(context, arguments[i]), node.input(i)->type());

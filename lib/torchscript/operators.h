@@ -8,8 +8,14 @@
 namespace torch::jit {
 struct Node;
 }
+namespace tsonnx::aten {
+class SchemaTable;
+}
 
 namespace tsonnx::torchscript {
+
+// Null for a node that is no operator.
+const lowering::Schema* SchemaOf(const torch::jit::Node& node, aten::SchemaTable& table);
 
 // Whether the walk or a symbolic handles this node, in-place and out= forms included.
 bool IsSupported(const torch::jit::Node& node, const lowering::Registry& registry);

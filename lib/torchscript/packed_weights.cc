@@ -9,7 +9,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "lib/eval/aten_bridge.h"
+#include "lib/aten/aten_bridge.h"
 #include "lib/lowering/context.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/ops.h"
@@ -44,7 +44,7 @@ std::string LayerPrefix(std::string_view name) {
 }
 
 Tensor Weight(Context& context, const at::Tensor& tensor, const std::string& name) {
-  return {context, context.builder().Weight(eval::FromAten(tensor), name)};
+  return {context, context.builder().Weight(aten::FromAten(tensor), name)};
 }
 
 // One element in each byte: ONNX has 4-bit integers only from opset 21.
@@ -72,8 +72,8 @@ Tensor QuantizedWeight(Context& context, const at::Tensor& weight, const std::st
   if (!zero_point.is_floating_point()) zero_point = zero_point.to(integers.scalar_type());
   if (weight.scalar_type() == at::kQUInt4x2) RoundAsFourBitTablesDo(scale, zero_point);
   return Tensor::Quantized(Weight(context, integers, name),
-                           {.scale = lowering::Constant(context, eval::FromAten(scale.to(at::kFloat))),
-                            .zero_point = lowering::Constant(context, eval::FromAten(zero_point)),
+                           {.scale = lowering::Constant(context, aten::FromAten(scale.to(at::kFloat))),
+                            .zero_point = lowering::Constant(context, aten::FromAten(zero_point)),
                             .axis = per_tensor ? std::nullopt : std::optional(weight.q_per_channel_axis())});
 }
 

@@ -1,4 +1,4 @@
-#include "lib/api/pickled_storages.h"
+#include "lib/torchscript/pickled_storages.h"
 
 #include <c10/core/ScalarType.h>
 #include <torch/csrc/jit/serialization/pickler.h>
@@ -10,7 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 
-namespace tsonnx::api {
+namespace tsonnx::torchscript {
 namespace {
 
 // A string, a class name or an integer.
@@ -111,4 +111,4 @@ class Scanner {
 
 std::vector<PickledStorage> StoragesIn(std::string_view pickle) { return Scanner(pickle).Run(); }
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::torchscript

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tsonnx::api {
+namespace tsonnx::torchscript {
 
 struct PickledStorage {
   std::string key;  // the name of its record, in the pickle's folder
@@ -16,4 +16,4 @@ struct PickledStorage {
 // The storages that a pickle of libtorch's takes from other records. Nothing in the pickle is run.
 std::vector<PickledStorage> StoragesIn(std::string_view pickle);
 
-}  // namespace tsonnx::api
+}  // namespace tsonnx::torchscript

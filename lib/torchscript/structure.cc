@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lib/lowering/containers.h"
-#include "lib/lowering/control_flow.h"
+#include "lib/lowering/control/control_flow.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/references.h"
 #include "lib/lowering/views.h"
@@ -85,7 +85,7 @@ Values Walker::SetAttr(const Node& node, Values& inputs, Frame& /*frame*/) {
 Values Walker::Construct(const Node& node, Values& inputs, Frame& /*frame*/) {
   if (node.kind() == prim::ListConstruct) return {NewContainer(context_, lowering::List{std::move(inputs)})};
   if (node.kind() == prim::DictConstruct) return {NewContainer(context_, MakeDict(inputs))};
-  return {lowering::Tuple{std::move(inputs), FieldNames(*node.output()->type())}};
+  return {lowering::Tuple{std::move(inputs), aten::FieldNames(*node.output()->type())}};
 }
 
 Values Walker::Unpack(const Node& node, Values& inputs, Frame& /*frame*/) {
@@ -151,7 +151,7 @@ bool Walker::IsInstance(const Value& value, const c10::TypePtr& type) {
     return kind == EnumType && member->type == type->annotation_str();
   if (const auto* tuple = contents.get_if<lowering::Tuple>()) {
     if (kind != TupleType || type->containedTypeSize() != tuple->items.size()) return kind == AnyTupleType;
-    if (type->expectRef<c10::TupleType>().schema() && FieldNames(*type) != tuple->names) return false;
+    if (type->expectRef<c10::TupleType>().schema() && aten::FieldNames(*type) != tuple->names) return false;
     size_t position = 0;
     return std::ranges::all_of(tuple->items, [&](const Value& item) { return is(item, position++); });
   }

@@ -53,19 +53,19 @@ std::optional<bool> BakedPosition(const jit::Node& node, const Switch& found) {
 }
 
 // Calls are inlined on the way, since the graphs of their functions are the user's own.
-void SwitchOff(jit::Block& block, const Program& program) {
+void SwitchOff(jit::Block& block, const Script& script) {
   for (jit::Node* node = block.param_node()->next(); node != block.return_node(); node = node->next()) {
     if (jit::GraphFunction* callee = jit::tryToGraphFunction(node)) {
       if (node->kind() == c10::prim::CallFunction) node->removeInput(0);
       jit::inlineCallTo(std::exchange(node, node->prev()), callee, callee->graph().get());
       continue;
     }
-    for (jit::Block* inner : node->blocks()) SwitchOff(*inner, program);
-    if (node->kind() == c10::prim::fork) SwitchOff(*node->g(c10::attr::Subgraph)->block(), program);
+    for (jit::Block* inner : node->blocks()) SwitchOff(*inner, script);
+    if (node->kind() == c10::prim::fork) SwitchOff(*node->g(c10::attr::Subgraph)->block(), script);
     const std::optional<Switch> found = SwitchOf(*node);
     if (!found) continue;
-    const bool is_baked_on = program.mode == Mode::kEval && BakedPosition(*node, *found) == true;
-    if (!is_baked_on && !(found->is_dropout && program.without_dropout)) continue;
+    const bool is_baked_on = script.mode == Mode::kEval && BakedPosition(*node, *found) == true;
+    if (!is_baked_on && !(found->is_dropout && script.without_dropout)) continue;
     const jit::WithInsertPoint before_it(node);
     node->replaceInput(found->position, block.owningGraph()->insertConstant(found->off));
   }
@@ -81,7 +81,7 @@ bool TrainingFlag(Mode mode, bool saved) { return mode == Mode::kTraining || (mo
 
 // What tsonnx has traced just now ran in eval mode, so whatever trains there always does.
 bool ModeKeeper::IsFromEarlierTrace(const jit::Node& node) const {
-  return !program_.python_trace || node.owningGraph() != program_.graph.get();
+  return !script_.python_trace || node.owningGraph() != script_.graph.get();
 }
 
 void ModeKeeper::Adjust(const jit::Node& node, lowering::Values& arguments, bool saved_flag,
@@ -90,7 +90,7 @@ void ModeKeeper::Adjust(const jit::Node& node, lowering::Values& arguments, bool
   const std::optional<Switch> found = SwitchOf(node);
   if (!found) {
     // Recurrent layers count as random, for the sake of their dropout.
-    const bool matters = saved_flag || program_.mode == Mode::kEval;
+    const bool matters = saved_flag || script_.mode == Mode::kEval;
     if (matters && node.isNondeterministic() && !node.hasNamedInput("train") && WasTraced(node)) {
       KeepFirst(random_, origin);
       if (saved_flag) KeepFirst(random_in_training_, origin);
@@ -100,12 +100,12 @@ void ModeKeeper::Adjust(const jit::Node& node, lowering::Values& arguments, bool
   lowering::Value& argument = arguments.at(found->position);
   const auto* number = argument.get_if<lowering::Scalar>();
   if (number != nullptr && number->Is(0)) {
-    if (program_.mode == Mode::kTraining && BakedPosition(node, *found).has_value()) KeepFirst(switched_off_, origin);
+    if (script_.mode == Mode::kTraining && BakedPosition(node, *found).has_value()) KeepFirst(switched_off_, origin);
     return;
   }
   const bool is_baked_on = BakedPosition(node, *found).has_value();
   if (is_baked_on) KeepFirst(switched_on_, origin);
-  if ((is_baked_on && program_.mode == Mode::kEval) || (found->is_dropout && program_.without_dropout)) {
+  if ((is_baked_on && script_.mode == Mode::kEval) || (found->is_dropout && script_.without_dropout)) {
     argument = found->off.isBool() ? lowering::Value(false) : lowering::Value(0.0);
   } else if (found->is_dropout) {
     has_dropout_ = true;
@@ -114,19 +114,19 @@ void ModeKeeper::Adjust(const jit::Node& node, lowering::Values& arguments, bool
 
 std::optional<ir::Diagnostic> ModeKeeper::Objection() const {
   const ir::OriginPtr& in_training = switched_on_ ? switched_on_ : random_in_training_;
-  if (program_.mode == Mode::kUnspecified && in_training) {
+  if (script_.mode == Mode::kUnspecified && in_training) {
     return {{"it was traced in training mode, which a later eval() does not undo",
-             program_.python_trace ? "call eval() on that part before tracing it" : kHowToChoose, in_training}};
+             script_.python_trace ? "call eval() on that part before tracing it" : kHowToChoose, in_training}};
   }
-  if (program_.mode == Mode::kEval && in_training && random_) {
+  if (script_.mode == Mode::kEval && in_training && random_) {
     return {{"it was traced in training mode, and the trace does not tell whether it draws random numbers in eval mode",
              "call model.eval() before tracing", random_}};
   }
-  if (program_.mode == Mode::kTraining && switched_off_ && !switched_on_) {
+  if (script_.mode == Mode::kTraining && switched_off_ && !switched_on_) {
     return {{"training mode is asked for, but it was traced in eval mode", "call model.train() before tracing",
              switched_off_}};
   }
-  if (program_.mode == Mode::kTraining && program_.self && !program_.self->hasattr("training")) {
+  if (script_.mode == Mode::kTraining && script_.self && !script_.self->hasattr("training")) {
     return {
         {"training mode is asked for, but the module is frozen in eval mode", "export it as it was before freezing"}};
   }
@@ -134,15 +134,15 @@ std::optional<ir::Diagnostic> ModeKeeper::Objection() const {
 }
 
 std::optional<ir::Diagnostic> ModeKeeper::Assumption() const {
-  if (program_.mode != Mode::kEval) return std::nullopt;
-  const bool says_so = program_.self && program_.self->attr("training", false) == true;
-  if (!switched_on_ && !(says_so && HoldsTrace(*program_.graph))) return std::nullopt;
+  if (script_.mode != Mode::kEval) return std::nullopt;
+  const bool says_so = script_.self && script_.self->attr("training", false) == true;
+  if (!switched_on_ && !(says_so && HoldsTrace(*script_.graph))) return std::nullopt;
   return {{.reason = "the code that was traced in training mode asks `self.training` only for dropout and norms"}};
 }
 
-std::shared_ptr<jit::Graph> GraphInMode(const Program& program) {
-  std::shared_ptr<jit::Graph> graph = program.graph->copy();
-  if (program.mode == Mode::kEval || program.without_dropout) SwitchOff(*graph->block(), program);
+std::shared_ptr<jit::Graph> GraphInMode(const Script& script) {
+  std::shared_ptr<jit::Graph> graph = script.graph->copy();
+  if (script.mode == Mode::kEval || script.without_dropout) SwitchOff(*graph->block(), script);
   return graph;
 }
 

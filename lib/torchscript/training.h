@@ -8,7 +8,7 @@
 
 #include "lib/ir/refusal.h"
 #include "lib/lowering/value.h"
-#include "lib/torchscript/lower.h"
+#include "lib/torchscript/script.h"
 
 // Scripted code asks its module's `training` flag as it runs. A trace has the answer baked into its operators, as the
 // argument that switches on dropout or the use of a batch's statistics.
@@ -21,7 +21,7 @@ bool TrainingFlag(Mode mode, bool saved);
 // Brings the operators of one walk into the program's mode, and finds out whether that can be done.
 class ModeKeeper {
  public:
-  explicit ModeKeeper(const Program& program) : program_(program) {}
+  explicit ModeKeeper(const Script& script) : script_(script) {}
 
   // Sees an operator before it is lowered. `saved_flag` is that of the module whose method it is in.
   void Adjust(const torch::jit::Node& node, lowering::Values& arguments, bool saved_flag, const ir::OriginPtr& origin);
@@ -34,7 +34,7 @@ class ModeKeeper {
  private:
   bool IsFromEarlierTrace(const torch::jit::Node& node) const;
 
-  const Program& program_;
+  const Script& script_;
   // The first traced operator of each kind.
   ir::OriginPtr switched_on_;
   ir::OriginPtr switched_off_;
@@ -44,6 +44,6 @@ class ModeKeeper {
 };
 
 // A graph that libtorch can run as the walk takes the program: with the same operators switched off.
-std::shared_ptr<torch::jit::Graph> GraphInMode(const Program& program);
+std::shared_ptr<torch::jit::Graph> GraphInMode(const Script& script);
 
 }  // namespace tsonnx::torchscript

@@ -6,12 +6,13 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
-#include "lib/lowering/control_flow.h"
+#include "lib/lowering/control/control_flow.h"
+#include "lib/lowering/control/rank_cases.h"
 #include "lib/lowering/dispatch.h"
 #include "lib/lowering/environment.h"
-#include "lib/lowering/rank_cases.h"
 #include "lib/lowering/references.h"
 #include "lib/torchscript/constant_calls.h"
+#include "lib/torchscript/operators.h"
 #include "lib/torchscript/trace_repair.h"
 
 namespace tsonnx::torchscript {
@@ -166,8 +167,8 @@ Values Walker::RunFrom(const Node* node, Frame& frame) {
 Values Walker::RunWithAnyRank(const Value& tensor, const Node* rest, Frame& frame) {
   const lowering::Context::Checkpoint start = context_.Mark();
   Values results = RunFrom(rest, frame);
-  const auto needs_rank = [](const ir::Diagnostic& error) { return absl::StrContains(error.reason, "rank"); };
-  if (std::ranges::none_of(std::span(context_.diagnostics().errors).subspan(start.errors), needs_rank)) return results;
+  const std::span errors = std::span(context_.diagnostics().errors).subspan(start.errors);
+  if (std::ranges::none_of(errors, &ir::Diagnostic::lacks_rank)) return results;
   context_.Rollback(start);
   return ForEachRank(context_, tensor, [&] { return RunFrom(rest, frame); });
 }
@@ -207,7 +208,7 @@ Values Walker::RunNode(const Node& node, Frame& frame) {
 
 // What a failed node would have written must not look unchanged: that could decide a later branch wrongly.
 Values Walker::Poison(const Node& node, const Values& inputs) {
-  const lowering::Schema* schema = HandlesItself(node) ? nullptr : schemas_.Find(node);
+  const lowering::Schema* schema = HandlesItself(node) ? nullptr : SchemaOf(node, schemas_);
   for (size_t i = 0; schema != nullptr && i < schema->arguments.size(); ++i) {
     const auto* ref = inputs.at(i).get_if<lowering::Ref>();
     if (schema->arguments[i].is_written && ref != nullptr) context_.heap().Write(ref->cell, lowering::Poison{});
@@ -216,7 +217,7 @@ Values Walker::Poison(const Node& node, const Values& inputs) {
 }
 
 Values Walker::Operator(const Node& node, Values& inputs, Frame& frame) {
-  const lowering::Schema* schema = schemas_.Find(node);
+  const lowering::Schema* schema = SchemaOf(node, schemas_);
   const lowering::Registration* registration = schema != nullptr ? FindSymbolic(registry_, *schema) : nullptr;
   if (registration == nullptr) RefuseUnsupported(registry_, schema);
   mode_.Adjust(node, inputs, frame.saved_in_training, context_.builder().origin());

@@ -6,10 +6,10 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "lib/aten/schemas.h"
 #include "lib/lowering/registry.h"
 #include "lib/torchscript/attributes.h"
 #include "lib/torchscript/origins.h"
-#include "lib/torchscript/schemas.h"
 #include "lib/torchscript/training.h"
 
 namespace tsonnx::torchscript {
@@ -23,8 +23,12 @@ class WalkTooLong : public std::runtime_error {
 // Evaluates TorchScript as far as values are known, and emits nodes for the rest. Follows calls; never changes a graph.
 class Walker {
  public:
-  Walker(lowering::Context& context, const lowering::Registry& registry, Attributes& attributes, ModeKeeper& mode)
-      : context_(context), registry_(registry), attributes_(attributes), mode_(mode) {}
+  Walker(program::Walk& walk, Attributes& attributes, ModeKeeper& mode)
+      : context_(walk.context),
+        registry_(walk.registry),
+        attributes_(attributes),
+        mode_(mode),
+        schemas_(walk.schemas) {}
 
   // Errors go to the context, and leave poison in the results. Throws Raised if every path raises.
   lowering::Values Run(const torch::jit::Graph& graph, const lowering::Values& arguments);
@@ -89,7 +93,7 @@ class Walker {
   const lowering::Registry& registry_;
   Attributes& attributes_;
   ModeKeeper& mode_;
-  SchemaTable schemas_;
+  aten::SchemaTable& schemas_;
   absl::flat_hash_map<lowering::CellId, c10::TypePtr> container_types_;  // as declared, which the items do not show
   int64_t steps_ = 0;
   int depth_ = 0;

@@ -10,9 +10,10 @@
 #include <mutex>
 
 #include "absl/cleanup/cleanup.h"
-#include "lib/api/arguments.h"
-#include "lib/api/failure.h"
-#include "lib/api/input_spec.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/aten/errors.h"
+#include "lib/program/input_spec.h"
+#include "lib/serialize/save.h"
 
 namespace tsonnx::verify {
 namespace {
@@ -74,7 +75,7 @@ Argument Describe(std::string name, const Ort::TypeInfo& type) {
   input.kind = Argument::Kind::kTensor;
   input.dtype = ir::FromOnnxCode(tensor.GetElementType());
   for (size_t i = 0; i < sizes.size(); ++i) {
-    const std::string axis(*names[i] != '\0' ? names[i] : api::kUnnamedAxis);
+    const std::string axis(*names[i] != '\0' ? names[i] : program::kUnnamedAxis);
     input.axes.push_back(sizes[i] >= 0 ? Argument::Axis{.size = sizes[i]} : Argument::Axis{.name = axis});
   }
   return input;
@@ -87,7 +88,7 @@ Ort::Value ToRuntime(const c10::IValue& value) {
     return Ort::Value::CreateSequence(items);
   }
   const at::Tensor tensor = value.toTensor().cpu().contiguous();
-  const auto type = static_cast<ONNXTensorElementDataType>(ir::OnnxCode(api::FromScalarType(tensor.scalar_type())));
+  const auto type = static_cast<ONNXTensorElementDataType>(ir::OnnxCode(aten::FromAten(tensor.scalar_type())));
   Ort::Value result =
       Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), tensor.sizes().data(), tensor.sizes().size(), type);
   if (tensor.numel() > 0) std::memcpy(result.GetTensorMutableRawData(), tensor.const_data_ptr(), tensor.nbytes());
@@ -104,7 +105,7 @@ c10::IValue FromRuntime(Ort::Value value) {
     return items;
   }
   const auto type = value.GetTensorTypeAndShapeInfo();
-  const at::Tensor tensor = at::empty(type.GetShape(), api::ToScalarType(ir::FromOnnxCode(type.GetElementType())));
+  const at::Tensor tensor = at::empty(type.GetShape(), aten::ToAten(ir::FromOnnxCode(type.GetElementType())));
   if (tensor.numel() > 0) std::memcpy(tensor.mutable_data_ptr(), value.GetTensorMutableRawData(), tensor.nbytes());
   return tensor;
 }
@@ -133,7 +134,7 @@ void Session::Open(const std::string& name, const Settings& settings, const Sour
     if (!settings.optimize) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
     handles_->session = Ort::Session(environment, source..., options);
   } catch (const Ort::Exception& exception) {
-    ir::Refuse("ONNX Runtime cannot load ", name, ": ", api::Summarize(exception));
+    ir::Refuse("ONNX Runtime cannot load ", name, ": ", aten::Summarize(exception));
   }
   const std::vector<std::string> names = handles_->session.GetInputNames();
   for (size_t i = 0; i < names.size(); ++i)
@@ -142,7 +143,7 @@ void Session::Open(const std::string& name, const Settings& settings, const Sour
 
 Session::~Session() = default;
 
-std::vector<NamedValue> Session::Run(const Feeds& feeds) const try {
+std::vector<program::NamedValue> Session::Run(const program::Feeds& feeds) const try {
   std::vector<const char*> input_names;
   std::vector<Ort::Value> inputs;
   for (const Argument& input : inputs_) {
@@ -157,12 +158,24 @@ std::vector<NamedValue> Session::Run(const Feeds& feeds) const try {
   std::ranges::transform(names, output_names.begin(), &std::string::c_str);
   std::vector<Ort::Value> values = handles_->session.Run(Ort::RunOptions(), input_names.data(), inputs.data(),
                                                          inputs.size(), output_names.data(), names.size());
-  std::vector<NamedValue> outputs;
+  std::vector<program::NamedValue> outputs;
   outputs.reserve(names.size());
   for (size_t i = 0; i < names.size(); ++i) outputs.push_back({names[i], FromRuntime(std::move(values[i]))});
   return outputs;
 } catch (const Ort::Exception& exception) {
-  ir::Refuse("ONNX Runtime fails: ", api::Summarize(exception));
+  ir::Refuse("ONNX Runtime fails: ", aten::Summarize(exception));
+}
+
+std::unique_ptr<Session> OpenInRuntime(const ir::Model& model, const std::filesystem::path& library) {
+  std::string folder = std::filesystem::temp_directory_path() / "tsonnx-XXXXXX";
+  ir::Require(mkdtemp(folder.data()) != nullptr, "cannot make the temporary folder '", folder, "'");
+  const absl::Cleanup remove = [&] {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+  };
+  const std::filesystem::path file = std::filesystem::path(folder) / "model.onnx";
+  serialize::Save(model, file);
+  return std::make_unique<Session>(file, Session::Settings{.library = library});
 }
 
 }  // namespace tsonnx::verify

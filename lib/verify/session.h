@@ -9,16 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "lib/lowering/signature.h"
+#include "lib/program/samples.h"
 
 namespace tsonnx::verify {
-
-// A tensor, a list of tensors for a sequence, or None for an empty Optional.
-struct NamedValue {
-  std::string name;
-  c10::IValue value;
-};
-using Feeds = std::map<std::string, c10::IValue>;
 
 // An ONNX file in ONNX Runtime, which is loaded on first use. Every failure is a refusal.
 class Session {
@@ -39,7 +32,7 @@ class Session {
   const std::vector<lowering::Argument>& inputs() const { return inputs_; }
 
   // Ignores feeds that the file has no input for.
-  std::vector<NamedValue> Run(const Feeds& feeds) const;
+  std::vector<program::NamedValue> Run(const program::Feeds& feeds) const;
 
  private:
   struct Handles;
@@ -49,5 +42,8 @@ class Session {
   std::unique_ptr<Handles> handles_;
   std::vector<lowering::Argument> inputs_;
 };
+
+// By way of a temporary file, since the model may be larger than protobuf can hold.
+std::unique_ptr<Session> OpenInRuntime(const ir::Model& model, const std::filesystem::path& library);
 
 }  // namespace tsonnx::verify

@@ -1,26 +1,38 @@
 #include "lib/verify/verify.h"
 
 #include "absl/strings/str_join.h"
-#include "lib/api/failure.h"
-#include "lib/api/names.h"
-#include "lib/verify/compare.h"
+#include "lib/aten/errors.h"
+#include "lib/program/compare.h"
+#include "lib/program/failure.h"
+#include "lib/program/names.h"
+#include "lib/program/samples.h"
 #include "lib/verify/culprit.h"
-#include "lib/verify/samples.h"
-#include "lib/verify/sides.h"
+#include "lib/verify/session.h"
 
-namespace tsonnx {
-namespace verify {
+namespace tsonnx::verify {
 namespace {
 
 using lowering::Argument;
+using program::Difference;
+using program::Filling;
+using program::Sample;
+using program::Sizes;
+using program::ToString;
+
+// For a file that takes its weights as inputs.
+program::Feeds WeightFeeds(const program::Program& program) {
+  program::Feeds feeds;
+  for (const program::Weight& weight : program.Weights()) feeds[weight.name] = weight.tensor;
+  return feeds;
+}
 
 class Verifier {
  public:
-  Verifier(const api::Job& job, const Session& session, const VerifyOptions& options)
-      : job_(job), session_(session), options_(options) {}
+  Verifier(const driver::Job& job, const program::Inputs& inputs, const Session& session, const VerifyOptions& options)
+      : job_(job), inputs_(inputs), session_(session), options_(options) {}
 
   Report Run(std::vector<Sizes> others = {}) && {
-    const std::vector<Sizes> candidates = StartingSizes(job_);
+    const std::vector<Sizes> candidates = StartingSizes(inputs_);
     const auto start =
         std::ranges::find_if(candidates, [&](const Sizes& sizes) { return Try(sizes, Filling::kExample); });
     if (start == candidates.end()) {
@@ -30,7 +42,7 @@ class Verifier {
     }
     report_.trials.push_back(ToString(*start));
     Try(*start, Filling::kResampled);
-    std::ranges::move(OtherSizes(*start), std::back_inserter(others));
+    std::ranges::move(program::OtherSizes(*start), std::back_inserter(others));
     for (const Sizes& sizes : others) {
       if (!report_.agrees()) break;
       const bool ran = Try(sizes, Filling::kResampled) || Try(sizes, Filling::kSmallIndices);
@@ -46,9 +58,9 @@ class Verifier {
     Sample sample = Make(sizes, filling);
     c10::IValue expected;
     try {
-      expected = RunInTorch(job_, std::move(sample.arguments));
+      expected = job_.program->Run(std::move(sample.arguments));
     } catch (const std::exception& exception) {
-      rejection_ = api::Summarize(exception);
+      rejection_ = aten::Summarize(exception);
       return false;
     }
     const std::string where = absl::StrCat("at ", ToString(sizes), ", ");
@@ -64,8 +76,8 @@ class Verifier {
   }
 
   Sample Make(const Sizes& sizes, Filling filling) const {
-    Sample sample = MakeSample(job_, sizes, filling);
-    sample.feeds.merge(WeightsOf(job_));
+    Sample sample = MakeSample(job_.program->interface(), inputs_, sizes, filling);
+    sample.feeds.merge(WeightFeeds(*job_.program));
     return sample;
   }
 
@@ -79,76 +91,73 @@ class Verifier {
   }
 
   void Explain(const Sample& sample) {
-    const auto found = api::Catching([&] {
+    const auto found = program::Catching([&] {
       std::optional<Diagnostic> culprit = FirstDivergingOperator(job_, sample, options_);
       return culprit || options_.file.empty() ? culprit : FirstDifferingWeight(job_, options_);
     });
     if (found.ok() && found->has_value()) {
       report_.mismatches.insert(report_.mismatches.begin(), **found);
-    } else if (job_.eager) {
-      report_.mismatches.back().hint =
-          "tracing has probably baked a size or a branch: compile that part with torch.jit.script, or make the axis "
-          "static";
+    } else {
+      report_.mismatches.back().hint = job_.program->interface().mismatch_hint;
     }
   }
 
-  const api::Job& job_;
+  const driver::Job& job_;
+  const program::Inputs& inputs_;
   const Session& session_;
   const VerifyOptions& options_;
   Report report_;
   std::string rejection_;
 };
 
-Input AsSpec(const Argument& input, const c10::TypePtr& type) {
+std::string AsSpec(const Argument& input, const c10::TypePtr& type) {
   ir::Require(input.kind == Argument::Kind::kTensor, "the file's input '", input.name,
               "' is not a plain tensor, so --input must describe the inputs");
-  if (type->isSubtypeOf(*c10::NumberType::get()) || type->kind() == c10::TypeKind::BoolType)
-    return Input::Spec(type->str());
+  if (type->isSubtypeOf(*c10::NumberType::get()) || type->kind() == c10::TypeKind::BoolType) return type->str();
   const auto append = [](std::string* text, const Argument::Axis& axis) {
     absl::StrAppend(text, axis.size ? absl::StrCat(*axis.size) : "?");
   };
-  return Input::Spec(absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]"));
+  return absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]");
 }
 
-void AdoptInterface(api::Job& job, std::vector<Argument> inputs) {
-  std::erase_if(inputs, [weights = WeightsOf(job)](const Argument& input) { return weights.contains(input.name); });
-  if (job.options.inputs.empty()) {
-    const std::vector<api::Parameter> parameters = api::Parameters(job);
+void AdoptInterface(driver::Job& job, std::vector<Argument> inputs) {
+  std::erase_if(inputs,
+                [weights = WeightFeeds(*job.program)](const Argument& input) { return weights.contains(input.name); });
+  const program::Interface& interface = job.program->interface();
+  program::Declaration& declaration = job.declaration;
+  if (declaration.inputs.empty() && interface.examples.empty()) {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      job.options.inputs.push_back(AsSpec(inputs[i], i < parameters.size() ? parameters[i].type : c10::AnyType::get()));
+      const c10::TypePtr type = i < interface.parameters.size() ? interface.parameters[i].type : c10::AnyType::get();
+      declaration.inputs.push_back({program::Given::Kind::kSpec, AsSpec(inputs[i], type)});
     }
   }
-  api::DeclareInputs(job);
-  const std::vector<Argument*> leaves = api::Leaves(job.program.arguments);
+  program::Inputs declared = DeclareInputs(interface, declaration);
+  const bool takes_names = program::Leaves(declared.arguments).size() == inputs.size();
   for (const Argument& input : inputs) {
-    if (leaves.size() == inputs.size()) job.options.input_names.push_back(input.name);
-    for (size_t axis = 0; axis < input.axes.size(); ++axis) {
-      if (!input.axes[axis].size)
-        job.options.dynamic_axes[input.name][static_cast<int64_t>(axis)] = input.axes[axis].name;
+    if (takes_names) declaration.input_names.push_back(input.name);
+    for (int64_t axis = 0; axis < std::ssize(input.axes); ++axis) {
+      if (!input.axes[axis].size) declaration.dynamic_axes[input.name][axis] = input.axes[axis].name;
     }
   }
-  api::DeclareInputs(job);
 }
 
 }  // namespace
 
-Report VerifyFile(api::Job job, const VerifyOptions& options) {
+Report VerifyExport(driver::Job job, const driver::Exported& exported, const VerifyOptions& options) {
+  job.dump = nullptr;
+  if (exported.has_dropout) job.program = job.program->WithoutDropout();
+  const auto open = [&] {
+    if (!options.file.empty())
+      return std::make_unique<Session>(options.file, Session::Settings{.library = options.onnxruntime});
+    return OpenInRuntime(exported.has_dropout ? *driver::Run(job).graph : *exported.graph, options.onnxruntime);
+  };
+  return Verifier(job, exported.inputs, *open(), options).Run(exported.wrong_sizes);
+}
+
+Report VerifyFile(driver::Job job, const VerifyOptions& options) {
   const Session session(options.file, {.library = options.onnxruntime});
   AdoptInterface(job, session.inputs());
-  return Verifier(job, session, options).Run();
+  return Verifier(job, DeclareInputs(job.program->interface(), job.declaration), session, options).Run();
 }
 
-}  // namespace verify
-
-absl::StatusOr<Report> Verify(const Model& model, const VerifyOptions& options) {
-  return api::Catching([&] {
-    const auto session = options.file.empty()
-                             ? verify::OpenInRuntime(model, options.onnxruntime)
-                             : std::make_unique<verify::Session>(
-                                   options.file, verify::Session::Settings{.library = options.onnxruntime});
-    const auto& exported = api::Access::Impl(model);
-    return verify::Verifier(exported.job, *session, options).Run(exported.wrong_sizes);
-  });
-}
-
-}  // namespace tsonnx
+}  // namespace tsonnx::verify

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "passes/control_flow.h"
-#include "passes/patterns.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/patterns.h"
 
 namespace tsonnx::passes {
 namespace {

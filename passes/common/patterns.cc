@@ -1,4 +1,4 @@
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
-#include "passes/products.h"
+#include "passes/common/products.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 
 namespace tsonnx::passes {
 namespace {

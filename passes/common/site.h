@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/ir/expr.h"
-#include "passes/rewrite.h"
+#include "passes/common/rewrite.h"
 
 // For the rules that rewrite a node for its target. What they emit is in the modern form, and is legalised in its turn.
 

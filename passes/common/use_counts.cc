@@ -1,4 +1,4 @@
-#include "passes/use_counts.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "lib/target/support.h"
+#include "passes/common/patterns.h"
 #include "passes/legalize/rules.h"
-#include "passes/patterns.h"
 #include "passes/workarounds/rules.h"
 
 namespace tsonnx::passes {

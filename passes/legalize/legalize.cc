@@ -1,12 +1,12 @@
 // Gelu(x), at opset 17  =>  x * (1 + Erf(x / sqrt(2))) / 2
 // and so on for each rule, until every node is one that the target has
 
-#include "passes/legalize.h"
+#include "passes/legalize/legalize.h"
 
 #include <array>
 
+#include "passes/common/rewrite.h"
 #include "passes/legalize/rules.h"
-#include "passes/rewrite.h"
 #include "passes/workarounds/rules.h"
 
 namespace tsonnx::passes {

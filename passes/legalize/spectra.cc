@@ -1,7 +1,7 @@
 // STFT(x, window)  =>  Conv(x, window * waves)
 // DFT(x)  =>  MatMul(x, waves), or float32(DFT(float64(x)))
 
-#include "passes/spectra.h"
+#include "passes/legalize/spectra.h"
 
 #include <bit>
 #include <cmath>
@@ -9,8 +9,8 @@
 #include <optional>
 #include <vector>
 
+#include "passes/common/rewrite.h"
 #include "passes/common/site.h"
-#include "passes/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

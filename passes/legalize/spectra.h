@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/ir/graph.h"
-#include "passes/pipeline.h"
+#include "passes/common/options.h"
 
 namespace tsonnx::passes {
 

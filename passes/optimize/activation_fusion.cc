@@ -1,15 +1,15 @@
 // x / 2 * (1 + Erf(x / sqrt(2)))  =>  Gelu(x)
 // x * Clip(x + 3, 0, 6) / 6  =>  HardSwish(x)
 
-#include "passes/activation_fusion.h"
+#include "passes/optimize/activation_fusion.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
-#include "passes/patterns.h"
-#include "passes/products.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/products.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {
@@ -64,7 +64,7 @@ struct Gated {
   }
 };
 
-bool Fuse(ir::Node& node, const Gated& gated, int opset) {
+bool FuseGated(ir::Node& node, const Gated& gated, int opset) {
   if (!HaveSameShape(gated.x, node.output())) return false;
   if (opset >= kGeluOpset && gated.IsExactGelu()) {
     Become(node, "Gelu", {gated.x});
@@ -85,8 +85,8 @@ void FuseActivations(ir::Model& model, const Options& options) {
   ir::ForEachNode(model.main, [&](ir::Node& node) {
     if ((node.op != "Mul" && node.op != "Div") || node.output()->type.dtype != ir::DType::kFloat32) return;
     const auto [coefficient, factors] = Factor(node.output(), uses);
-    if (factors.size() != 2 || Fuse(node, {coefficient, factors[0], factors[1], uses}, options.opset)) return;
-    Fuse(node, {coefficient, factors[1], factors[0], uses}, options.opset);
+    if (factors.size() != 2 || FuseGated(node, {coefficient, factors[0], factors[1], uses}, options.opset)) return;
+    FuseGated(node, {coefficient, factors[1], factors[0], uses}, options.opset);
   });
 }
 

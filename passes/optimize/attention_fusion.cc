@@ -1,13 +1,13 @@
 // MatMul(Softmax(scale * MatMul(query, Transpose(key)) + bias), value)  =>  Attention<scale>(query, key, value, bias)
 
-#include "passes/attention_fusion.h"
+#include "passes/optimize/attention_fusion.h"
 
 #include <algorithm>
 
-#include "passes/patterns.h"
-#include "passes/products.h"
-#include "passes/rewrite.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/products.h"
+#include "passes/common/rewrite.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -1,15 +1,15 @@
 // BatchNormalization(Conv(x, w, b))  =>  Conv(x, w * factor, b * factor + term)
 
-#include "passes/batch_norm.h"
+#include "passes/optimize/batch_norm.h"
 
 #include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
 
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {
@@ -82,9 +82,9 @@ bool AreFinite(const Numbers& numbers) {
   return std::ranges::all_of(numbers, [](double number) { return std::isfinite(static_cast<float>(number)); });
 }
 
-class Folding {
+class NormFolding {
  public:
-  explicit Folding(const ir::Model& model) : uses_(model) {}
+  explicit NormFolding(const ir::Model& model) : uses_(model) {}
 
   Replacement operator()(ir::Node& node, ir::Builder& builder) const {
     const std::optional<ChannelAffine> affine = AffineOf(node);
@@ -137,6 +137,6 @@ class Folding {
 
 }  // namespace
 
-void FoldBatchNorm(ir::Model& model) { Rewrite(model, Folding(model)); }
+void FoldBatchNorm(ir::Model& model) { Rewrite(model, NormFolding(model)); }
 
 }  // namespace tsonnx::passes

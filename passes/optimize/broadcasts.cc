@@ -1,13 +1,13 @@
 // Expand(a, Shape(b)) + b  =>  a + b
 
-#include "passes/broadcasts.h"
+#include "passes/optimize/broadcasts.h"
 
 #include <algorithm>
 #include <array>
 #include <string_view>
 
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

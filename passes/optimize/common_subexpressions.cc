@@ -1,6 +1,6 @@
 // y = f(x); z = f(x); g(y, z)  =>  y = f(x); g(y, y)
 
-#include "passes/common_subexpressions.h"
+#include "passes/optimize/common_subexpressions.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,12 +1,12 @@
 // Concat(a, Concat(b, c))  =>  Concat(a, b, c)
 
-#include "passes/concats.h"
+#include "passes/optimize/concats.h"
 
 #include <vector>
 
 #include "lib/ir/value_map.h"
-#include "passes/patterns.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {

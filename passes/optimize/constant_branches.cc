@@ -1,10 +1,10 @@
 // If(true, {f(x)}, {g(x)})  =>  f(x)
 
-#include "passes/constant_branches.h"
+#include "passes/optimize/constant_branches.h"
 
-#include "passes/control_flow.h"
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 

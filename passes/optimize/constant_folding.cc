@@ -3,7 +3,7 @@
 // Each node of a constant subgraph is evaluated, but only the values that the running graph reads are candidates to be
 // stored. So a large intermediate costs nothing in the file, and a result that is too large falls back on its inputs.
 
-#include "passes/constant_folding.h"
+#include "passes/optimize/constant_folding.h"
 
 #include <algorithm>
 #include <deque>
@@ -14,9 +14,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "lib/ir/value_map.h"
-#include "passes/deferred_weights.h"
-#include "passes/patterns.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/use_counts.h"
+#include "passes/optimize/deferred_weights.h"
 
 namespace tsonnx::passes {
 namespace {

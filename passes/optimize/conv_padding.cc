@@ -1,11 +1,11 @@
 // Conv(Pad(x, amounts, 0), w)  =>  Conv<pads=amounts>(x, w)
 
-#include "passes/conv_padding.h"
+#include "passes/optimize/conv_padding.h"
 
 #include <algorithm>
 #include <string>
 
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -1,9 +1,9 @@
 // Transpose(weight)  =>  weight.transposed, which the writer computes as it streams
 
-#include "passes/deferred_weights.h"
+#include "passes/optimize/deferred_weights.h"
 
 #include "lib/ir/deferred.h"
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "lib/ir/graph.h"
-#include "passes/use_counts.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 

@@ -1,10 +1,10 @@
 // MatMul(Transpose(a), b) + c  =>  Gemm<transA=1>(a, b, c)
 
-#include "passes/gemm.h"
+#include "passes/optimize/gemm.h"
 
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -1,14 +1,14 @@
 // x * 1, Neg(Neg(x)), x[:], float16(float32(half))  =>  their input
 
-#include "passes/no_ops.h"
+#include "passes/optimize/no_ops.h"
 
 #include <algorithm>
 #include <cmath>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

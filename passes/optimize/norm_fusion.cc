@@ -1,14 +1,14 @@
 // x / Sqrt(mean(x^2) + epsilon) * w  =>  RMSNormalization<epsilon>(x, w)
 // the same of x - mean(x), plus b  =>  LayerNormalization<epsilon>(x, w, b)
 
-#include "passes/norm_fusion.h"
+#include "passes/optimize/norm_fusion.h"
 
 #include <vector>
 
-#include "passes/patterns.h"
-#include "passes/products.h"
-#include "passes/rewrite.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/products.h"
+#include "passes/common/rewrite.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -1,13 +1,13 @@
 // Unsqueeze(ReduceSum<keepdims=0>(x, axes), axes)  =>  ReduceSum<keepdims=1>(x, axes)
 
-#include "passes/reductions.h"
+#include "passes/optimize/reductions.h"
 
 #include <algorithm>
 #include <optional>
 
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -1,14 +1,14 @@
 // Reshape(Unsqueeze(x), shape)  =>  Reshape(x, shape)
 // Reshape(x, [n, m, 2, 3]), where x is [n, m, 6]  =>  Reshape(x, [0, 0, 2, 3])
 
-#include "passes/reshapes.h"
+#include "passes/optimize/reshapes.h"
 
 #include <algorithm>
 #include <span>
 #include <vector>
 
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -1,13 +1,13 @@
 // x[2:9][1:, -3:]  =>  x[3:9, -3:]
 
-#include "passes/slices.h"
+#include "passes/optimize/slices.h"
 
 #include <algorithm>
 #include <limits>
 #include <map>
 
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

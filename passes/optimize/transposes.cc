@@ -1,11 +1,11 @@
 // Transpose<q>(Transpose<p>(x))  =>  Transpose<p[q]>(x), or x
 
-#include "passes/transposes.h"
+#include "passes/optimize/transposes.h"
 
 #include <algorithm>
 
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

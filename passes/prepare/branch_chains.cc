@@ -1,6 +1,6 @@
 // If(a, {p; If(b, {q})})  =>  If(a, {p}); If(a and b, {q}); If(a, {If(b, {only choose})})
 
-#include "passes/branch_chains.h"
+#include "passes/prepare/branch_chains.h"
 
 #include <algorithm>
 #include <utility>
@@ -9,9 +9,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "lib/ir/builder.h"
-#include "passes/control_flow.h"
-#include "passes/dead_code.h"
-#include "passes/optionals.h"
+#include "passes/common/control_flow.h"
+#include "passes/prepare/dead_code.h"
+#include "passes/prepare/optionals.h"
 
 namespace tsonnx::passes {
 namespace {

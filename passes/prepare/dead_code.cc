@@ -1,6 +1,6 @@
 // unused = f(x); return g(x)  =>  return g(x)
 
-#include "passes/dead_code.h"
+#include "passes/prepare/dead_code.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "passes/control_flow.h"
+#include "passes/common/control_flow.h"
 
 namespace tsonnx::passes {
 namespace {

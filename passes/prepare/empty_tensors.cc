@@ -1,12 +1,12 @@
 // f(x), of shape [2, 0]  =>  a constant of shape [2, 0]
 // Expand(x, [0, 3])  =>  Expand(x[:0], [0, 3])
 
-#include "passes/empty_tensors.h"
+#include "passes/prepare/empty_tensors.h"
 
 #include <algorithm>
 
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

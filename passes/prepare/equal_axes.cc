@@ -4,7 +4,7 @@
 // tool takes it for dead code. ONNX Runtime computes a node's later operand first, so the check, though it stands last,
 // fails before the operators that lead to `y` can.
 
-#include "passes/equal_axes.h"
+#include "passes/prepare/equal_axes.h"
 
 #include <algorithm>
 #include <map>

@@ -1,12 +1,12 @@
 // Gather(BatchSizes<axis>(sizes, padded), 0)  =>  Gather(Shape(padded), axis)
 
-#include "passes/gather_fixup.h"
+#include "passes/prepare/gather_fixup.h"
 
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/ir/markers.h"
-#include "passes/rewrite.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -1,14 +1,14 @@
 // f(Identity(x))  =>  f(x)
 // return y, g(y), where y has a guessed rank  =>  return Identity(y), g(y)
 
-#include "passes/identities.h"
+#include "passes/prepare/identities.h"
 
 #include <algorithm>
 
 #include "lib/ir/value_map.h"
-#include "passes/patterns.h"
-#include "passes/rewrite.h"
-#include "passes/use_counts.h"
+#include "passes/common/patterns.h"
+#include "passes/common/rewrite.h"
+#include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -1,10 +1,10 @@
 // If(c, {x}, {None})  =>  If(c, {Optional(x)}, {Optional()})
 
-#include "passes/optionals.h"
+#include "passes/prepare/optionals.h"
 
 #include "lib/ir/builder.h"
-#include "passes/control_flow.h"
-#include "passes/rewrite.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {

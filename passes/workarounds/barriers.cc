@@ -1,8 +1,8 @@
-#include "passes/legalize/barriers.h"
+#include "passes/workarounds/barriers.h"
 
 #include <algorithm>
 
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <array>
 
+#include "passes/common/patterns.h"
 #include "passes/common/site.h"
-#include "passes/patterns.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {

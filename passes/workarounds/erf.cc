@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "passes/patterns.h"
-#include "passes/products.h"
+#include "passes/common/patterns.h"
+#include "passes/common/products.h"
 #include "passes/workarounds/rules.h"
 
 namespace tsonnx::passes {

@@ -1,6 +1,6 @@
 // If(c) { Gather(w, [9]) }  =>  If(c) { Gather(w, Where(c, [9], [9])) }
 
-#include "passes/failing_constants.h"
+#include "passes/workarounds/failing_constants.h"
 
 #include <algorithm>
 #include <array>
@@ -10,8 +10,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "lib/ir/builder.h"
-#include "passes/control_flow.h"
-#include "passes/patterns.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/patterns.h"
 
 namespace tsonnx::passes {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "passes/common/flow.h"
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 
 namespace tsonnx::passes {
 namespace {

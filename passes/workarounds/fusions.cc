@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <string>
 
-#include "passes/legalize/barriers.h"
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
+#include "passes/workarounds/barriers.h"
 #include "passes/workarounds/rules.h"
 
 namespace tsonnx::passes {

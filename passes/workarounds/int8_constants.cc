@@ -7,8 +7,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "passes/common/flow.h"
+#include "passes/common/patterns.h"
 #include "passes/common/site.h"
-#include "passes/patterns.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {

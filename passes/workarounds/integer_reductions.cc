@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "passes/common/flow.h"
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 #include "passes/workarounds/rules.h"
 
 namespace tsonnx::passes {

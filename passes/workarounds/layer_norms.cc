@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "passes/legalize/barriers.h"
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
+#include "passes/workarounds/barriers.h"
 #include "passes/workarounds/feature_axes.h"
 #include "passes/workarounds/rules.h"
 #include "passes/workarounds/workarounds.h"

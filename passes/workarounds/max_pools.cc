@@ -8,8 +8,8 @@
 #include <limits>
 
 #include "passes/common/flow.h"
+#include "passes/common/patterns.h"
 #include "passes/common/site.h"
-#include "passes/patterns.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {

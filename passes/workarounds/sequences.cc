@@ -1,7 +1,7 @@
 // SplitToSequence(x)  =>  a Loop that appends each piece, for the dtypes that ONNX Runtime does not split.
 
 #include "lib/target/support.h"
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 #include "passes/workarounds/rules.h"
 
 namespace tsonnx::passes {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/ir/graph.h"
-#include "passes/pipeline.h"
+#include "passes/common/options.h"
 
 // Passes around the kernels of ONNX Runtime that are less exact than PyTorch's, or that abort. Each adds nodes only
 // where the fault can show, and its file begins with its rewrite.

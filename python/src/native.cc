@@ -8,17 +8,18 @@
 
 #include <sstream>
 
-#include "lib/api/failure.h"
-#include "lib/api/job.h"
-#include "lib/api/tracer.h"
+#include "lib/api/convert.h"
+#include "lib/capture/traced_program.h"
+#include "lib/capture/tracer.h"
+#include "lib/program/failure.h"
+#include "lib/program/names.h"
 #include "lib/serialize/serialize.h"
 #include "python/src/function_caches.h"
 
 namespace tsonnx {
 namespace {
 
-using api::Job;
-using api::Tracer;
+using capture::Tracer;
 
 c10::IValue ToIValue(py::handle value) {
   if (value.is_none()) return {};
@@ -79,17 +80,17 @@ std::string FormatDiagnostic(const py::object& diagnostic) {
 template <typename Body>
 auto WithoutGil(Body body) {
   const py::gil_scoped_release released;
-  return api::Check(body());
+  return program::Check(body());
 }
 
 void TranslateErrors(std::exception_ptr thrown) {
   const auto raise = [] {
     const py::object type = py::module_::import("tsonnx._diagnostics").attr("ExportError");
-    py::set_error(type, type(ToPython(Diagnostics(api::CurrentExceptionAsStatus()), "error")));
+    py::set_error(type, type(ToPython(Diagnostics(program::CurrentExceptionAsStatus()), "error")));
   };
   try {
     std::rethrow_exception(std::move(thrown));
-  } catch (const api::Failure&) {
+  } catch (const program::Failure&) {
     raise();
   } catch (const ir::Refusal&) {
     raise();
@@ -109,7 +110,7 @@ void Save(const Model& model, const std::filesystem::path& path, bool external_d
     status = model.Save(path, {.external_data = external_data, .progress = keep_going});
   }
   if (interrupt) throw std::move(*interrupt);
-  api::Check(status);
+  program::Check(status);
 }
 
 py::bytes Serialize(const Model& model) {
@@ -120,7 +121,7 @@ py::bytes Serialize(const Model& model) {
 
 using Tensors = std::vector<at::Tensor>;
 
-Model ExportTrace(const Tracer& tracer, ExportOptions options, std::vector<std::string> input_names,
+Model ExportTrace(const Tracer& tracer, const ExportOptions& options, std::vector<std::string> input_names,
                   std::vector<std::string> output_names, const std::function<Tensors(py::list)>& eager,
                   const std::function<std::pair<const Tracer*, Tensors>(py::list)>& trace) {
   const auto reference = [eager](const std::vector<c10::IValue>& leaves) {
@@ -130,20 +131,28 @@ Model ExportTrace(const Tracer& tracer, ExportOptions options, std::vector<std::
   const auto retrace = [trace](const std::vector<c10::IValue>& leaves) {
     const py::gil_scoped_acquire held;
     auto [other, outputs] = trace(LeavesToPython(leaves));
-    return api::Retraced{other->program(), std::move(outputs)};
+    return capture::Retraced{other->script(), std::move(outputs)};
   };
-  Job job{.program = tracer.program(),
-          .options = std::move(options),
-          .eager = reference,
-          .retrace = retrace,
-          .default_input_names = std::move(input_names),
-          .default_output_names = std::move(output_names)};
-  return WithoutGil([&] { return api::Catching([&] { return api::Run(std::move(job)); }); });
+  const auto traced = std::make_shared<capture::TracedProgram>(
+      tracer.script(), capture::EagerCode{reference, retrace, std::move(input_names), std::move(output_names)},
+      options.allow_baked);
+  return WithoutGil([&] { return program::Catching([&] { return api::ExportProgram(traced, options); }); });
+}
+
+// `open` gives the Program.
+template <typename Open>
+Model ExportScript(const ExportOptions& options, Open open) {
+  return WithoutGil(
+      [&] { return program::Catching([&] { return api::ExportProgram(open(), options, driver::RunApart); }); });
 }
 
 Model ExportFunction(const torch::jit::StrongFunctionPtr& function, const ExportOptions& options) {
-  return WithoutGil(
-      [&] { return api::Catching([&] { return api::RunApart(api::JobForFunction(*function.function_, options)); }); });
+  return ExportScript(options, [&] { return torchscript::FromFunction(*function.function_, options.mode); });
+}
+
+Model ExportModule(const torch::jit::Module& module, const ExportOptions& options, bool with_hooks) {
+  const auto hooks = with_hooks ? torchscript::Hooks::kRun : torchscript::Hooks::kLeftOut;
+  return ExportScript(options, [&] { return torchscript::FromModule(module, options.method, options.mode, hooks); });
 }
 
 py::tuple VerifyModel(const Model& model, const std::filesystem::path& runtime, double rtol, double atol) {
@@ -228,16 +237,16 @@ void BindModel(py::module_& module) {
   py::class_<Model>(module, "Model")
       .def("save", Save)
       .def("serialize", Serialize)
-      .def("text", [](const Model& self) { return Text(serialize::ToText(*api::Access::Impl(self).graph)); })
+      .def("text", [](const Model& self) { return Text(serialize::ToText(*api::Access::Impl(self).exported.graph)); })
       .def("verify", VerifyModel)
       .def("warnings", [](const Model& self) { return ToPython(self.warnings(), "warning"); })
       .def("assumptions", [](const Model& self) { return ToPython(self.assumptions(), "assumption"); });
-  module.def("export_module", [](const torch::jit::Module& script, const ExportOptions& options, bool with_hooks) {
-    const auto job_for = with_hooks ? api::JobForModule : api::JobForMethod;
-    return WithoutGil([&] { return api::Catching([&] { return api::RunApart(job_for(script, options)); }); });
-  });
+  module.def("export_module", ExportModule);
   module.def("export_function", ExportFunction);
   module.def("export_trace", ExportTrace);
+  module.def("item_name", [](const std::string& container, std::string key, std::string position) {
+    return program::ItemName(container, {std::move(key), std::move(position)});
+  });
   module.def("format", FormatDiagnostic);
 }
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from tsonnx import _native
 from tsonnx._diagnostics import refusal
 
 Leaf = torch.Tensor | bool | int | float
@@ -24,7 +25,7 @@ def map_leaves(value: Any, name: str, replace: Replace, *, numbers: bool = True,
         raise refusal(f"'{name}' is nested more than {_MAX_DEPTH} deep, or holds itself")
 
     def inner(key: object, item: Any, with_numbers: bool = numbers) -> Any:
-        item_name = key if isinstance(key, str) and key else f"{name}_{key}"
+        item_name = _native.item_name(name, key if isinstance(key, str) else "", str(key))
         return map_leaves(item, item_name, replace, numbers=with_numbers, depth=depth + 1)
 
     if isinstance(value, tuple) and hasattr(value, "_fields"):

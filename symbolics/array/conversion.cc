@@ -8,7 +8,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::conversion {
 namespace {
 
 const Tensor& Self(Call& call) { return call.value(0).as<Tensor>(); }
@@ -96,7 +96,7 @@ Value Overwrite(Call& call) {
   if (const auto* number = call.value(1).get_if<Scalar>()) return FullLike(self, *number);
   const Tensor source = Convert(call.value(1).as<Tensor>(), self.dtype());
   if (!self.has_rank() || !source.has_rank()) {
-    Require(source.is_plain(), "the rank of a complex tensor must be known");
+    if (!source.is_plain()) ir::RefuseUnknownRank("the rank of a complex tensor must be known");
     const Tensor expanded = Emit("Expand", {source, ShapeOf(self)});
     return self.has_rank() ? Reshape(expanded, self.shape()) : expanded;
   }
@@ -107,7 +107,7 @@ Value Zero(Call& call) { return FullLike(call.tensor("self"), 0); }
 
 }  // namespace
 
-void RegisterConversion(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) -> Registration& {
     return registry.Add(keys, symbolic).TakingComplex().TakingQuantized();
   };
@@ -143,4 +143,4 @@ void RegisterConversion(Registry& registry) {
   registry.Decline({"aten::set_", "aten::set"}, "it changes which memory a tensor stands for", "assign a new tensor");
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::conversion

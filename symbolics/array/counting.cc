@@ -8,7 +8,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::counting {
 namespace {
 
 struct Groups {
@@ -185,7 +185,7 @@ Value HistogramOfPoints(Call& call) {
 
 }  // namespace
 
-void RegisterCounting(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::_unique", "aten::_unique2"}, Unique);
   registry.Add("aten::unique_dim", AlongAxis(Distinct)).WithContiguousResult(false);
   registry.Add("aten::unique_consecutive", UniqueConsecutive).WithContiguousResult(false);
@@ -197,4 +197,4 @@ void RegisterCounting(Registry& registry) {
                HistogramOfPoints);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::counting

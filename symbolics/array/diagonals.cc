@@ -5,7 +5,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::diagonals {
 namespace {
 
 // One diagonal of the matrices that two axes of a tensor span.
@@ -160,7 +160,7 @@ Value OneHot(Call& call) {
 
 }  // namespace
 
-void RegisterDiagonals(Registry& registry) {
+void Register(Registry& registry) {
   const ViewRules rules = {
       .write_back = [](Call& call, const Tensor& updated, size_t) { return NamedDiagonal(call).Write(updated); },
       .layout = [](Call& call, const Layout& whole, const Tensor&,
@@ -181,4 +181,4 @@ void RegisterDiagonals(Registry& registry) {
   registry.Add("aten::one_hot", OneHot).WithContiguousResult();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::diagonals

@@ -2,7 +2,7 @@
 
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::factories {
 namespace {
 
 // The name that this overload has for an argument.
@@ -50,7 +50,7 @@ Value ScalarTensor(Call& call) {
 
 }  // namespace
 
-void RegisterFactories(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) -> Registration& {
     return registry.Add(keys, symbolic).TakingComplex().IgnoringElementsOfSelf();
   };
@@ -70,4 +70,4 @@ void RegisterFactories(Registry& registry) {
   registry.Add({"aten::scalar_tensor", "prims::scalar_tensor"}, ScalarTensor).TakingComplex();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::factories

@@ -4,7 +4,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::gathering {
 namespace {
 
 Value IndexSelect(Call& call) {
@@ -55,7 +55,7 @@ Value NonZeroOfSize(Call& call) {
 
 }  // namespace
 
-void RegisterGathering(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::index_select", IndexSelect).MovingData().WithContiguousResult();
   registry.Add("aten::gather", GatherAlong).MovingData().WithContiguousResult();
   registry.Add("aten::take", Take).MovingData().WithContiguousResult();
@@ -67,4 +67,4 @@ void RegisterGathering(Registry& registry) {
   registry.Add("aten::nonzero_static", NonZeroOfSize).WithContiguousResult(false);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::gathering

@@ -7,7 +7,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::indexing {
 namespace {
 
 using Subscripts = std::vector<std::optional<Tensor>>;
@@ -198,7 +198,7 @@ Value MaskedAccumulate(Call& call) {
 
 }  // namespace
 
-void RegisterIndexing(Registry& registry) {
+void Register(Registry& registry) {
   registry
       .Add({"aten::index.Tensor", "aten::index.Tensor_hacked_twin", "aten::_unsafe_index.Tensor",
             "aten::_unsafe_index.Tensor_hacked_twin"},
@@ -213,4 +213,4 @@ void RegisterIndexing(Registry& registry) {
   registry.Add("aten::_unsafe_masked_index_put_accumulate", MaskedAccumulate);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::indexing

@@ -6,7 +6,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::joining {
 namespace {
 
 // Gives a piece of unknown rank, such as one that a loop grows from `torch.empty(0)`, the rank of another piece.
@@ -38,7 +38,9 @@ Tensor Join(Tensors pieces, int64_t dim) {
 Value Cat(Call& call) {
   if (const auto* sequence = call.value("tensors").get_if<Sequence>()) {
     // PyTorch skips a tensor of shape [0] among those of another rank, where ONNX Runtime aborts.
-    Require(sequence->items.has_rank(), "the tensors in a list of run-time length must have one rank to be joined");
+    if (!sequence->items.has_rank()) {
+      ir::RefuseUnknownRank("the tensors in a list of run-time length must have one rank to be joined");
+    }
     return Emit("ConcatFromSequence", {sequence->items}, {{"axis", call.integer("dim")}});
   }
   return Join(call.tensors("tensors"), call.integer("dim"));
@@ -108,7 +110,7 @@ Value ChunkCat(Call& call) {
 
 }  // namespace
 
-void RegisterJoining(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) {
     registry.Add(keys, symbolic).MovingData({"tensors"});
   };
@@ -122,4 +124,4 @@ void RegisterJoining(Registry& registry) {
   add({"aten::_chunk_cat"}, ChunkCat);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::joining

@@ -6,7 +6,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::padding {
 namespace {
 
 // In ONNX's order: the amount before each axis, then the amount after each.
@@ -144,7 +144,7 @@ Symbolic Always(std::string_view mode) {
 
 }  // namespace
 
-void RegisterPadding(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) {
     registry.Add(keys, symbolic).TakingComplex().TakingQuantized();
   };
@@ -156,4 +156,4 @@ void RegisterPadding(Registry& registry) {
   add({"aten::_pad_circular"}, Always("wrap"));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::padding

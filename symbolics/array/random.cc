@@ -6,7 +6,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::random {
 namespace {
 
 // The shape and dtype of a result.
@@ -165,7 +165,7 @@ Value Multinomial(Call& call) {
 
 }  // namespace
 
-void RegisterRandom(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) {
     registry.Add(keys, symbolic).IgnoringElementsOfSelf();
   };
@@ -197,4 +197,4 @@ void RegisterRandom(Registry& registry) {
                    "seed the runtime instead");
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::random

@@ -4,7 +4,7 @@
 
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::ranges {
 namespace {
 
 // An int, a bool, or a float that is known to be a whole number.
@@ -105,7 +105,7 @@ Value Logspace(Call& call) {
 
 }  // namespace
 
-void RegisterRanges(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::arange", "aten::arange.start", "aten::arange.start_step"}, Arange);
   registry.Add({"aten::range", "aten::range.step"}, InclusiveRange);
   registry.Add("prims::iota", IotaWithStep);
@@ -118,4 +118,4 @@ void RegisterRanges(Registry& registry) {
                Logspace);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::ranges

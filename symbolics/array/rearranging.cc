@@ -3,7 +3,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::rearranging {
 namespace {
 
 Value FlipAxes(Call& call) {
@@ -105,7 +105,7 @@ Value ChannelShuffle(Call& call) {
 
 }  // namespace
 
-void RegisterRearranging(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::flip", "prims::rev"}, FlipAxes).MovingData({"self", "a"});
   registry.Add("aten::flipud", FlipAxis(0)).MovingData();
   registry.Add("aten::fliplr", FlipAxis(1)).MovingData();
@@ -116,4 +116,4 @@ void RegisterRearranging(Registry& registry) {
   registry.Add({"aten::channel_shuffle", "aten::native_channel_shuffle"}, ChannelShuffle).MovingData();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::rearranging

@@ -6,7 +6,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::repeating {
 namespace {
 
 Dim Repetitions(const Dim& count) {
@@ -116,7 +116,7 @@ Value Combinations(Call& call) {
 
 }  // namespace
 
-void RegisterRepeating(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::repeat", Repeat).MovingData().WithContiguousResult();
   registry.Add("aten::tile", Tile).MovingData().WithContiguousResult();
   registry.Add("aten::repeat_interleave.Tensor", RepeatIndices).WithContiguousResult();
@@ -132,4 +132,4 @@ void RegisterRepeating(Registry& registry) {
   registry.Add("aten::combinations", Combinations).MovingData().WithContiguousResult();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::repeating

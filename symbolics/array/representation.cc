@@ -8,7 +8,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::representation {
 namespace {
 
 // In two steps, because the power alone may be out of range when the product is not.
@@ -100,11 +100,11 @@ Value Hash(Call& call) {
 
 }  // namespace
 
-void RegisterRepresentation(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::ldexp.Tensor", Ldexp);
   registry.Add({"aten::frexp.Tensor", "prims::frexp"}, Frexp);
   AddFloating(registry, {"aten::nextafter", "prims::nextafter"}, Elementwise(NextAfter));
   registry.Add("aten::hash_tensor", Hash);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::representation

@@ -6,7 +6,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::reshaping {
 namespace {
 
 // The shape that a call asks for, in which one size may be -1.
@@ -165,7 +165,7 @@ Symbolic AtLeast(int64_t rank) {
 
 }  // namespace
 
-void RegisterReshaping(Registry& registry) {
+void Register(Registry& registry) {
   const ViewRules always = OrderKeepingRules();
   AddViewAndCopy(registry, {"aten::view", "aten::_unsafe_view"},
                  {"aten::view_copy", "aten::_reshape_copy", "prims::reshape"}, ReshapeTo(GivenShape), always);
@@ -202,4 +202,4 @@ void RegisterReshaping(Registry& registry) {
   }
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::reshaping

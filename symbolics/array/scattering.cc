@@ -7,7 +7,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::scattering {
 namespace {
 
 // Updates, and the place of each along one axis of the target.
@@ -190,7 +190,7 @@ Value SegmentReduce(Call& call) {
 
 }  // namespace
 
-void RegisterScattering(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::scatter.src", Scatter("none")).MovingData({"self", "src"});
   registry.Add(
       {"aten::scatter.value", "aten::scatter.reduce", "aten::scatter.value_reduce", "aten::scatter_reduce.two"},
@@ -205,4 +205,4 @@ void RegisterScattering(Registry& registry) {
   registry.Add("aten::segment_reduce", SegmentReduce).WithContiguousResult();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::scattering

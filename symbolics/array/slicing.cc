@@ -3,7 +3,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::slicing {
 namespace {
 
 // Unlike most operators, these take no 0-d tensor.
@@ -119,7 +119,7 @@ Value SelectScatter(Call& call) {
 
 }  // namespace
 
-void RegisterSlicing(Registry& registry) {
+void Register(Registry& registry) {
   AddViewAndCopy(registry, {"aten::slice.Tensor"}, {"aten::slice_copy.Tensor"}, SliceAxis, Stretching(Sliced));
   AddViewAndCopy(registry, {"aten::narrow", "aten::narrow.Tensor"}, {"aten::narrow_copy"}, NarrowAxis,
                  Stretching(Narrowed));
@@ -129,4 +129,4 @@ void RegisterSlicing(Registry& registry) {
   registry.Add("aten::select_scatter", SelectScatter).MovingData({"self", "src"});
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::slicing

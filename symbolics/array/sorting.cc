@@ -10,7 +10,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::sorting {
 namespace {
 
 // Where PyTorch selects without a stable sort, which of equal elements it names is an accident of its algorithm. Ties
@@ -153,7 +153,7 @@ Value Bucketize(Call& call) {
 
 }  // namespace
 
-void RegisterSorting(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::sort", "aten::sort.stable"}, SortLanes);
   registry.Add({"aten::argsort", "aten::argsort.stable"}, ArgSort);
   registry.Add("aten::msort", SortFirstAxis);
@@ -172,4 +172,4 @@ void RegisterSorting(Registry& registry) {
       .Promoting(Promote::kCommon, {"self", "boundaries"});
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::sorting

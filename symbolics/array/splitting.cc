@@ -8,7 +8,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::splitting {
 namespace {
 
 struct Cuts {
@@ -218,7 +218,7 @@ ViewRules Cutting(const CutRule& rule) {
 
 }  // namespace
 
-void RegisterSplitting(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::initializer_list<std::string_view> keys, const CutRule& rule) {
     registry.Add(keys, Cut(rule)).AsView(Cutting(rule));
   };
@@ -236,4 +236,4 @@ void RegisterSplitting(Registry& registry) {
   AddViewAndCopy(registry, {"aten::unbind.int"}, {"aten::unbind_copy.int"}, Cut(Unbound), Cutting(Unbound));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::splitting

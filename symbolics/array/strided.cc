@@ -4,7 +4,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::strided {
 namespace {
 
 // The result of `expand`, where a size of -1 keeps the one that is there.
@@ -135,7 +135,7 @@ Value AsStridedScatter(Call& call) {
 
 }  // namespace
 
-void RegisterStrided(Registry& registry) {
+void Register(Registry& registry) {
   AddViewAndCopy(registry, {"aten::expand", "aten::expand_as", "aten::broadcast_to"}, {"aten::expand_copy"}, ExpandTo,
                  {.write_back = UndoExpand, .layout = ExpandedLayout});
   registry.Add("prims::broadcast_in_dim", BroadcastInDim).AsView();
@@ -147,4 +147,4 @@ void RegisterStrided(Registry& registry) {
   registry.Add({"aten::as_strided_scatter", "prims::as_strided_scatter"}, AsStridedScatter).OnHeap();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::strided

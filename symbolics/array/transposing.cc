@@ -6,7 +6,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::transposing {
 namespace {
 
 // For each axis of the result, the axis of the argument that it is.
@@ -92,7 +92,7 @@ void AddAdjoint(Registry& registry, std::initializer_list<std::string_view> keys
 
 }  // namespace
 
-void RegisterTransposing(Registry& registry) {
+void Register(Registry& registry) {
   AddViewAndCopy(registry, {"aten::transpose.int", "aten::swapaxes", "aten::swapdims"}, {"aten::transpose_copy.int"},
                  Reorder(Transposed), Reordering(Transposed));
   AddViewAndCopy(registry, {"aten::permute", "prims::transpose"}, {"aten::permute_copy"}, Reorder(Permuted),
@@ -108,4 +108,4 @@ void RegisterTransposing(Registry& registry) {
   AddAdjoint(registry, {"aten::matrix_H", "aten::matrix_H.a"}, MatrixTransposed);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::transposing

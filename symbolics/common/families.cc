@@ -2,17 +2,20 @@
 
 #include "symbolics/common/quantized_wrappers.h"
 
-// The build lists the files in symbolics/ as families.inc.
+// The build lists the files in the other folders of symbolics/ as families.inc.
 
 namespace tsonnx::symbolics {
 
-#define TSONNX_FAMILY(Register) void Register(lowering::Registry& registry);
+#define TSONNX_FAMILY(family)                  \
+  namespace family {                           \
+  void Register(lowering::Registry& registry); \
+  }
 #include "families.inc"
 #undef TSONNX_FAMILY
 
 lowering::Registry BuiltinRegistry() {
   lowering::Registry registry;
-#define TSONNX_FAMILY(Register) Register(registry);
+#define TSONNX_FAMILY(family) family::Register(registry);
 #include "families.inc"
 #undef TSONNX_FAMILY
   ExtendToQuantized(registry);

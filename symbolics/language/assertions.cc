@@ -1,11 +1,11 @@
 // Checks that only ever raise. ONNX cannot raise, so those that cannot be decided become assumptions of the file.
 
-#include "lib/lowering/control_flow.h"
+#include "lib/lowering/control/control_flow.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_numbers.h"
 #include "symbolics/common/python_values.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::assertions {
 namespace {
 
 using namespace python;
@@ -43,11 +43,11 @@ Value CheckLinearAlgebra(Call& call) {
 
 }  // namespace
 
-void RegisterAssertions(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::_assert_async", "aten::_assert_async.msg", "aten::_assert_scalar"}, Assert).OnHeap();
   registry.Add("aten::_assert_tensor_metadata", AssertMetadata).IgnoringElementsOfSelf().TakingComplex();
   registry.Add({"aten::sym_constrain_range", "aten::sym_constrain_range_for_size"}, ConstrainRange);
   registry.Add("aten::_linalg_check_errors", CheckLinearAlgebra);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::assertions

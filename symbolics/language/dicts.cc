@@ -8,7 +8,7 @@
 #include "symbolics/common/python_numbers.h"
 #include "symbolics/common/python_values.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::dicts {
 namespace {
 
 using namespace python;
@@ -123,7 +123,7 @@ Value Items(Call& call) {
 
 }  // namespace
 
-void RegisterDicts(Registry& registry) {
+void Register(Registry& registry) {
   // The overloads of lists and strings that share these names have entries of their own.
   const auto add = [&](std::string_view name, Symbolic symbolic) {
     registry.AddForNonTensors(name, std::move(symbolic)).OnHeap();
@@ -146,4 +146,4 @@ void RegisterDicts(Registry& registry) {
   add("aten::clear", Clear);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::dicts

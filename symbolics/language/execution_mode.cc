@@ -7,7 +7,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_values.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::execution_mode {
 namespace {
 
 using python::IsInsideTorch;
@@ -52,7 +52,7 @@ Value DeviceIndex(Call& call) {
 
 }  // namespace
 
-void RegisterExecutionMode(Registry& registry) {
+void Register(Registry& registry) {
   Answer(registry, {"prim::is_cpu", "aten::is_scripting", "aten::is_leaf"}, true);
   Answer(registry,
          {"aten::is_grad_enabled",
@@ -96,4 +96,4 @@ void RegisterExecutionMode(Registry& registry) {
   registry.Add("prim::index", DeviceIndex);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::execution_mode

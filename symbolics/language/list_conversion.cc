@@ -6,7 +6,7 @@
 #include "lib/lowering/references.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::list_conversion {
 namespace {
 
 // A longer row becomes one Sequence rather than one node for each number.
@@ -98,11 +98,11 @@ Value ToList(Call& call) {
 
 }  // namespace
 
-void RegisterListConversion(Registry& registry) {
+void Register(Registry& registry) {
   registry.AddForNonTensors("aten::tensor", NewTensorOf).TakingComplex();
   registry.AddForNonTensors("aten::as_tensor", NewTensorOf).TakingComplex();
   registry.Add("aten::as_tensor", AsTensor).AsView({.aliases = KeepsDType}).TakingComplex();
   registry.Add("prim::tolist", ToList);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::list_conversion

@@ -11,7 +11,7 @@
 #include "symbolics/common/python_values.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::list_searches {
 namespace {
 
 using namespace python;
@@ -139,7 +139,7 @@ Value SortInPlace(Call& call) {
 
 }  // namespace
 
-void RegisterListSearches(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::__contains__.int_list", "aten::__contains__.float_list", "aten::__contains__.str_list"},
                [](Call& call) { return AnyOf(call, Matches(call)); });
   registry.Add({"aten::count.int", "aten::count.float", "aten::count.bool", "aten::count.str", "aten::count.Tensor"},
@@ -163,4 +163,4 @@ void RegisterListSearches(Registry& registry) {
   registry.AddForNonTensors("aten::sorted", SortedContents).OnHeap();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::list_searches

@@ -3,12 +3,12 @@
 #include <functional>
 #include <utility>
 
-#include "lib/lowering/control_flow.h"
+#include "lib/lowering/control/control_flow.h"
 #include "lib/lowering/references.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_lists.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::lists {
 namespace {
 
 using namespace python;
@@ -152,7 +152,7 @@ Value SliceOfList(Call& call) { return Pick(call, call.value("l"), ReadSlice(cal
 
 }  // namespace
 
-void RegisterLists(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
     registry.Add(keys, std::move(symbolic)).OnHeap();
   };
@@ -175,4 +175,4 @@ void RegisterLists(Registry& registry) {
   add({"aten::reverse.t"}, Reverse);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::lists

@@ -9,7 +9,7 @@
 #include "symbolics/common/python_numbers.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::number_functions {
 namespace {
 
 using namespace python;
@@ -134,7 +134,7 @@ std::vector<Function> Functions() {
 
 }  // namespace
 
-void RegisterNumberFunctions(Registry& registry) {
+void Register(Registry& registry) {
   for (const Function& function : Functions()) {
     registry.AddForNonTensors(function.name,
                               [=](Call& call) -> Value { return Apply(call, function, call.scalar("a")); });
@@ -156,4 +156,4 @@ void RegisterNumberFunctions(Registry& registry) {
                             [](Call& call) -> Value { return std::remainder(KnownAt(call, 0), KnownAt(call, 1)); });
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::number_functions

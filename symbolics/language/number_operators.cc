@@ -8,7 +8,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_numbers.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::number_operators {
 namespace {
 
 using namespace python;
@@ -174,7 +174,7 @@ void RegisterConversions(Registry& registry) {
 
 }  // namespace
 
-void RegisterNumberOperators(Registry& registry) {
+void Register(Registry& registry) {
   registry.AddForNonTensors("aten::add", OnTwoNumbers(Plus)).TakingComplex();
   registry.AddForNonTensors("aten::sub", OnTwoNumbers(Minus)).TakingComplex();
   registry.AddForNonTensors("aten::mul", OnTwoNumbers(Times)).TakingComplex();
@@ -203,4 +203,4 @@ void RegisterNumberOperators(Registry& registry) {
   RegisterConversions(registry);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::number_operators

@@ -9,7 +9,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_strings.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::string_formatting {
 namespace {
 
 using python::AddStringOperator;
@@ -119,7 +119,7 @@ Symbolic InBase(uint64_t base, std::string_view prefix) {
 
 }  // namespace
 
-void RegisterStringFormatting(Registry& registry) {
+void Register(Registry& registry) {
   AddStringOperator(registry, {"aten::str"}, [](Call& call) { return Text(call, call.value("elem")); });
   AddStringOperator(registry, {"aten::format"}, Format);
   AddStringOperator(registry, {"aten::percentFormat"}, PercentFormat);
@@ -128,4 +128,4 @@ void RegisterStringFormatting(Registry& registry) {
   AddStringOperator(registry, {"aten::hex"}, InBase(16, "0x"));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::string_formatting

@@ -12,7 +12,7 @@
 #include "symbolics/common/python_lists.h"
 #include "symbolics/common/python_strings.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::strings {
 namespace {
 
 using namespace python;
@@ -205,7 +205,7 @@ void RegisterLetters(Registry& registry) {
 
 }  // namespace
 
-void RegisterStrings(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](Keys keys, Symbolic symbolic) { AddStringOperator(registry, keys, std::move(symbolic)); };
   add({"aten::len.str"}, [](Call& call) { return Self(call).size(); });
   add({"aten::add.str"}, [](Call& call) { return Self(call) + TextAt(call, 1); });
@@ -223,4 +223,4 @@ void RegisterStrings(Registry& registry) {
   RegisterLetters(registry);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::strings

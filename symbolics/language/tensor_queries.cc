@@ -12,7 +12,7 @@
 #include "symbolics/common/python_numbers.h"
 #include "symbolics/common/python_values.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::tensor_queries {
 namespace {
 
 using namespace python;
@@ -101,7 +101,7 @@ void AddQuery(Registry& registry, Keys keys, Query query) {
 
 }  // namespace
 
-void RegisterTensorQueries(Registry& registry) {
+void Register(Registry& registry) {
   AddQuery(registry, {"aten::size", "aten::sym_size"}, Sizes);
   AddQuery(registry, {"aten::size.int", "aten::sym_size.int"}, SizeAlong);
   AddQuery(registry, {"aten::len.Tensor"}, [](const Tensor& x) { return SizeAlong(x, 0); });
@@ -138,4 +138,4 @@ void RegisterTensorQueries(Registry& registry) {
                [](Call& call) { return BroadcastShapes(call.dims("a"), call.dims("b")); });
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::tensor_queries

@@ -9,7 +9,7 @@
 #include "symbolics/common/python_numbers.h"
 #include "symbolics/common/python_values.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::value_comparison {
 namespace {
 
 using namespace python;
@@ -71,7 +71,7 @@ Scalar Identity(Call& call) { return Same(call, call.value("self"), call.value("
 
 }  // namespace
 
-void RegisterValueComparison(Registry& registry) {
+void Register(Registry& registry) {
   registry.AddForNonTensors("aten::eq", Equality).TakingComplex();
   registry.AddForNonTensors("aten::ne", [](Call& call) { return Not(Equality(call)); }).TakingComplex();
   registry.AddForNonTensors("aten::lt", Order("a", "b", false));
@@ -82,4 +82,4 @@ void RegisterValueComparison(Registry& registry) {
   registry.Add("aten::__isnot__", [](Call& call) { return Not(Identity(call)); }).OnHeap();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::value_comparison

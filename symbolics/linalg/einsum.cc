@@ -10,7 +10,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::einsum {
 namespace {
 
 // One label for each axis. A letter is its character code; the axes under an ellipsis are -1, -2... from the right.
@@ -276,10 +276,10 @@ Value Trilinear(Call& call) {
 
 }  // namespace
 
-void RegisterEinsum(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::einsum", Einsum).TakingComplex().MayAlias().WithContiguousResult(false);
   registry.Add("aten::einsum.sublist", EinsumOfSublists).TakingComplex().MayAlias().WithContiguousResult(false);
   registry.Add("aten::_trilinear", Trilinear);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::einsum

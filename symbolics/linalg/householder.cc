@@ -7,7 +7,7 @@
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::householder {
 namespace {
 
 using namespace linalg;
@@ -95,11 +95,11 @@ Value MultiplyByQ(Call& call) {
 
 }  // namespace
 
-void RegisterHouseholder(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::geqrf", Geqrf).WithContiguousResult(false);
   registry.Add({"aten::linalg_qr", "aten::qr"}, Qr).WithContiguousResult(false);
   registry.Add({"aten::linalg_householder_product", "aten::orgqr"}, HouseholderProduct).WithContiguousResult(false);
   registry.Add("aten::ormqr", MultiplyByQ).WithContiguousResult(false);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::householder

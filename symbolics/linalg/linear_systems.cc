@@ -8,7 +8,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::linear_systems {
 namespace {
 
 using namespace linalg;
@@ -172,7 +172,7 @@ Value CholeskyInverse(Call& call) {
 
 }  // namespace
 
-void RegisterLinearSystems(Registry& registry) {
+void Register(Registry& registry) {
   // LAPACK leaves its matrices in column-major order.
   const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
     registry.Add(keys, std::move(symbolic)).WithContiguousResult(false);
@@ -199,4 +199,4 @@ void RegisterLinearSystems(Registry& registry) {
                    "call the public function in torch.linalg");
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::linear_systems

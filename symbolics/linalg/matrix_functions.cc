@@ -10,7 +10,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::matrix_functions {
 namespace {
 
 using namespace linalg;
@@ -59,9 +59,9 @@ Value MatrixExponential(Call& call) {
 
 }  // namespace
 
-void RegisterMatrixFunctions(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::linalg_matrix_power", "aten::matrix_power"}, MatrixPower).WithContiguousResult(false);
   registry.Add({"aten::linalg_matrix_exp", "aten::matrix_exp"}, MatrixExponential);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::matrix_functions

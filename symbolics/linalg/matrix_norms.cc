@@ -12,7 +12,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::matrix_norms {
 namespace {
 
 using namespace linalg;
@@ -95,7 +95,7 @@ Value Condition(Call& call) {
 
 }  // namespace
 
-void RegisterMatrixNorms(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::linalg_norm", "aten::linalg_norm.ord_str"}, Norm).TakingComplex();
   registry
       .Add({"aten::linalg_matrix_norm", "aten::linalg_matrix_norm.str_ord"},
@@ -106,4 +106,4 @@ void RegisterMatrixNorms(Registry& registry) {
   registry.Add({"aten::linalg_cond", "aten::linalg_cond.p_str"}, Condition);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::matrix_norms

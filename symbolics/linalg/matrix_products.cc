@@ -9,7 +9,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::matrix_products {
 namespace {
 
 // Argument `position`, in the dtype of the result if the overload names one.
@@ -171,7 +171,7 @@ Value Bilinear(Call& call) {
 
 }  // namespace
 
-void RegisterMatrixProducts(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::matmul", "aten::linalg_matmul", "aten::mm", "aten::mm.dtype", "aten::mv", "aten::dot"}, Product)
       .TakingComplex();
   registry.Add({"aten::bmm", "aten::bmm.dtype"}, BatchProduct).TakingComplex();
@@ -194,4 +194,4 @@ void RegisterMatrixProducts(Registry& registry) {
   registry.Add("aten::bilinear", Bilinear);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::matrix_products

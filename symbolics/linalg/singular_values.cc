@@ -10,7 +10,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_numbers.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::singular_values {
 namespace {
 
 using namespace linalg;
@@ -99,7 +99,7 @@ Value LeastSquares(Call& call) {
 
 }  // namespace
 
-void RegisterSingularValues(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::linalg_svdvals", SingularValuesOf);
   registry.Add("aten::linalg_eigvalsh", SymmetricEigenvalues);
   registry.Add({"aten::linalg_matrix_rank", "aten::linalg_matrix_rank.tol_tensor",
@@ -123,4 +123,4 @@ void RegisterSingularValues(Registry& registry) {
                    "compute it outside the model, or use linalg.eigvalsh if the matrix is symmetric");
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::singular_values

@@ -9,7 +9,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::symmetric_systems {
 namespace {
 
 using namespace linalg;
@@ -108,9 +108,9 @@ Value Solve(Call& call) {
 
 }  // namespace
 
-void RegisterSymmetricSystems(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::linalg_ldl_factor", "aten::linalg_ldl_factor_ex"}, Factor).WithContiguousResult(false);
   registry.Add("aten::linalg_ldl_solve", Solve).WithContiguousResult(false);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::symmetric_systems

@@ -9,7 +9,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::arithmetic {
 namespace {
 
 Tensor Times(const Tensor& a, const Tensor& b) {
@@ -185,7 +185,7 @@ Tensor LeastCommonMultiple(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-void RegisterArithmetic(Registry& registry) {
+void Register(Registry& registry) {
   AddOperator(registry, {"aten::add.Tensor", "aten::add.Scalar", "prims::add"}, Add).TakingComplex();
   AddOperator(registry,
               {"aten::sub.Tensor", "aten::sub.Scalar", "aten::subtract.Tensor", "aten::subtract.Scalar", "prims::sub"},
@@ -229,4 +229,4 @@ void RegisterArithmetic(Registry& registry) {
   registry.Add("aten::lcm", Elementwise(LeastCommonMultiple)).Promoting(Promote::kCommon);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::arithmetic

@@ -4,7 +4,7 @@
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::bessel_functions {
 namespace {
 
 Symbolic OfOrder(int order, Tensor (*function)(int order, const Tensor& x)) {
@@ -13,7 +13,7 @@ Symbolic OfOrder(int order, Tensor (*function)(int order, const Tensor& x)) {
 
 }  // namespace
 
-void RegisterBesselFunctions(Registry& registry) {
+void Register(Registry& registry) {
   AddFloating(registry, {"aten::special_bessel_j0", "prims::bessel_j0"}, OfOrder(0, BesselJ));
   AddFloating(registry, {"aten::special_bessel_j1", "prims::bessel_j1"}, OfOrder(1, BesselJ));
   AddFloating(registry, {"aten::special_bessel_y0"}, OfOrder(0, BesselY));
@@ -31,4 +31,4 @@ void RegisterBesselFunctions(Registry& registry) {
   AddFloating(registry, {"aten::special_airy_ai"}, Formula(AiryAi, kFloat64));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::bessel_functions

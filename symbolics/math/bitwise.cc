@@ -7,7 +7,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::bitwise {
 namespace {
 
 Symbolic Logical(std::string_view op) {
@@ -54,7 +54,7 @@ Tensor ShiftRight(const Tensor& x, const Tensor& count) {
 
 }  // namespace
 
-void RegisterBitwise(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::logical_and", Logical("And"));
   registry.Add("aten::logical_or", Logical("Or"));
   registry.Add("aten::logical_xor", Logical("Xor"));
@@ -85,4 +85,4 @@ void RegisterBitwise(Registry& registry) {
               Elementwise(ShiftRight));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::bitwise

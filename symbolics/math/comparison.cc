@@ -7,7 +7,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::comparison {
 namespace {
 
 Tensor Equals(const Tensor& a, const Tensor& b) {
@@ -116,7 +116,7 @@ Value Clamp(Call& call) {
 
 }  // namespace
 
-void RegisterComparison(Registry& registry) {
+void Register(Registry& registry) {
   AddOperator(registry, {"aten::eq.Tensor", "aten::eq.Scalar", "prims::eq"}, Elementwise(Equals)).TakingComplex();
   AddOperator(registry,
               {"aten::ne.Tensor", "aten::ne.Scalar", "aten::not_equal.Tensor", "aten::not_equal.Scalar", "prims::ne"},
@@ -167,4 +167,4 @@ void RegisterComparison(Registry& registry) {
       .Promoting(Promote::kCommon, {"self", "min", "max"});
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::comparison

@@ -4,7 +4,7 @@
 #include "symbolics/common/complex_math.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::complex_tensors {
 namespace {
 
 void CheckParts(const Tensor& a, const Tensor& b) {
@@ -123,7 +123,7 @@ ViewRules ResolveRules() {
 
 }  // namespace
 
-void RegisterComplexTensors(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::complex", Complex);
   registry.Add("aten::polar", Polar);
   registry.Add("aten::angle", Angle).Promoting(Promote::kToFloat, {"self"}).TakingComplex();
@@ -141,4 +141,4 @@ void RegisterComplexTensors(Registry& registry) {
   registry.Add({"aten::resolve_conj", "aten::resolve_neg"}, Self).TakingComplex().AsView(ResolveRules());
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::complex_tensors

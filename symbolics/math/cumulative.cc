@@ -8,7 +8,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::cumulative {
 namespace {
 
 Tensor Running(const Tensor& x, int64_t axis, const BinaryFunction& combine) {
@@ -167,7 +167,7 @@ Value Gradient(Call& call) {
 
 }  // namespace
 
-void RegisterCumulative(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::cumsum", CumulativeSum);
   registry.Add("aten::cumprod", CumulativeProduct);
   registry.Add("aten::cummax", CumulativeExtremum("GreaterOrEqual"));
@@ -183,4 +183,4 @@ void RegisterCumulative(Registry& registry) {
       Gradient);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::cumulative

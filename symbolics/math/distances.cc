@@ -6,7 +6,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::distances {
 namespace {
 
 // In the order of the `compute_mode` argument of cdist.
@@ -64,7 +64,7 @@ Value CosineSimilarity(Call& call) {
 
 }  // namespace
 
-void RegisterDistances(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::cdist", "aten::_cdist_forward"}, CrossDistances);
   registry.Add("aten::_euclidean_dist", Elementwise(BinaryFunction(EuclideanByProduct)));
   registry.Add({"aten::pdist", "aten::_pdist_forward"}, DistancesOfPairs);
@@ -72,4 +72,4 @@ void RegisterDistances(Registry& registry) {
   registry.Add("aten::cosine_similarity", CosineSimilarity).Promoting(Promote::kCommon, {"x1", "x2"});
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::distances

@@ -4,7 +4,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::error_functions {
 namespace {
 
 using std::numbers::pi;
@@ -48,7 +48,7 @@ Tensor NormalQuantile(const Tensor& p) { return InverseErf(p * 2 - 1, Minimum(p,
 
 }  // namespace
 
-void RegisterErrorFunctions(Registry& registry) {
+void Register(Registry& registry) {
   AddFloating(registry, {"aten::erf", "aten::special_erf", "prims::erf"}, Elementwise(Erf));
   AddFloating(registry, {"aten::erfc", "aten::special_erfc", "prims::erfc"}, Formula(Erfc));
   AddFloating(registry, {"aten::special_erfcx", "prims::erfcx"}, Formula(ScaledErfc));
@@ -58,4 +58,4 @@ void RegisterErrorFunctions(Registry& registry) {
   AddFloating(registry, {"aten::special_ndtri", "prims::ndtri"}, Formula(NormalQuantile, kFloat64));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::error_functions

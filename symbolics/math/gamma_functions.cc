@@ -9,7 +9,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::gamma_functions {
 namespace {
 
 using std::numbers::pi;
@@ -125,7 +125,7 @@ Tensor UpperGamma(const Tensor& a, const Tensor& x) { return IncompleteGamma(Tai
 
 }  // namespace
 
-void RegisterGammaFunctions(Registry& registry) {
+void Register(Registry& registry) {
   AddFloating(registry, {"aten::lgamma", "aten::special_gammaln", "prims::lgamma"}, Formula(LogGamma, kFloat64));
   AddFloating(registry, {"aten::mvlgamma", "aten::special_multigammaln"}, WithOrder("p", MultivariateLogGamma));
   AddFloating(registry, {"aten::digamma", "aten::special_digamma", "aten::special_psi", "prims::digamma"},
@@ -139,4 +139,4 @@ void RegisterGammaFunctions(Registry& registry) {
   AddFloating(registry, {"aten::igammac", "aten::special_gammaincc", "prims::igammac"}, Formula(UpperGamma, kFloat64));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::gamma_functions

@@ -9,7 +9,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::orthogonal_polynomials {
 namespace {
 
 // The polynomial of degree k + 1, from those of degrees k and k - 1.
@@ -71,7 +71,7 @@ Tensor Legendre(const Tensor& x, const Tensor& n) { return Evaluate(x, n, x, Nex
 
 }  // namespace
 
-void RegisterOrthogonalPolynomials(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::string_view name, BinaryFunction polynomial) {
     const std::string key = absl::StrCat("aten::special_", name);
     registry.Add({key, key + ".x_scalar", key + ".n_scalar"}, Formula(std::move(polynomial)))
@@ -91,4 +91,4 @@ void RegisterOrthogonalPolynomials(Registry& registry) {
   add("legendre_polynomial_p", Legendre);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::orthogonal_polynomials

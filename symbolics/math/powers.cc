@@ -7,7 +7,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::powers {
 namespace {
 
 Tensor Root(const Tensor& x) { return IsComplex(x.dtype()) ? ComplexSqrt(x) : Sqrt(x); }
@@ -94,7 +94,7 @@ Tensor Entropy(const Tensor& x) { return Where(x < 0, -kInfinity, -XLogY(x, x));
 
 }  // namespace
 
-void RegisterPowers(Registry& registry) {
+void Register(Registry& registry) {
   registry
       .Add({"aten::pow.Tensor_Tensor", "aten::pow.Tensor_Scalar", "aten::pow.Scalar", "prims::pow"}, PowerInCommonType)
       .Promoting(Promote::kCommon, {"self", "exponent", "other"})
@@ -129,4 +129,4 @@ void RegisterPowers(Registry& registry) {
   AddFloating(registry, {"aten::special_entr"}, Formula(Entropy));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::powers

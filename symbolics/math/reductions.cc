@@ -9,7 +9,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::reductions {
 namespace {
 
 Tensor Total(const Tensor& x, const Ints& axes, bool keepdim) {
@@ -125,7 +125,7 @@ Symbolic Test(const Reducer& test) {
 
 }  // namespace
 
-void RegisterReductions(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::sum", "aten::sum.dim_IntList"}, Accumulate(Total)).TakingComplex();
   registry.Add("aten::nansum", NanSum);
   registry.Add({"aten::mean", "aten::mean.dim"}, Accumulate(MeanOf)).TakingComplex();
@@ -153,4 +153,4 @@ void RegisterReductions(Registry& registry) {
   registry.Add("prims::amin", Primitive(Smallest));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::reductions

@@ -9,7 +9,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::rounding {
 namespace {
 
 Symbolic ToWhole(UnaryFunction round) {
@@ -52,7 +52,7 @@ Value NanToNum(Call& call) {
 
 }  // namespace
 
-void RegisterRounding(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::floor", "prims::floor"}, ToWhole(Floor));
   registry.Add({"aten::ceil", "prims::ceil"}, ToWhole(Ceil));
   registry.Add({"aten::trunc", "aten::fix", "prims::trunc"}, ToWhole(Trunc));
@@ -71,4 +71,4 @@ void RegisterRounding(Registry& registry) {
   registry.Add("aten::nan_to_num", NanToNum);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::rounding

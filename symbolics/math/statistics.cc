@@ -7,7 +7,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/reduce.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::statistics {
 namespace {
 
 // In float32 or wider.
@@ -112,7 +112,7 @@ Value PrimitiveVariance(Call& call) {
 
 }  // namespace
 
-void RegisterStatistics(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::var", "aten::var.dim", "aten::var.correction"}, Alone(Spread::kVariance));
   registry.Add({"aten::std", "aten::std.dim", "aten::std.correction"}, Alone(Spread::kDeviation));
   registry.Add({"aten::var_mean", "aten::var_mean.dim", "aten::var_mean.correction"}, WithMean(Spread::kVariance));
@@ -130,4 +130,4 @@ void RegisterStatistics(Registry& registry) {
   registry.Add("aten::renorm", Renorm);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::statistics

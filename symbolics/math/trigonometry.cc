@@ -4,7 +4,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::trigonometry {
 namespace {
 
 using std::numbers::pi;
@@ -18,7 +18,7 @@ Tensor ToDegrees(const Tensor& radians) { return radians * (180 / pi); }
 
 }  // namespace
 
-void RegisterTrigonometry(Registry& registry) {
+void Register(Registry& registry) {
   AddFloating(registry, {"aten::sin", "prims::sin"}, Native("Sin"));
   AddFloating(registry, {"aten::cos", "prims::cos"}, Native("Cos"));
   AddFloating(registry, {"aten::tan", "prims::tan"}, Native("Tan"));
@@ -41,4 +41,4 @@ void RegisterTrigonometry(Registry& registry) {
   AddFloating(registry, {"aten::rad2deg"}, Formula(ToDegrees));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::trigonometry

@@ -7,7 +7,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::activations {
 namespace {
 
 bool HasKernels(const Tensor& x) { return x.dtype() != kFloat64; }
@@ -188,7 +188,7 @@ Value SoftmaxBackward(Call& call) {
 
 }  // namespace
 
-void RegisterActivations(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::relu", Native("Relu"));
   registry.Add("aten::relu6", Elementwise(Relu6));
   registry.Add("aten::hardtanh", HardTanh);
@@ -222,4 +222,4 @@ void RegisterActivations(Registry& registry) {
   registry.Add("aten::_softmax_backward_data", SoftmaxBackward);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::activations

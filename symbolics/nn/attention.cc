@@ -7,7 +7,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/training.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::attention {
 namespace {
 
 // A mask, worked out from the mask alone, so that all the layers which use it share the work.
@@ -181,7 +181,7 @@ Value EncoderLayer(Call& call) {
 
 }  // namespace
 
-void RegisterAttention(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::scaled_dot_product_attention", ScaledDotProductAttention).WithContiguousResult(false);
   registry.Add("aten::_scaled_dot_product_attention_math", MathAttention);
   registry.Add("aten::_scaled_dot_product_flash_attention_for_cpu", FlashAttention).WithContiguousResult(false);
@@ -191,4 +191,4 @@ void RegisterAttention(Registry& registry) {
   registry.Add("aten::to_padded_tensor", NestedToPadded);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::attention

@@ -8,7 +8,7 @@
 
 // Losses whose targets are classes, or sequences of them.
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::class_losses {
 namespace {
 
 int64_t ClassAxis(const Tensor& scores) { return scores.rank() == 1 ? 0 : 1; }
@@ -175,7 +175,7 @@ Value CtcForward(Call& call) {
 
 }  // namespace
 
-void RegisterClassLosses(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::nll_loss", "aten::nll_loss2d", "aten::nll_loss_nd"}, NllLoss);
   registry.Add({"aten::nll_loss_forward", "aten::nll_loss2d_forward"}, NllLossForward);
   registry.Add("aten::cross_entropy_loss", CrossEntropy);
@@ -188,4 +188,4 @@ void RegisterClassLosses(Registry& registry) {
   registry.Add({"aten::_ctc_loss", "aten::_ctc_loss.Tensor"}, CtcForward);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::class_losses

@@ -4,7 +4,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/spatial.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::convolution {
 namespace {
 
 struct Padding {
@@ -98,7 +98,7 @@ Value ColumnsToImage(Call& call) {
 
 }  // namespace
 
-void RegisterConvolution(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::conv1d",
                 "aten::conv1d.padding",
                 "aten::conv2d",
@@ -126,4 +126,4 @@ void RegisterConvolution(Registry& registry) {
   registry.Add("aten::col2im", ColumnsToImage).MovingData();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::convolution

@@ -8,7 +8,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/training.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::dropout {
 namespace {
 
 // Whether PyTorch would drop elements.
@@ -69,7 +69,7 @@ Value NativeDropout(Call& call) {
 
 }  // namespace
 
-void RegisterDropout(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](const std::string& key, const Variant& variant) {
     registry.Add(key, std::bind_front(OutOfPlace, variant))
         .AsView({.write_back = [](Call&, const Tensor& updated, size_t) { return updated; },
@@ -84,4 +84,4 @@ void RegisterDropout(Registry& registry) {
   registry.Add("aten::native_dropout", NativeDropout);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::dropout

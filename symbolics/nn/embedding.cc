@@ -7,7 +7,7 @@
 #include "symbolics/common/reduce.h"
 #include "symbolics/common/training.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::embedding {
 namespace {
 
 // In the order of the `mode` argument.
@@ -78,7 +78,7 @@ Value RenormalizeInPlace(Call& call) {
 
 }  // namespace
 
-void RegisterEmbedding(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::embedding", Embedding).WithContiguousResult();
   registry.Add({"aten::embedding_bag", "aten::embedding_bag.padding_idx", "aten::_embedding_bag",
                 "aten::_embedding_bag_forward_only"},
@@ -87,4 +87,4 @@ void RegisterEmbedding(Registry& registry) {
   registry.Add("aten::_no_grad_embedding_renorm_", RenormalizeInPlace);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::embedding

@@ -8,7 +8,7 @@
 
 // Losses of each element, or of each pair of vectors.
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::losses {
 namespace {
 
 Tensor Error(Call& call) { return LossInput(call, "self") - LossInput(call, "target"); }
@@ -121,7 +121,7 @@ Tensor TripletMargin(Call& call) {
 
 }  // namespace
 
-void RegisterLosses(Registry& registry) {
+void Register(Registry& registry) {
   const std::vector<std::string> pair = {"self", "target"};
   registry.Add("aten::mse_loss", Loss(Squared)).Promoting(Promote::kCommon, pair);
   registry.Add("aten::l1_loss", Loss(Absolute)).Promoting(Promote::kCommon, pair);
@@ -142,4 +142,4 @@ void RegisterLosses(Registry& registry) {
       .Promoting(Promote::kCommon, {"anchor", "positive", "negative"});
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::losses

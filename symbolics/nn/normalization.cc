@@ -9,7 +9,7 @@
 #include "symbolics/common/spatial.h"
 #include "symbolics/common/training.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::normalization {
 namespace {
 
 Tensor MeanOver(const Tensor& x, const Ints& axes) {
@@ -288,7 +288,7 @@ Value WeightNormInterface(Call& call) { return Tuple{{WeightNorm(call), Widened(
 
 }  // namespace
 
-void RegisterNormalization(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::batch_norm", BatchNorm);
   registry.Add({"aten::native_batch_norm", "aten::_native_batch_norm_legit", "aten::_native_batch_norm_legit.no_stats",
                 "aten::_native_batch_norm_legit_no_training"},
@@ -309,4 +309,4 @@ void RegisterNormalization(Registry& registry) {
   registry.Add("aten::_weight_norm_interface", WeightNormInterface);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::normalization

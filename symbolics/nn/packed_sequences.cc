@@ -6,7 +6,7 @@
 #include "symbolics/common/packing.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::packed_sequences {
 namespace {
 
 // Lets the Gather fixup find the reads of batch_sizes[0].
@@ -65,10 +65,10 @@ Value PadSequence(Call& call) {
 
 }  // namespace
 
-void RegisterPackedSequences(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("aten::_pack_padded_sequence", PackPaddedSequence).WithContiguousResult();
   registry.Add("aten::_pad_packed_sequence", PadPackedSequence).WithContiguousResult(false);
   registry.Add("aten::pad_sequence", PadSequence).WithContiguousResult();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::packed_sequences

@@ -6,7 +6,7 @@
 #include "symbolics/common/reduce.h"
 #include "symbolics/common/spatial.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::pooling {
 namespace {
 
 // A window that slides along one axis.
@@ -231,7 +231,7 @@ Symbolic ByName(Value (*pool)(Call&, int64_t spatial)) {
 
 }  // namespace
 
-void RegisterPooling(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::max_pool1d", "aten::max_pool2d", "aten::max_pool3d"}, ByName(MaxPool));
   registry.Add({"aten::max_pool1d_with_indices", "aten::max_pool2d_with_indices", "aten::max_pool3d_with_indices"},
                ByName(MaxPoolWithIndices));
@@ -246,4 +246,4 @@ void RegisterPooling(Registry& registry) {
                    "its windows are drawn at random, also in eval mode", "use adaptive max pooling for inference");
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::pooling

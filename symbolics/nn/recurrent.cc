@@ -4,7 +4,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/recurrence.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::recurrent {
 namespace {
 
 // `params` holds w_ih, w_hh, then perhaps b_ih and b_hh, then perhaps a projection, for one cell after another.
@@ -73,7 +73,7 @@ Value MakeCellParams(Call& call) {
 
 }  // namespace
 
-void RegisterRecurrent(Registry& registry) {
+void Register(Registry& registry) {
   using enum CellKind;
   registry.Add({"aten::rnn_tanh.input", "aten::rnn_tanh.data"}, Layers(kTanh)).WithContiguousResult(false);
   registry.Add({"aten::rnn_relu.input", "aten::rnn_relu.data"}, Layers(kRelu)).WithContiguousResult(false);
@@ -97,4 +97,4 @@ void RegisterRecurrent(Registry& registry) {
   registry.Add({"aten::lstm_cell", "quantized::quantized_lstm_cell_dynamic"}, OneStep(kLstm)).TakingQuantized();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::recurrent

@@ -7,7 +7,7 @@
 #include "symbolics/common/resample.h"
 #include "symbolics/common/spatial.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::resizing {
 namespace {
 
 using Scales = std::vector<std::optional<Scalar>>;
@@ -127,7 +127,7 @@ Value AffineGrid(Call& call) {
 
 }  // namespace
 
-void RegisterResizing(Registry& registry) {
+void Register(Registry& registry) {
   registry
       .Add({"aten::upsample_nearest1d", "aten::upsample_nearest1d.vec", "aten::upsample_nearest2d",
             "aten::upsample_nearest2d.vec", "aten::upsample_nearest3d", "aten::upsample_nearest3d.vec"},
@@ -159,4 +159,4 @@ void RegisterResizing(Registry& registry) {
   registry.Add("aten::affine_grid_generator", AffineGrid);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::resizing

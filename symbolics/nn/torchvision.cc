@@ -6,7 +6,7 @@
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/training.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::torchvision {
 namespace {
 
 Value NonMaximumSuppression(Call& call) {
@@ -138,7 +138,7 @@ Value DeformableConvolution(Call& call) {
 
 }  // namespace
 
-void RegisterTorchvision(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add("torchvision::nms", NonMaximumSuppression);
   registry.Add("torchvision::roi_align", AlignRegions);
   registry.Add("torchvision::roi_pool", PoolRegions);
@@ -149,4 +149,4 @@ void RegisterTorchvision(Registry& registry) {
                    "compare rotated boxes outside the model");
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::torchvision

@@ -5,7 +5,7 @@
 #include "symbolics/common/quantization.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::fake_quantize {
 namespace {
 
 // The integers to which a tensor is rounded. The scale and zero point are float32, and may be one per channel.
@@ -114,7 +114,7 @@ Value ObserveAndFakeQuantize(Call& call) {
 
 }  // namespace
 
-void RegisterFakeQuantize(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::fake_quantize_per_tensor_affine", "aten::fake_quantize_per_tensor_affine.tensor_qparams",
                 "aten::fake_quantize_per_channel_affine"},
                FakeQuantize);
@@ -124,4 +124,4 @@ void RegisterFakeQuantize(Registry& registry) {
   registry.Add("aten::fused_moving_avg_obs_fake_quant", ObserveAndFakeQuantize);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::fake_quantize

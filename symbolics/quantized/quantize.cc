@@ -6,7 +6,7 @@
 
 // Conversions between float and quantized tensors, and what can be asked of the latter.
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::quantize {
 namespace {
 
 DType QuantizedDType(Call& call) {
@@ -133,7 +133,7 @@ Value DequantizeDecomposed(Call& call) {
 
 }  // namespace
 
-void RegisterQuantize(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::quantize_per_tensor", "aten::quantize_per_tensor.tensor_qparams"}, QuantizePerTensor);
   registry.Add("aten::quantize_per_tensor.tensors", QuantizeEach);
   registry.Add("aten::quantize_per_channel", QuantizePerChannel);
@@ -161,4 +161,4 @@ void RegisterQuantize(Registry& registry) {
                DequantizeDecomposed);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::quantize

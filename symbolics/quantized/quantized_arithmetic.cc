@@ -5,7 +5,7 @@
 #include "symbolics/common/quantization.h"
 #include "symbolics/common/real_math.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::quantized_arithmetic {
 namespace {
 
 Symbolic OfTwoTensors(Tensor (*combine)(const Tensor&, const Tensor&)) {
@@ -73,7 +73,7 @@ Value Concatenate(Call& call) {
 
 }  // namespace
 
-void RegisterQuantizedArithmetic(Registry& registry) {
+void Register(Registry& registry) {
   registry
       .Add({"quantized::add", "quantized::add_relu"},
            OfTwoTensors([](const Tensor& a, const Tensor& b) { return a + b; }))
@@ -98,4 +98,4 @@ void RegisterQuantizedArithmetic(Registry& registry) {
   registry.Add({"quantized::cat", "quantized::cat_relu"}, Concatenate).TakingQuantized();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::quantized_arithmetic

@@ -13,7 +13,7 @@
 
 // Linear layers, convolutions and embeddings with packed weights.
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::quantized_layers {
 namespace {
 
 // A bias on the grid of the layer's int32 sums, which is what runtimes fuse into an integer kernel. Gives nothing where
@@ -163,7 +163,7 @@ Value Unpack(Call& call) {
 
 }  // namespace
 
-void RegisterQuantizedLayers(Registry& registry) {
+void Register(Registry& registry) {
   const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
     registry.Add(keys, std::move(symbolic)).TakingQuantized().WithContiguousResult(false);
   };
@@ -195,4 +195,4 @@ void RegisterQuantizedLayers(Registry& registry) {
       Unpack);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::quantized_layers

@@ -4,7 +4,7 @@
 #include "symbolics/common/fourier.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::fft {
 namespace {
 
 enum class Kind : uint8_t { kComplex, kOfReal, kToReal };
@@ -115,7 +115,7 @@ Value RealFftFrequencies(Call& call) { return Frequencies(call, Iota(call, Floor
 
 }  // namespace
 
-void RegisterFft(Registry& registry) {
+void Register(Registry& registry) {
   using enum Kind;
   using enum Direction;
   const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
@@ -138,4 +138,4 @@ void RegisterFft(Registry& registry) {
   registry.Add("aten::fft_rfftfreq", RealFftFrequencies);
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::fft

@@ -4,7 +4,7 @@
 #include "symbolics/common/fourier.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::stft {
 namespace {
 
 // How a signal is cut into frames.
@@ -133,9 +133,9 @@ Value Istft(Call& call) {
 
 }  // namespace
 
-void RegisterStft(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::stft", "aten::stft.center"}, Stft).TakingComplex().WithContiguousResult(false);
   registry.Add("aten::istft", Istft).TakingComplex().WithContiguousResult();
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::stft

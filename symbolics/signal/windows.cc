@@ -3,7 +3,7 @@
 #include "symbolics/common/bessel.h"
 #include "symbolics/common/prelude.h"
 
-namespace tsonnx::symbolics {
+namespace tsonnx::symbolics::windows {
 namespace {
 
 // A window's height at each position, which runs from 0 at its first sample to 1 at the end of its period.
@@ -43,7 +43,7 @@ Tensor Kaiser(Call& call, const Tensor& position) {
 
 }  // namespace
 
-void RegisterWindows(Registry& registry) {
+void Register(Registry& registry) {
   registry.Add({"aten::hann_window", "aten::hann_window.periodic"}, Window(Hann));
   registry.Add({"aten::hamming_window", "aten::hamming_window.periodic", "aten::hamming_window.periodic_alpha",
                 "aten::hamming_window.periodic_alpha_beta"},
@@ -53,4 +53,4 @@ void RegisterWindows(Registry& registry) {
   registry.Add({"aten::kaiser_window", "aten::kaiser_window.periodic", "aten::kaiser_window.beta"}, Window(Kaiser));
 }
 
-}  // namespace tsonnx::symbolics
+}  // namespace tsonnx::symbolics::windows

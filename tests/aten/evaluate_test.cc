@@ -1,4 +1,4 @@
-#include "lib/eval/evaluate.h"
+#include "lib/aten/evaluate.h"
 
 #include <limits>
 
@@ -28,7 +28,7 @@ class Evaluate : public GraphTest {
   std::optional<std::vector<ir::TensorData>> Evaluated(std::string_view op, const Values& inputs,
                                                        ir::Attributes attributes, DType dtype, size_t outputs = 1) {
     last_ = builder_.EmitTyped(op, inputs, std::move(attributes), std::vector(outputs, ir::Type{.dtype = dtype}));
-    return eval::Evaluate(*last_.front()->producer);
+    return aten::Evaluate(*last_.front()->producer);
   }
 
   void Check(std::string_view op, const Values& inputs, ir::Attributes attributes = {},

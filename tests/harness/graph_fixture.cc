@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "passes/dead_code.h"
+#include "passes/prepare/dead_code.h"
 
 namespace tsonnx::testing {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/eval/evaluate.h"
+#include "lib/aten/evaluate.h"
 #include "lib/ir/builder.h"
 #include "passes/pipeline.h"
 
@@ -56,7 +56,7 @@ class GraphTest : public ::testing::Test {
 
   ir::Model model_;
   ir::Builder builder_{model_};
-  passes::Options options_{.evaluator = eval::Evaluate};
+  passes::Options options_{.evaluator = aten::Evaluate};
   ir::Dim n_ = Axis("n");
   ir::Dim m_ = Axis("m");
 };

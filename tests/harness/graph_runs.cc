@@ -3,19 +3,19 @@
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
 
-#include "lib/eval/aten_bridge.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/capture/values_at.h"
 #include "lib/verify/session.h"
-#include "lib/verify/values_at.h"
 #include "tests/harness/graph_fixture.h"
 #include "tests/harness/onnx_file.h"
 
 namespace tsonnx::testing {
 namespace {
 
-using Results = std::vector<verify::NamedValue>;
+using Results = std::vector<program::NamedValue>;
 
 struct Trial {
-  verify::Sizes sizes;
+  lowering::Sizes sizes;
   bool flags;
 };
 
@@ -27,16 +27,16 @@ const std::vector<Trial>& Trials() {
   return kTrials;
 }
 
-ir::Ints At(const verify::Sizes& sizes, const ir::Dims& dims) {
+ir::Ints At(const lowering::Sizes& sizes, const ir::Dims& dims) {
   ir::Ints numbers;
-  for (const ir::Dim& dim : dims) numbers.push_back(verify::ValuesAt(sizes).Of(dim));
+  for (const ir::Dim& dim : dims) numbers.push_back(capture::ValuesAt(sizes).Of(dim));
   return numbers;
 }
 
 at::Tensor Sample(const ir::Value& input, const Trial& trial) {
   const ir::Ints shape = At(trial.sizes, input.type.shape.value());
   const ir::DType dtype = input.type.dtype;
-  if (input.contents) return eval::ToAten(ir::TensorData::FromInts(dtype, shape, At(trial.sizes, *input.contents)));
+  if (input.contents) return aten::ToAten(ir::TensorData::FromInts(dtype, shape, At(trial.sizes, *input.contents)));
   if (dtype == ir::DType::kBool) return at::full(shape, trial.flags, at::kBool);
   const at::Tensor normal = at::randn(shape, at::detail::createCPUGenerator(input.serial));
   return (ir::IsFloating(dtype) ? normal : normal.abs() * 9).to(static_cast<at::ScalarType>(ir::TorchCode(dtype)));
@@ -47,7 +47,7 @@ std::vector<std::optional<Results>> RunTrials(const ir::Model& model) {
   const verify::Session session(std::span<const char>(BytesOf(model)), {.threads = 1, .optimize = false});
   std::vector<std::optional<Results>> results;
   for (const Trial& trial : Trials()) {
-    verify::Feeds feeds;
+    program::Feeds feeds;
     for (const ir::Value* input : model.main.inputs) feeds[input->name] = Sample(*input, trial);
     try {
       results.emplace_back(session.Run(feeds));
@@ -83,15 +83,15 @@ void GraphTest::Apply(const std::function<void(ir::Model&)>& pass) {
 }
 
 std::vector<GraphTest::Elements> GraphTest::Run(const std::vector<Elements>& inputs) {
-  verify::Feeds feeds;
+  program::Feeds feeds;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const ir::Value& input = *model_.main.inputs.at(i);
     const ir::Ints shape = At(Trials().front().sizes, input.type.shape.value());
-    feeds[input.name] = eval::ToAten(ir::TensorData::FromDoubles(input.type.dtype, shape, inputs[i]));
+    feeds[input.name] = aten::ToAten(ir::TensorData::FromDoubles(input.type.dtype, shape, inputs[i]));
   }
   std::vector<Elements> outputs;
   for (const auto& [name, value] : verify::Session(std::span<const char>(BytesOf(model_)), {.threads = 1}).Run(feeds)) {
-    outputs.push_back(value.isNone() ? Elements{} : eval::FromAten(value.toTensor()).ToDoubles());
+    outputs.push_back(value.isNone() ? Elements{} : aten::FromAten(value.toTensor()).ToDoubles());
   }
   return outputs;
 }

@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "lib/eval/aten_bridge.h"
+#include "lib/aten/aten_bridge.h"
 
 namespace tsonnx::testing {
 namespace {
@@ -90,7 +90,7 @@ std::vector<std::string> InputSpec::AxisNames() const {
 
 lowering::Argument InputSpec::ToArgument(const std::optional<Sizes>& sizes) const {
   lowering::Argument argument = argument_;
-  if (is_weight()) argument.weight = eval::FromAten(Sample({}, 0).toTensor());
+  if (is_weight()) argument.weight = aten::FromAten(Sample({}, 0).toTensor());
   for (auto& axis : argument.axes) {
     if (sizes && !axis.name.empty()) axis = {.size = sizes->at(axis.name)};
   }

@@ -7,7 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "lib/eval/aten_bridge.h"
+#include "lib/aten/aten_bridge.h"
 #include "lib/serialize/serialize.h"
 #include "lib/verify/session.h"
 #include "tests/harness/onnx_file.h"
@@ -88,10 +88,10 @@ c10::IValue AsStored(const c10::IValue& input) {
   return leaves.front();
 }
 
-std::vector<c10::IValue> RunIn(const verify::Session& session, verify::Feeds inputs) {
+std::vector<c10::IValue> RunIn(const verify::Session& session, program::Feeds inputs) {
   for (auto& [name, input] : inputs) input = AsStored(input);
   std::vector<c10::IValue> outputs;
-  for (verify::NamedValue& output : session.Run(inputs)) outputs.push_back(std::move(output.value));
+  for (program::NamedValue& output : session.Run(inputs)) outputs.push_back(std::move(output.value));
   return outputs;
 }
 
@@ -121,8 +121,8 @@ void CompareRun(const Subject& subject, const ir::Model& model, const verify::Se
   }
 }
 
-torchscript::Lowered ExportOrThrow(const Subject& subject, const std::optional<Sizes>& static_sizes = std::nullopt) {
-  torchscript::Lowered lowered = subject.Export(static_sizes);
+program::Lowered ExportOrThrow(const Subject& subject, const std::optional<Sizes>& static_sizes = std::nullopt) {
+  program::Lowered lowered = subject.Export(static_sizes);
   if (lowered.model && std::getenv("TSONNX_SHOW_GRAPHS") != nullptr)
     std::cerr << serialize::ToText(*lowered.model) << '\n';
   Expect(lowered.errors.empty(), "refused: ", ToText(lowered.errors));
@@ -152,7 +152,7 @@ AssertionResult MatchesTorch(const std::string& program, const std::vector<std::
     for (const bool dynamic : {true, false}) {
       if (!dynamic && runs.front().sizes.empty()) break;
       stage = dynamic ? "with dynamic axes" : "with static axes";
-      const torchscript::Lowered lowered =
+      const program::Lowered lowered =
           ExportOrThrow(subject, dynamic ? std::nullopt : std::optional(runs.front().sizes));
       const verify::Session session(std::span<const char>(BytesOf(*lowered.model)), {.threads = 1});
       for (const Run& run : std::span(runs).first(dynamic ? runs.size() : 1)) {
@@ -176,7 +176,7 @@ AssertionResult IsRefused(const std::string& program, const std::vector<std::str
 }
 
 Exported ExportOf(const std::string& program, const std::vector<std::string>& inputs, const Settings& settings) {
-  const torchscript::Lowered lowered = ExportOrThrow(Subject(program, inputs, settings));
+  const program::Lowered lowered = ExportOrThrow(Subject(program, inputs, settings));
   Exported exported;
   ir::ForEachNode(lowered.model->main, [&](const ir::Node& node) { exported.ops.push_back(node.op); });
   for (const ir::OutputDeclaration& output : lowered.model->outputs)
@@ -193,7 +193,7 @@ std::vector<std::vector<double>> RunExported(const std::string& program, const s
   std::vector<at::Tensor> outputs;
   AppendLeaves(c10::ivalue::Tuple::create(RunIn(session, subject.Inputs(subject.Runs().front(), 0))), outputs);
   std::vector<std::vector<double>> values;
-  for (const at::Tensor& output : outputs) values.push_back(eval::FromAten(output).ToDoubles());
+  for (const at::Tensor& output : outputs) values.push_back(aten::FromAten(output).ToDoubles());
   return values;
 }
 

@@ -5,7 +5,7 @@
 
 #include <sstream>
 
-#include "lib/eval/aten_bridge.h"
+#include "lib/aten/aten_bridge.h"
 #include "lib/serialize/serialize.h"
 #include "lib/verify/session.h"
 
@@ -15,8 +15,8 @@ namespace {
 template <typename Source>
 std::vector<ir::TensorData> Run(const Source& source) {
   std::vector<ir::TensorData> outputs;
-  for (const verify::NamedValue& output : verify::Session(source, {.threads = 1, .optimize = false}).Run({})) {
-    outputs.push_back(eval::FromAten(output.value.toTensor()));
+  for (const program::NamedValue& output : verify::Session(source, {.threads = 1, .optimize = false}).Run({})) {
+    outputs.push_back(aten::FromAten(output.value.toTensor()));
   }
   return outputs;
 }

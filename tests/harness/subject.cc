@@ -12,8 +12,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "lib/eval/evaluate.h"
+#include "lib/aten/evaluate.h"
 #include "lib/serialize/serialize.h"
+#include "lib/torchscript/script_program.h"
 #include "passes/pipeline.h"
 #include "tests/harness/coverage.h"
 
@@ -141,16 +142,17 @@ c10::IValue Subject::Reference(const Sizes& sizes, int run) const {
   return stack.size() == 1 ? stack.front() : c10::ivalue::Tuple::create(std::move(stack));
 }
 
-torchscript::Lowered Subject::Export(const std::optional<Sizes>& static_sizes) const {
-  torchscript::Program program{.graph = graph_};
-  for (const InputSpec& input : inputs_) program.arguments.push_back(input.ToArgument(static_sizes));
-  torchscript::Lowered lowered = Lower(program, TestedRegistry(), {.on_symbolic = MarkReached});
+program::Lowered Subject::Export(const std::optional<Sizes>& static_sizes) const {
+  program::Inputs declared;
+  for (const InputSpec& input : inputs_) declared.arguments.push_back(input.ToArgument(static_sizes));
+  program::Lowered lowered =
+      Lower(torchscript::ScriptProgram({.graph = graph_}), declared, TestedRegistry(), {.on_symbolic = MarkReached});
   if (!lowered.model) return lowered;
   try {
     passes::RunPipeline(*lowered.model, {.opset = settings_.opset,
                                          .optimize = settings_.optimize,
                                          .stft_as_convolution = settings_.stft_as_convolution,
-                                         .evaluator = eval::Evaluate});
+                                         .evaluator = aten::Evaluate});
     serialize::CheckStrictly(*lowered.model, {.declare_all_types = true});
   } catch (const ir::Refusal& refusal) {
     lowered.errors.push_back(refusal.diagnostic());

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/torchscript/lower.h"
+#include "lib/program/lower.h"
+#include "lib/torchscript/script.h"
 #include "tests/harness/input_spec.h"
 #include "tests/harness/matches_torch.h"
 
@@ -25,7 +26,7 @@ class Subject {
   c10::IValue Reference(const Sizes& sizes, int run) const;
 
   // Lowered, through the passes and strictly checked; a refusal at any stage is among the errors.
-  torchscript::Lowered Export(const std::optional<Sizes>& static_sizes = std::nullopt) const;
+  program::Lowered Export(const std::optional<Sizes>& static_sizes = std::nullopt) const;
 
  private:
   Settings settings_;

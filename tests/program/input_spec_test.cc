@@ -1,13 +1,13 @@
-#include "lib/api/input_spec.h"
+#include "lib/program/input_spec.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
 #include "absl/strings/str_join.h"
-#include "lib/api/failure.h"
+#include "lib/program/failure.h"
 
-namespace tsonnx::api {
+namespace tsonnx::program {
 namespace {
 
 using lowering::Argument;
@@ -83,4 +83,4 @@ TEST(InputSpec, AnyTextParsesOrGetsAPrintableCaret) {
 }
 
 }  // namespace
-}  // namespace tsonnx::api
+}  // namespace tsonnx::program

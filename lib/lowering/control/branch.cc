@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include "lib/lowering/control_flow.h"
-#include "lib/lowering/crossing.h"
+#include "lib/lowering/control/control_flow.h"
+#include "lib/lowering/control/crossing.h"
+#include "lib/lowering/control/rank_cases.h"
 #include "lib/lowering/ops.h"
-#include "lib/lowering/rank_cases.h"
 
 namespace tsonnx::lowering {
 namespace {

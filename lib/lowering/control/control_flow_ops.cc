@@ -1,6 +1,6 @@
 // The part of ops.h that branches and loops.
 
-#include "lib/lowering/control_flow.h"
+#include "lib/lowering/control/control_flow.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/references.h"
 

@@ -1,4 +1,4 @@
-#include "lib/lowering/crossing.h"
+#include "lib/lowering/control/crossing.h"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
+#include "lib/lowering/control/form.h"
 #include "lib/lowering/environment.h"
-#include "lib/lowering/form.h"
 
 namespace tsonnx::lowering {
 

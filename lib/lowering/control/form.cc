@@ -1,6 +1,6 @@
 // Describing and widening forms. Taking them apart and together again is in leaves.cc.
 
-#include "lib/lowering/form.h"
+#include "lib/lowering/control/form.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The part of form.h that takes values apart into leaves, and puts them together again.
 
 #include "lib/lowering/containers.h"
-#include "lib/lowering/form.h"
+#include "lib/lowering/control/form.h"
 #include "lib/lowering/objects.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/references.h"

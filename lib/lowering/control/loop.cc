@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
-#include "lib/lowering/control_flow.h"
-#include "lib/lowering/crossing.h"
-#include "lib/lowering/loop_history.h"
+#include "lib/lowering/control/control_flow.h"
+#include "lib/lowering/control/crossing.h"
+#include "lib/lowering/control/loop_history.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/sizes.h"
 

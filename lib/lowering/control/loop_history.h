@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "lib/lowering/crossing.h"
+#include "lib/lowering/control/crossing.h"
 
 namespace tsonnx::lowering {
 

@@ -1,9 +1,9 @@
-#include "lib/lowering/rank_cases.h"
+#include "lib/lowering/control/rank_cases.h"
 
 #include <algorithm>
 #include <span>
 
-#include "lib/lowering/control_flow.h"
+#include "lib/lowering/control/control_flow.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/views.h"
 

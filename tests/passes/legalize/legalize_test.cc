@@ -1,4 +1,4 @@
-#include "passes/legalize.h"
+#include "passes/legalize/legalize.h"
 
 #include "tests/harness/graph_fixture.h"
 
@@ -22,7 +22,7 @@ class Legalizing : public GraphTest {
   std::string Unrun(int opset, ir::Value* result) {
     Return({result});
     try {
-      passes::Legalize(model_, {.opset = opset, .evaluator = eval::Evaluate});
+      passes::Legalize(model_, {.opset = opset, .evaluator = aten::Evaluate});
     } catch (const ir::Refusal& refusal) {
       return refusal.what();
     }
@@ -40,7 +40,7 @@ TEST_F(Legalizing, LeavesFloat16ToTheRuntime) {
 TEST_F(Legalizing, WidensWhatTheRuntimeLacks) {
   EXPECT_EQ(Unrun(20, Emit("ArgMax", {Input({n_}, kInt16)})), "Cast ArgMax");
   EXPECT_EQ(Producer().input(0)->type.dtype, kInt32);
-  EXPECT_EQ(Run({{1, 5, 2}}).front(), Elements{1});
+  EXPECT_EQ(Run({Elements(12), {1, 5, 2}}).front(), Elements{1});
 }
 
 TEST_F(Legalizing, KeepsTheMaximumOfOneInt64) {
@@ -60,7 +60,7 @@ TEST_F(Legalizing, MovesAxesToAnAttribute) {
 }
 
 TEST_F(Legalizing, WrapsWithoutReadingASize) {
-  EXPECT_EQ(At(18, Emit("Pad", {x_, Ints({0, 2, 0, 1})}, {{"mode", "wrap"}})), "Slice Slice Concat");
+  EXPECT_EQ(At(18, Emit("Pad", {Input({n_, m_ + 1}), Ints({0, 2, 0, 1})}, {{"mode", "wrap"}})), "Slice Slice Concat");
   EXPECT_EQ(Producer().input(0)->producer->input(2)->constant->IntAt(0), INT64_MAX);
 }
 

@@ -1,4 +1,4 @@
-#include "passes/spectra.h"
+#include "passes/legalize/spectra.h"
 
 #include "tests/harness/graph_fixture.h"
 
@@ -10,7 +10,7 @@ using ::testing::HasSubstr;
 class Spectra : public GraphTest {
  protected:
   std::string TransformAt(int opset, int64_t length) {
-    Return({Emit("DFT", {Input({2, length, 1}), builder_.Int(length), builder_.Int(1)})});
+    Return({Emit("DFT", {Input({2, length, 1}), nullptr, builder_.Int(1)})});
     options_.opset = opset;
     Apply(passes::LegalizeSpectra);
     return Ops();

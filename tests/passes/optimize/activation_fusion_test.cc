@@ -1,4 +1,4 @@
-#include "passes/activation_fusion.h"
+#include "passes/optimize/activation_fusion.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "passes/attention_fusion.h"
+#include "passes/optimize/attention_fusion.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/batch_norm.h"
+#include "passes/optimize/batch_norm.h"
 
 #include "tests/harness/graph_fixture.h"
 #include "tests/harness/onnx_file.h"

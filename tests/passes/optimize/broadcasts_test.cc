@@ -1,4 +1,4 @@
-#include "passes/broadcasts.h"
+#include "passes/optimize/broadcasts.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/common_subexpressions.h"
+#include "passes/optimize/common_subexpressions.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/concats.h"
+#include "passes/optimize/concats.h"
 
 #include "tests/harness/graph_fixture.h"
 

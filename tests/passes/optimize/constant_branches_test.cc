@@ -1,4 +1,4 @@
-#include "passes/constant_branches.h"
+#include "passes/optimize/constant_branches.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/constant_folding.h"
+#include "passes/optimize/constant_folding.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/conv_padding.h"
+#include "passes/optimize/conv_padding.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/deferred_weights.h"
+#include "passes/optimize/deferred_weights.h"
 
 #include "tests/harness/graph_fixture.h"
 #include "tests/harness/onnx_file.h"

@@ -1,4 +1,4 @@
-#include "passes/gemm.h"
+#include "passes/optimize/gemm.h"
 
 #include "tests/harness/graph_fixture.h"
 

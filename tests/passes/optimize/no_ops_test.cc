@@ -1,4 +1,4 @@
-#include "passes/no_ops.h"
+#include "passes/optimize/no_ops.h"
 
 #include "tests/harness/graph_fixture.h"
 

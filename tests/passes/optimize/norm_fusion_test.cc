@@ -1,4 +1,4 @@
-#include "passes/norm_fusion.h"
+#include "passes/optimize/norm_fusion.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/reductions.h"
+#include "passes/optimize/reductions.h"
 
 #include "tests/harness/graph_fixture.h"
 
@@ -8,7 +8,7 @@ namespace {
 class Reductions : public GraphTest {
  protected:
   std::string Rewritten(const ir::Ints& reduced, const ir::Ints& added, bool shared = false) {
-    ir::Value* sum = Emit("ReduceSum", {Input({n_, m_, 3}), Ints(reduced)}, {{"keepdims", 0}});
+    ir::Value* sum = Emit("ReduceSum", {Input({n_ + 1, m_, 3}), Ints(reduced)}, {{"keepdims", 0}});
     ir::Value* restored = Emit("Unsqueeze", {sum, Ints(added)});
     Return(shared ? Values{restored, sum} : Values{restored});
     Apply(passes::KeepReducedAxes);

@@ -1,6 +1,6 @@
-#include "passes/reshapes.h"
+#include "passes/optimize/reshapes.h"
 
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 #include "tests/harness/graph_fixture.h"
 
 namespace tsonnx::testing {

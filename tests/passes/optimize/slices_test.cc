@@ -1,6 +1,6 @@
-#include "passes/slices.h"
+#include "passes/optimize/slices.h"
 
-#include "passes/patterns.h"
+#include "passes/common/patterns.h"
 #include "tests/harness/graph_fixture.h"
 
 namespace tsonnx::testing {

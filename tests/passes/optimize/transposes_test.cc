@@ -1,4 +1,4 @@
-#include "passes/transposes.h"
+#include "passes/optimize/transposes.h"
 
 #include "tests/harness/graph_fixture.h"
 

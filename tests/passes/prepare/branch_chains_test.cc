@@ -1,4 +1,4 @@
-#include "passes/branch_chains.h"
+#include "passes/prepare/branch_chains.h"
 
 #include <algorithm>
 
@@ -35,9 +35,15 @@ TEST_F(BranchChains, LeavesAShallowNestAlone) {
   EXPECT_EQ(Ops(), before);
 }
 
+TEST_F(BranchChains, KeepTheResultOfADeepNest) {
+  Return(Nest(Input({n_}), 12));
+  Apply(passes::FlattenBranchChains);
+  EXPECT_LT(Depth(model_.main), 12);
+}
+
 TEST_F(BranchChains, FlattensADeepNestAlsoInALoop) {
   Return(Loop({Weight("w", {2})}, [&](const Values& carried) { return Nest(carried[0], 50); }));
-  Apply(passes::FlattenBranchChains);
+  passes::FlattenBranchChains(model_);
   EXPECT_EQ(Depth(model_.main), 12);
   EXPECT_EQ(RunInOnnxRuntime(model_).front().ToDoubles(), (std::vector<double>{12, 16}));
 }

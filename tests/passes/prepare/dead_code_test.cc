@@ -1,4 +1,4 @@
-#include "passes/dead_code.h"
+#include "passes/prepare/dead_code.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/empty_tensors.h"
+#include "passes/prepare/empty_tensors.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/gather_fixup.h"
+#include "passes/prepare/gather_fixup.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "passes/identities.h"
+#include "passes/prepare/identities.h"
 
 #include "tests/harness/graph_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "passes/optionals.h"
+#include "passes/prepare/optionals.h"
 
 #include "lib/serialize/serialize.h"
 #include "tests/harness/graph_fixture.h"

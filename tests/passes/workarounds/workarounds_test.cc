@@ -5,7 +5,7 @@
 namespace tsonnx::testing {
 namespace {
 
-// On inputs that the runtime gets right, each workaround changes nothing. tests/symbolics/runtime_kernels_test.cc has
+// On inputs that the runtime gets right, each workaround changes nothing. tests/passes/workarounds/programs_test.cc has
 // the other inputs.
 using Workarounds = GraphTest;
 using ir::DType;

@@ -1,4 +1,4 @@
-#include "tests/symbolics/text_matches.h"
+#include "tests/symbolics/language/text_matches.h"
 
 namespace tsonnx::testing {
 namespace {

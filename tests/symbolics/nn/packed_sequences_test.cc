@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/matches_torch.h"
-#include "tests/symbolics/recurrent_weights.h"
+#include "tests/symbolics/nn/recurrent_weights.h"
 
 namespace tsonnx::testing {
 namespace {

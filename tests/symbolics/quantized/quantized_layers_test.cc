@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/symbolics/quantized_program.h"
+#include "tests/symbolics/quantized/quantized_program.h"
 
 namespace tsonnx::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/symbolics/quantized_program.h"
+#include "tests/symbolics/quantized/quantized_program.h"
 
 namespace tsonnx::testing {
 namespace {

@@ -1,0 +1,61 @@
+#include "lib/api/convert.h"
+
+#include "lib/api/extensions.h"
+#include "lib/torchscript/script_program.h"
+
+namespace tsonnx::api {
+namespace {
+
+program::Given ToGiven(const Input& input) {
+  using enum program::Given::Kind;
+  return {.kind = Access::IsSpec(input)       ? kSpec
+                  : Access::IsConstant(input) ? kConstant
+                                              : kExample,
+          .value = Access::ValueOf(input)};
+}
+
+lowering::Weights WeightsOf(const ExportOptions& options) {
+  if (!options.export_params) return lowering::Weights::kInputs;
+  return options.keep_initializers_as_inputs ? lowering::Weights::kInputsWithDefaults : lowering::Weights::kConstants;
+}
+
+}  // namespace
+
+driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportOptions& options) {
+  driver::Job job{.program = std::move(program),
+                  .declaration = {.input_names = options.input_names,
+                                  .output_names = options.output_names,
+                                  .dynamic_axes = options.dynamic_axes},
+                  .weights = WeightsOf(options),
+                  .passes = {.opset = options.opset,
+                             .optimize = options.optimize,
+                             .fold_weights = options.fold_weights,
+                             .stft_as_convolution = options.stft_as_convolution},
+                  .custom_opsets = options.custom_opsets,
+                  .strict = options.strict,
+                  .dump = options.dump};
+  std::ranges::transform(options.inputs, std::back_inserter(job.declaration.inputs), ToGiven);
+  if (!options.symbolics.empty()) {
+    job.add_symbolics = [own = options.symbolics](lowering::Registry& registry) {
+      RegisterCustomSymbolics(registry, own);
+    };
+  }
+  for (const custom::Pass& pass : options.passes) {
+    job.custom_passes.emplace_back([pass](ir::Model& model) { RunCustomPass(model, pass); });
+  }
+  return job;
+}
+
+Model ExportProgram(std::shared_ptr<const program::Program> program, const ExportOptions& options,
+                    driver::Exported (*run)(const driver::Job&), const std::filesystem::path& archive) {
+  driver::Job job = ToJob(std::move(program), options);
+  driver::Exported exported = run(job);
+  return Access::Wrap<Model>(
+      std::make_shared<Access::ModelImpl>(std::move(job), std::move(exported), options.source_lines, archive));
+}
+
+std::shared_ptr<const program::Program> OpenArchive(const std::filesystem::path& path, const ExportOptions& options) {
+  return torchscript::FromArchive(path, options.method, options.mode);
+}
+
+}  // namespace tsonnx::api

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <tsonnx/export.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "lib/api/access.h"
+#include "lib/driver/job.h"
+
+// Between the public types and the driver's. These throw where the public API gives a status.
+
+struct tsonnx::Model::Impl {
+  driver::Job job;
+  driver::Exported exported;
+  bool source_lines = false;
+  std::filesystem::path archive;  // that it was loaded from
+};
+
+namespace tsonnx::api {
+
+driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportOptions& options);
+
+// `run` is driver::Run or driver::RunApart.
+Model ExportProgram(std::shared_ptr<const program::Program> program, const ExportOptions& options,
+                    driver::Exported (*run)(const driver::Job&) = driver::Run,
+                    const std::filesystem::path& archive = {});
+
+// Picks the front end for an archive.
+std::shared_ptr<const program::Program> OpenArchive(const std::filesystem::path& path, const ExportOptions& options);
+
+}  // namespace tsonnx::api

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <ATen/core/ivalue.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/aten/schemas.h"
+#include "lib/lowering/module_state.h"
+#include "lib/lowering/registry.h"
+
+// The seam between the front ends and the rest. The driver, verify and `tsonnx inspect` know a model only as a Program.
+
+namespace tsonnx::program {
+
+struct Inputs;
+struct Lowered;
+struct LowerOptions;
+
+struct Parameter {
+  std::string name;
+  c10::TypePtr type;
+  std::optional<c10::IValue> default_value;
+};
+
+struct Interface {
+  std::vector<Parameter> parameters;
+  c10::TypePtr result;
+  std::vector<c10::IValue> examples;      // that the model has stored, for its first so many parameters
+  std::vector<std::string> output_names;  // to use by default, where the result's own structure does not give them
+  bool sizes_are_numbers = false;         // arithmetic on sizes promotes as Python's does, not as that of 0-d tensors
+  std::string mismatch_hint;              // for a file that disagrees though no operator is at fault
+};
+
+struct Weight {
+  std::string name;
+  at::Tensor tensor;
+  bool is_parameter = false;
+};
+
+struct OperatorUse {
+  std::string name;
+  uint64_t count = 0;
+  bool supported = true;
+};
+
+// Static values that take the place of a model's attributes, by their path.
+using Overrides = std::map<std::string, lowering::Value>;
+
+// What one walk works with.
+struct Walk {
+  lowering::Context& context;
+  lowering::ModuleState& state;
+  const lowering::Registry& registry;
+  const Overrides& overrides;
+  aten::SchemaTable schemas;  // views refer to these until the result is read
+  bool has_dropout = false;   // the walk sets this if it meets dropout that WithoutDropout would switch off
+};
+
+// A model, whichever front end it came through. Nothing here changes it.
+class Program {
+ public:
+  // Returns a tuple of every intermediate tensor, each from one of these operators.
+  struct Probe {
+    std::shared_ptr<const Program> program;
+    std::vector<ir::Origin> operators;
+  };
+
+  virtual ~Program() = default;
+
+  virtual const Interface& interface() const = 0;
+  virtual std::vector<Weight> Weights() const = 0;
+  virtual std::vector<OperatorUse> Operators(const lowering::Registry& registry) const = 0;  // by name
+
+  // Whether it is the record of one earlier run, and so may differ from the model that was run.
+  virtual bool IsTrace() const = 0;
+
+  // Emits what a call computes, and gives its result. Parameters after `arguments` take their defaults. An error goes
+  // to the context, or is thrown if the walk cannot go on.
+  virtual lowering::Value Call(Walk& walk, lowering::Values arguments) const = 0;
+
+  // Lower() of this program. A front end that must test what it has captured does so here, and may add
+  // symbolics for that.
+  virtual Lowered LowerAndTest(const Inputs& inputs, lowering::Registry& registry, const LowerOptions& options) const;
+
+  // PyTorch's answer, from a value for every parameter.
+  virtual c10::IValue Run(std::vector<c10::IValue> arguments) const = 0;
+
+  // Variants for verifying: to find the first operator that diverges, and to compare without random drops.
+  virtual Probe WithIntermediates() const = 0;
+  virtual std::shared_ptr<const Program> WithoutDropout() const = 0;
+};
+
+}  // namespace tsonnx::program

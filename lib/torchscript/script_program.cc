@@ -1,0 +1,171 @@
+#include "lib/torchscript/script_program.h"
+
+#include <torch/csrc/jit/api/function_impl.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
+#include <torch/csrc/jit/runtime/graph_executor.h>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_join.h"
+#include "lib/aten/undo_writes.h"
+#include "lib/torchscript/archive.h"
+#include "lib/torchscript/census.h"
+#include "lib/torchscript/hooks.h"
+#include "lib/torchscript/intermediates.h"
+#include "lib/torchscript/walker.h"
+
+namespace tsonnx::torchscript {
+namespace {
+
+std::vector<program::Parameter> ParametersOf(const Script& script) {
+  std::vector<program::Parameter> parameters;
+  for (size_t i = script.self ? 1 : 0; i < script.graph->inputs().size(); ++i) {
+    const torch::jit::Value& input = *script.graph->inputs()[i];
+    program::Parameter parameter{.name = input.hasDebugName() ? input.debugNameBase() : "input", .type = input.type()};
+    if (script.schema != nullptr) {
+      parameter.name = script.schema->arguments()[i].name();
+      parameter.default_value = script.schema->arguments()[i].default_value();
+    }
+    parameters.push_back(std::move(parameter));
+  }
+  return parameters;
+}
+
+// A module of the same type and with the same tensors, whose attributes can be set without touching the original's.
+c10::IValue InMode(const c10::IValue& value, Mode mode) {
+  if (value.isList()) return value.toList().copy();
+  if (value.isGenericDict()) return value.toGenericDict().copy();
+  if (!value.isModule()) return value;
+  const auto copy = value.toObject()->copy();
+  for (size_t slot = 0; slot < copy->slots().size(); ++slot) {
+    const c10::IValue& saved = copy->getSlot(slot);
+    const bool is_flag = copy->type()->getAttributeName(slot) == "training";
+    copy->setSlot(slot, is_flag ? TrainingFlag(mode, saved == true) : InMode(saved, mode));
+  }
+  return copy;
+}
+
+Script ScriptOf(torch::jit::Function& function, Mode mode) {
+  return {.graph = torch::jit::toGraphFunction(function).graph(), .schema = &function.getSchema(), .mode = mode};
+}
+
+Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode mode, Hooks hooks) {
+  const std::optional<torch::jit::Method> method = module.find_method(name);
+  if (!method) {
+    std::vector<std::string> names;
+    for (const torch::jit::Method& other : module.get_methods()) names.push_back(other.name());
+    ir::RefuseWithHint(absl::StrCat("the module has no method '", name, "'"),
+                       names.empty() ? "" : absl::StrCat("it has ", absl::StrJoin(names, ", ")));
+  }
+  Script script = ScriptOf(method->function(), mode);
+  script.self = module;
+  if (hooks == Hooks::kRun && name == "forward") script.graph = GraphOfCall(module);
+  return script;
+}
+
+std::vector<c10::IValue> ExamplesFor(const std::string& method, const StoredExamples& stored) {
+  const auto found = stored.find(method);
+  return found == stored.end() ? std::vector<c10::IValue>() : found->value().vec();
+}
+
+}  // namespace
+
+ScriptProgram::ScriptProgram(Script script, std::vector<c10::IValue> examples)
+    : script_(std::move(script)),
+      interface_{
+          .parameters = ParametersOf(script_),
+          .result = script_.graph->outputs().empty() ? c10::NoneType::get() : script_.graph->outputs()[0]->type(),
+          .examples = std::move(examples),
+          .sizes_are_numbers = script_.python_trace} {}
+
+std::vector<program::Weight> ScriptProgram::Weights() const {
+  if (!script_.self) return {};
+  absl::flat_hash_set<std::string> parameters;
+  for (const auto& parameter : script_.self->named_parameters()) parameters.insert(parameter.name);
+  std::vector<program::Weight> weights;
+  for (const auto& [name, value] : script_.self->named_attributes()) {
+    if (value.isTensor() && value.toTensor().defined())
+      weights.push_back({name, value.toTensor(), parameters.contains(name)});
+  }
+  return weights;
+}
+
+std::vector<program::OperatorUse> ScriptProgram::Operators(const lowering::Registry& registry) const {
+  return CountOperators(*script_.graph, registry);
+}
+
+bool ScriptProgram::IsTrace() const { return HoldsTrace(*script_.graph); }
+
+lowering::Value ScriptProgram::Call(program::Walk& walk, lowering::Values arguments) const {
+  Attributes attributes(walk.context, walk.state, walk.overrides, script_.mode);
+  for (const program::Parameter& left_out : std::span(interface_.parameters).subspan(arguments.size())) {
+    arguments.push_back(attributes.Constant(left_out.default_value.value()));
+  }
+  if (script_.self) {
+    arguments.insert(arguments.begin(), attributes.Root(*script_.self));
+    walk.context.function() = script_.self->type()->name().value().qualifiedName();
+  }
+  ModeKeeper mode(script_);
+  const absl::Cleanup report_mode = [&] {
+    lowering::Diagnostics& diagnostics = walk.context.diagnostics();
+    if (const auto objection = mode.Objection()) diagnostics.errors.push_back(*objection);
+    if (const auto assumption = mode.Assumption()) diagnostics.assumptions.push_back(*assumption);
+    walk.has_dropout = mode.has_dropout();
+  };
+  try {
+    const lowering::Values results = Walker(walk, attributes, mode).Run(*script_.graph, arguments);
+    return results.size() == 1 ? results.front() : lowering::Tuple{results};
+  } catch (const WalkTooLong& limit) {
+    ir::Refuse(limit.what());
+  }
+}
+
+c10::IValue ScriptProgram::Run(std::vector<c10::IValue> arguments) const {
+  const at::NoGradGuard no_grad;
+  aten::UndoWrites undo;
+  for (const program::Weight& weight : Weights()) undo.Protect(weight.tensor);
+  // The copy is made before the writes are undone, since an output may be a view of a buffer.
+  return Execute(std::move(arguments)).deepcopy();
+}
+
+c10::IValue ScriptProgram::Execute(std::vector<c10::IValue> arguments) const {
+  if (script_.self) arguments.insert(arguments.begin(), InMode(script_.self->_ivalue(), script_.mode));
+  const torch::jit::GraphOptimizerEnabledGuard as_written(false);
+  torch::jit::GraphFunction("reference", GraphInMode(script_), nullptr).run(arguments);
+  return arguments.size() == 1 ? arguments.front() : c10::ivalue::Tuple::create(std::move(arguments));
+}
+
+ScriptProgram::Probe ScriptProgram::WithIntermediates() const {
+  Script variant = script_;
+  variant.graph = script_.graph->copy();
+  std::vector<ir::Origin> operators = ReturnIntermediates(*variant.graph);
+  return {.program = With(std::move(variant)), .operators = std::move(operators)};
+}
+
+std::shared_ptr<const program::Program> ScriptProgram::WithoutDropout() const {
+  Script variant = script_;
+  variant.without_dropout = true;
+  return With(std::move(variant));
+}
+
+std::shared_ptr<const program::Program> ScriptProgram::With(Script variant) const {
+  return std::make_shared<ScriptProgram>(std::move(variant), interface_.examples);
+}
+
+std::shared_ptr<const program::Program> FromFunction(torch::jit::Function& function, Mode mode) {
+  return std::make_shared<ScriptProgram>(ScriptOf(function, mode));
+}
+
+std::shared_ptr<const program::Program> FromModule(const torch::jit::Module& module, const std::string& method,
+                                                   Mode mode, Hooks hooks) {
+  return std::make_shared<ScriptProgram>(ScriptOf(module, method, mode, hooks),
+                                         ExamplesFor(method, module.retrieve_traced_inputs()));
+}
+
+std::shared_ptr<const program::Program> FromArchive(const std::filesystem::path& path, const std::string& method,
+                                                    Mode mode) {
+  Script script = ScriptOf(LoadArchive(path), method, mode, Hooks::kRun);
+  return std::make_shared<ScriptProgram>(std::move(script), ExamplesFor(method, LoadStoredExamples(path)));
+}
+
+}  // namespace tsonnx::torchscript

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lib/program/program.h"
+#include "lib/torchscript/script.h"
+
+namespace tsonnx::torchscript {
+
+class ScriptProgram : public program::Program {
+ public:
+  explicit ScriptProgram(Script script, std::vector<c10::IValue> examples = {});
+
+  const program::Interface& interface() const override { return interface_; }
+  std::vector<program::Weight> Weights() const override;
+  std::vector<program::OperatorUse> Operators(const lowering::Registry& registry) const override;
+  bool IsTrace() const override;
+  lowering::Value Call(program::Walk& walk, lowering::Values arguments) const override;
+  c10::IValue Run(std::vector<c10::IValue> arguments) const override;
+  Probe WithIntermediates() const override;
+  std::shared_ptr<const Program> WithoutDropout() const override;
+
+ protected:
+  const Script& script() const { return script_; }
+  program::Interface& editable_interface() { return interface_; }
+
+  // A program of the same kind for a variant of the script.
+  virtual std::shared_ptr<const Program> With(Script variant) const;
+  // Computes the result, which Run copies while it keeps the weights as they were.
+  virtual c10::IValue Execute(std::vector<c10::IValue> arguments) const;
+
+ private:
+  Script script_;
+  program::Interface interface_;
+};
+
+enum class Hooks : bool { kLeftOut, kRun };  // they belong to `forward` alone
+
+std::shared_ptr<const program::Program> FromFunction(torch::jit::Function& function, Mode mode);
+std::shared_ptr<const program::Program> FromModule(const torch::jit::Module& module, const std::string& method,
+                                                   Mode mode, Hooks hooks = Hooks::kRun);
+std::shared_ptr<const program::Program> FromArchive(const std::filesystem::path& path, const std::string& method,
+                                                    Mode mode);
+
+}  // namespace tsonnx::torchscript
