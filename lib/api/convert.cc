@@ -47,9 +47,9 @@ driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportO
 }
 
 Model ExportProgram(std::shared_ptr<const program::Program> program, const ExportOptions& options,
-                    driver::Exported (*run)(const driver::Job&), const std::filesystem::path& archive) {
+                    const std::filesystem::path& archive) {
   driver::Job job = ToJob(std::move(program), options);
-  driver::Exported exported = run(job);
+  driver::Exported exported = driver::Run(job);
   return Access::Wrap<Model>(
       std::make_shared<Access::ModelImpl>(std::move(job), std::move(exported), options.source_lines, archive));
 }

@@ -21,9 +21,7 @@ namespace tsonnx::api {
 
 driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportOptions& options);
 
-// `run` is driver::Run or driver::RunApart.
 Model ExportProgram(std::shared_ptr<const program::Program> program, const ExportOptions& options,
-                    driver::Exported (*run)(const driver::Job&) = driver::Run,
                     const std::filesystem::path& archive = {});
 
 // Picks the front end for an archive.

@@ -24,7 +24,7 @@ absl::StatusOr<Model> Export(const std::shared_ptr<torch::jit::Graph>& graph, co
 absl::StatusOr<Model> Export(const std::filesystem::path& archive, const ExportOptions& options) {
   return program::Catching([&] {
     const auto program = api::OpenArchive(archive, options);
-    return api::ExportProgram(program, options, driver::RunApart, std::filesystem::absolute(archive));
+    return api::ExportProgram(program, options, std::filesystem::absolute(archive));
   });
 }
 

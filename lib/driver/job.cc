@@ -1,6 +1,5 @@
 #include "lib/driver/job.h"
 
-#include <optional>
 #include <set>
 
 #include "absl/strings/str_join.h"
@@ -8,7 +7,6 @@
 #include "lib/aten/evaluate.h"
 #include "lib/driver/fixed_axes.h"
 #include "lib/ir/equivalence.h"
-#include "lib/ir/own_thread.h"
 #include "lib/program/failure.h"
 #include "lib/program/lower.h"
 #include "lib/serialize/serialize.h"
@@ -122,13 +120,6 @@ Exported Run(const Job& job) {
           .assumptions = std::move(assumptions),
           .wrong_sizes = std::move(lowered.wrong_sizes),
           .has_dropout = lowered.has_dropout};
-}
-
-Exported RunApart(const Job& job) {
-  if (job.dump || job.add_symbolics || !job.custom_passes.empty()) return Run(job);
-  Exported exported;
-  ir::RunOnOwnThread([&] { exported = Run(job); });
-  return exported;
 }
 
 }  // namespace tsonnx::driver

@@ -42,8 +42,4 @@ struct Exported {
 // Declares the inputs, lowers, rewrites and checks. Throws a Failure or a Refusal.
 Exported Run(const Job& job);
 
-// The same, but faster on a large program: on a thread of its own, unless the job calls the user's code. The caller
-// must not hold a lock that libtorch may take, such as Python's.
-Exported RunApart(const Job& job);
-
 }  // namespace tsonnx::driver

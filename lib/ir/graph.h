@@ -14,7 +14,6 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "lib/ir/page_memory.h"
 #include "lib/ir/refusal.h"
 #include "lib/ir/tensor_data.h"
 #include "lib/ir/type.h"
@@ -156,9 +155,9 @@ class Model {
 
  private:
   // Each kind lies in a few large blocks, in the order in which passes visit it.
-  std::pmr::monotonic_buffer_resource value_memory_{PageMemory()};
-  std::pmr::monotonic_buffer_resource node_memory_{PageMemory()};
-  std::pmr::monotonic_buffer_resource graph_memory_{PageMemory()};
+  std::pmr::monotonic_buffer_resource value_memory_;
+  std::pmr::monotonic_buffer_resource node_memory_;
+  std::pmr::monotonic_buffer_resource graph_memory_;
   std::pmr::deque<Value> values_{&value_memory_};
   std::pmr::deque<Node> nodes_{&node_memory_};
   std::pmr::deque<Graph> graphs_{&graph_memory_};

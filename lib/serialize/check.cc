@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "lib/ir/own_thread.h"
 #include "lib/serialize/piecewise_check.h"
 #include "lib/serialize/serialize.h"
 #include "lib/serialize/skeleton.h"
@@ -38,7 +37,9 @@ std::string_view After(std::string_view text, std::string_view marker) {
                      .origin = piece.OriginOf(node)});
 }
 
-void Check(const ir::Model& model, const Options& options) {
+}  // namespace
+
+void CheckStrictly(const ir::Model& model, const Options& options) {
   PiecewiseCheck check;
   Skeleton skeleton =
       Translate(model, {.declare_all_types = options.declare_all_types}, [&](Piece& piece, const Skeleton& so_far) {
@@ -53,13 +54,6 @@ void Check(const ir::Model& model, const Options& options) {
   } catch (const std::runtime_error& error) {
     RefuseInvalid(error.what(), {});
   }
-}
-
-}  // namespace
-
-// ONNX makes dozens of short-lived allocations for each node, which the holes that lowering has left would slow.
-void CheckStrictly(const ir::Model& model, const Options& options) {
-  ir::RunOnOwnThread([&] { Check(model, options); });
 }
 
 std::string ToText(const ir::Model& model, const Options& options) {

@@ -142,8 +142,7 @@ Model ExportTrace(const Tracer& tracer, const ExportOptions& options, std::vecto
 // `open` gives the Program.
 template <typename Open>
 Model ExportScript(const ExportOptions& options, Open open) {
-  return WithoutGil(
-      [&] { return program::Catching([&] { return api::ExportProgram(open(), options, driver::RunApart); }); });
+  return WithoutGil([&] { return program::Catching([&] { return api::ExportProgram(open(), options); }); });
 }
 
 Model ExportFunction(const torch::jit::StrongFunctionPtr& function, const ExportOptions& options) {
