@@ -90,6 +90,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"max_pools", kAlways, KeepNonFiniteThroughMaxPools},
     {"layer_norms", kAlways, CentreLayerNorms},
     {"tails", kAlways, ComputeExactTails},
+    {"recurrent_nans", kAlways, KeepNaNThroughRecurrences},
     {"empty_batches", kAlways, PadEmptyBatches},
     {"shared_int8_weights", kAlways, ShiftSharedInt8Weights},
 

@@ -63,6 +63,15 @@ Dim DivideRemainder(const Dim& a, int64_t divisor) {
   if (inner != nullptr && inner->rhs.known() > 0 && SafeToMultiply(inner->rhs) && SafeToMultiply(inner->lhs)) {
     return FloorDiv(inner->lhs + inner->rhs * a.constant_term(), inner->rhs * divisor);
   }
+  // Division keeps the order, so it may go inside a maximum, where that lets one side win: (max(2n - 1, 0) + 1) // 2.
+  if (const Atom* larger = AsAtom(variable, Atom::Kind::kMax);
+      larger != nullptr && larger->rhs.known() != larger->lhs.known() && SafeToMultiply(larger->lhs) &&
+      SafeToMultiply(larger->rhs)) {
+    const Dim one = FloorDiv(larger->lhs + a.constant_term(), divisor);
+    const Dim other = FloorDiv(larger->rhs + a.constant_term(), divisor);
+    if (Provably(GreaterOrEqual(one, other))) return one;
+    if (Provably(GreaterOrEqual(other, one))) return other;
+  }
   return OpaqueQuotient(a, divisor);
 }
 

@@ -58,12 +58,17 @@ fs::path BehindLinks(const fs::path& path) {
   return error ? path : target;
 }
 
+bool InOneFolder(const fs::path& a, const fs::path& b) {
+  std::error_code error;
+  const fs::path folder = fs::absolute(a, error).parent_path();
+  return folder == fs::absolute(b, error).parent_path() ||
+         fs::equivalent(folder, fs::absolute(b, error).parent_path(), error);
+}
+
 // A loader looks for the data in the folder of the path that it was given. Within one folder, the data is named after
 // the graph's own file, since a link may later lead to another model.
 fs::path DataPath(const fs::path& path, const fs::path& graph) {
-  std::error_code error;
-  const bool same_folder = fs::equivalent(fs::absolute(path, error).parent_path(), graph.parent_path(), error);
-  return ExternalDataPath(same_folder ? path.parent_path() / graph.filename() : path);
+  return ExternalDataPath(InOneFolder(path, graph) ? path.parent_path() / graph.filename() : path);
 }
 
 void RefuseArchive(const fs::path& path) {
@@ -87,6 +92,12 @@ Destination::Destination(const fs::path& path)
 
 AtomicFile& Destination::AddData(GraphFor graph_for) {
   RefuseArchive(data_path_);
+  if (!InOneFolder(data_path_, graph_path_)) {
+    ir::RefuseWithHint(
+        absl::StrCat("cannot write '", data_path_.string(),
+                     "': the model is a link into another folder, so its weights cannot lie beside both"),
+        absl::StrCat("export to '", graph_path_.string(), "', or remove the link"));
+  }
   graph_for_ = std::move(graph_for);
   const std::optional<FileAccess> old_data = FileAccess::Of(data_path_);
   data_access_ = graph_access_ ? graph_access_ : old_data;

@@ -6,21 +6,6 @@
 #include "passes/common/patterns.h"
 
 namespace tsonnx::passes {
-namespace {
-
-// A weight, also after the few nodes that may stand between it and its layer.
-bool ComesFromWeight(const ir::Value* value) {
-  constexpr int kLongestPreparation = 4;
-  for (int step = 0; step < kLongestPreparation && value != nullptr && value->producer != nullptr; ++step) {
-    const ir::Node& node = *value->producer;
-    const bool scales = node.op == "Mul" && node.input(1)->constant;
-    if (!scales && !OnlyMoves(node) && !IsOneOf(node, {"Cast", "DequantizeLinear"})) return false;
-    value = node.input(0);
-  }
-  return IsWeight(value);
-}
-
-}  // namespace
 
 std::vector<const ir::Value*> InputsWhere(const ir::Model& model, InputTest test) {
   std::vector<const ir::Value*> found;
@@ -77,9 +62,20 @@ ValueSet Flow::Reach(std::vector<Edge> edges, std::vector<const ir::Value*> pend
   return reached;
 }
 
+const ir::Value* WeightBehind(const ir::Value* value) {
+  constexpr int kLongestPreparation = 4;
+  for (int step = 0; step < kLongestPreparation && value != nullptr && value->producer != nullptr; ++step) {
+    const ir::Node& node = *value->producer;
+    const bool scales = node.op == "Mul" && node.input(1)->constant;
+    if (!scales && !OnlyMoves(node) && !IsOneOf(node, {"Cast", "DequantizeLinear"})) return nullptr;
+    value = node.input(0);
+  }
+  return IsWeight(value) ? value : nullptr;
+}
+
 bool IsLearnedLayer(const ir::Node& node) {
   return IsOneOf(node, {"Conv", "ConvTranspose", "Gemm", "MatMul", "MatMulInteger", "GRU", "LSTM", "RNN"}) &&
-         ComesFromWeight(node.input(1));
+         WeightBehind(node.input(1)) != nullptr;
 }
 
 bool OnlyMoves(const ir::Node& node) {

@@ -40,6 +40,9 @@ class Flow {
 // about one of them is gone.
 bool IsLearnedLayer(const ir::Node& node);
 
+// The weight that a value is, once a few nodes that move, scale or convert it are skipped; or null.
+const ir::Value* WeightBehind(const ir::Value* value);
+
 // Whether the results are elements of the inputs, unchanged.
 bool OnlyMoves(const ir::Node& node);
 

@@ -44,6 +44,8 @@ bool IsComparison(const ir::Node& node) {
   return IsOneOf(node, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"});
 }
 
+bool IsRecurrent(const ir::Node& node) { return IsOneOf(node, {"GRU", "LSTM", "RNN"}); }
+
 bool AnyNode(const ir::Model& model, bool (*test)(const ir::Node&)) {
   bool found = false;
   ir::ForEachNode(model.main, [&](const ir::Node& node) { found = found || test(node); });

@@ -25,6 +25,7 @@ bool HaveSameShape(const ir::Value* a, const ir::Value* b);  // provably
 
 bool IsOneOf(const ir::Node& node, std::initializer_list<std::string_view> ops);
 bool IsComparison(const ir::Node& node);
+bool IsRecurrent(const ir::Node& node);
 bool AnyNode(const ir::Model& model, bool (*test)(const ir::Node&));  // in subgraphs too
 
 // The two inputs of a commutative node, either way round.

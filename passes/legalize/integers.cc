@@ -99,6 +99,27 @@ Replacement DequantizeLinear(const Site& site) {
   return With((Cast(x, scale.dtype()) - Cast(per_channel(site.input(2)), scale.dtype())) * scale);
 }
 
+bool IsGuardAgainstMinusOne(const ir::Node& choice) {
+  const ir::Node* test = ProducedBy(choice.input(0), "Equal");
+  return test != nullptr && test->input(0) == choice.input(2) && ConstantScalar(test->input(1)) == -1 &&
+         ConstantScalar(choice.input(1)) == 1;
+}
+
+// The lowest integer modulo -1 would kill the process. Modulo 1, every number leaves the same 0.
+Replacement Mod(const Site& site) {
+  const Expr divisor = site.input(1);
+  const ir::Node* choice = ProducedBy(divisor.value, "Where");
+  const auto never_minus_one = [](const Dim& size) { return Provably(NotEqual(size, -1)); };
+  const ir::Value& value = *divisor.value;
+  const bool is_safe = (choice != nullptr && IsGuardAgainstMinusOne(*choice)) ||
+                       (value.constant && std::ranges::count(value.constant->ToInts(), -1) == 0) ||
+                       (value.contents && std::ranges::all_of(*value.contents, never_minus_one));
+  if (!is_safe && (divisor.dtype() == kInt32 || divisor.dtype() == kInt64)) {
+    site.node.inputs[1] = Where(Eq(divisor, divisor.Like(-1)), divisor.Like(1), divisor).value;
+  }
+  return std::nullopt;
+}
+
 Replacement AlreadyWhole(const Site& site) { return With(site.input(0)); }
 
 }  // namespace
@@ -122,6 +143,7 @@ Replacement DecomposeForIntegers(const Site& site) {
       {"ReduceProd", ReduceIntegersExactly},
       {"Einsum", EinsumAsMatMuls},  // it sums as ReduceSum does
       {"Gemm", Gemm},
+      {"Mod", Mod},
       {"DequantizeLinear", DequantizeLinear},
       {"Ceil", AlreadyWhole},
       {"Floor", AlreadyWhole},

@@ -56,6 +56,22 @@ const ir::Node* TransposeBefore(const ir::Value* value) {
   return nullptr;
 }
 
+bool FollowsTranspose(const ir::Value* value) {
+  std::vector<const ir::Value*> values = {value};
+  for (size_t i = 0; i < values.size(); ++i) {
+    const ir::Node* node = values[i] != nullptr ? values[i]->producer : nullptr;
+    if (node == nullptr || IsOneOf(*node, {"Gemm", "MatMul", "Reshape", "Shape"})) continue;
+    if (node->op == "Transpose" || i > 4 * size_t{kLongestSkip}) return true;
+    values.insert(values.end(), node->inputs.begin(), node->inputs.end());
+  }
+  return false;
+}
+
+void ReshapeInput(const Site& site, size_t index) {
+  const Expr x = site.input(index);
+  site.node.inputs[index] = Reshape(Flatten(x), Op("Shape", {x})).value;
+}
+
 void CopyInput(const Site& site, size_t index) {
   const Expr x = site.input(index);
   const bool may_have_no_axis = !x.shape() || HasRank(x.value, 0);

@@ -17,6 +17,12 @@ const ir::Node* BehindMoves(const ir::Value* value, std::string_view op);
 // A Transpose from which only nodes that keep the shape lead to the value, so that the runtime may move it there.
 const ir::Node* TransposeBefore(const ir::Value* value);
 
+// Whether a Transpose is among the few nodes before the value, with no reshape or product in between.
+bool FollowsTranspose(const ir::Value* value);
+
+// Puts two reshapes before an input, which unlike a copy stop a Transpose that the runtime is moving.
+void ReshapeInput(const Site& site, size_t index);
+
 // Puts a node that only copies, a Concat or a Sum of one tensor, before an input.
 void CopyInput(const Site& site, size_t index);
 

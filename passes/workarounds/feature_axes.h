@@ -8,8 +8,9 @@
 
 namespace tsonnx::passes {
 
-// Finds, for each tensor, an axis of learned features: one along which the values come from weights of both signs, so
-// that their mean does not dwarf their spread. The inputs of the model have none, and neither has a sum with one.
+// Finds, for each tensor, an axis of learned features: one along which the values come from weights that set them
+// apart, so that their mean does not dwarf their spread. The inputs of the model have none, and neither has a sum with
+// one.
 class FeatureAxes {
  public:
   explicit FeatureAxes(const ir::Model& model);

@@ -96,7 +96,9 @@ Replacement MatMul(const Site& site) {
   if (left.dtype() != DType::kFloat64) return std::nullopt;
   for (const size_t side : {0, 1}) {
     const ir::Value* x = site.node.input(side);
-    if (Behind(x, "Transpose") != nullptr || ScalesFloat64(Behind(x, "Mul")) || ScalesFloat64(Behind(x, "Div"))) {
+    if (FollowsTranspose(x)) {
+      ReshapeInput(site, side);
+    } else if (ScalesFloat64(Behind(x, "Mul")) || ScalesFloat64(Behind(x, "Div"))) {
       CopyInput(site, side);
     }
   }

@@ -38,11 +38,11 @@ bool IsExact(const ir::Node& node) {
 
 bool AreOneOperator(const ir::Node& a, const ir::Node& b) { return a.origin != nullptr && a.origin == b.origin; }
 
-// PyTorch does not round between the steps of one operator either.
+// PyTorch does not round between the steps of one operator either, except to convert an operand.
 ValueSet ResultsOfOperators(const ir::Model& model) {
   const auto read = InputsWhere(model, [](const ir::Node& reader, size_t input) {
     const ir::Node* producer = reader.inputs[input]->producer;
-    return producer != nullptr && (!AreOneOperator(*producer, reader) || IsExact(reader));
+    return producer != nullptr && (!AreOneOperator(*producer, reader) || IsExact(reader) || producer->op == "Cast");
   });
   return {read.begin(), read.end()};
 }

@@ -16,20 +16,14 @@
 namespace tsonnx::passes {
 namespace {
 
-// Fewer features may all be alike by chance.
-constexpr int64_t kFewestFeatures = 8;
-
 bool IsLayerNorm(const ir::Node& node) {
   return (node.op == "LayerNormalization" && node.outputs.size() == 1) || MeanOfWrittenOutNorm(node) != nullptr;
 }
 
 bool HasFeaturesAmong(const FeatureAxes& features, const ir::Value* x, const Ints& axes) {
   const std::optional<int64_t> feature = features(x);
-  const int rank = x->type.declared_rank();
-  if (!feature || !x->type.shape || rank < -*feature) return false;
-  const auto is_feature = [&](int64_t axis) { return axis == *feature || axis == *feature + rank; };
-  return std::ranges::any_of(axes, is_feature) &&
-         Provably(GreaterOrEqual(x->type.shape->end()[*feature], kFewestFeatures));
+  const auto is_feature = [&](int64_t axis) { return (axis < 0 ? axis : axis - x->type.declared_rank()) == feature; };
+  return std::ranges::any_of(axes, is_feature);
 }
 
 Ints NormalizedAxes(const ir::Node& norm) {

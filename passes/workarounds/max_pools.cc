@@ -3,13 +3,11 @@
 //
 // ONNX Runtime starts each window from the lowest finite float, and most of its kernels pass over a NaN.
 
-#include <algorithm>
-#include <cmath>
 #include <limits>
 
-#include "passes/common/flow.h"
 #include "passes/common/patterns.h"
 #include "passes/common/site.h"
+#include "passes/workarounds/non_finite.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
@@ -18,68 +16,6 @@ namespace {
 bool PoolsFloats(const ir::Node& node) {
   return IsOneOf(node, {"MaxPool", "GlobalMaxPool"}) && node.outputs.size() == 1 &&
          ir::IsFloating(node.output()->type.dtype);
-}
-
-bool IsFinite(const ir::TensorData& data) {
-  for (int64_t i = 0, count = data.numel(); i < count; ++i) {
-    if (!std::isfinite(data.DoubleAt(i))) return false;
-  }
-  return true;
-}
-
-// Whether finite inputs, short of the ends of their dtype, give finite results.
-bool KeepsFinite(const ir::Node& node) {
-  if (node.op == "Div") return ConstantScalar(node.input(1)).value_or(0) != 0;
-  if (node.op == "Pow") return ConstantScalar(node.input(1)) == 2;
-  if (node.op == "Cast") return node.output()->type.dtype != DType::kFloat16;
-  if (node.op == "ConstantOfShape") {
-    const auto* fill = node.Find<ir::TensorData>("value");
-    return fill == nullptr || IsFinite(*fill);
-  }
-  return OnlyMoves(node) || IsLearnedLayer(node) || !node.subgraphs.empty() || PoolsFloats(node) ||
-         IsOneOf(node, {"Abs",
-                        "Add",
-                        "AveragePool",
-                        "BatchNormalization",
-                        "Celu",
-                        "Clip",
-                        "DequantizeLinear",
-                        "Elu",
-                        "Erf",
-                        "Gelu",
-                        "HardSigmoid",
-                        "HardSwish",
-                        "InstanceNormalization",
-                        "LRN",
-                        "LayerNormalization",
-                        "LeakyRelu",
-                        "Max",
-                        "Min",
-                        "Mish",
-                        "Mul",
-                        "Neg",
-                        "PRelu",
-                        "Relu",
-                        "Resize",
-                        "Selu",
-                        "Sigmoid",
-                        "Softplus",
-                        "Sub",
-                        "Tanh"});
-}
-
-// What the caller gives or the model makes, up to the next learned layer.
-ValueSet MayBeNonFinite(const ir::Model& model) {
-  const Flow flow(model, ReachesUnmixed);
-  const ValueSet pooled =
-      flow.Upstream(InputsWhere(model, [](const ir::Node& node, size_t /*input*/) { return PoolsFloats(node); }));
-  std::vector<const ir::Value*> sources(model.main.inputs.begin(), model.main.inputs.end());
-  for (const ir::Value* value : pooled) {
-    if (value->constant ? !IsFinite(*value->constant) : value->producer != nullptr && !KeepsFinite(*value->producer)) {
-      sources.push_back(value);
-    }
-  }
-  return flow.Downstream(std::move(sources));
 }
 
 // A dilated window can step over all of a short axis, and its maximum is then -inf.
@@ -103,7 +39,7 @@ Expr ExactPool(const ir::Node& node, Expr x) {
 
 void KeepNonFiniteThroughMaxPools(ir::Model& model) {
   if (!AnyNode(model, PoolsFloats)) return;
-  const ValueSet non_finite = MayBeNonFinite(model);
+  const ValueSet non_finite = MayBeNonFinite(model, PoolsFloats);
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (!PoolsFloats(node) || (!non_finite.contains(node.output()) && !MayMissInput(node))) return std::nullopt;
     return With(ExactPool(node, {&builder, node.input(0)}));

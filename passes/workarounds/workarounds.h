@@ -11,6 +11,7 @@ namespace tsonnx::passes {
 void CentreLayerNorms(ir::Model& model);
 void ComputeExactTails(ir::Model& model);
 void KeepNonFiniteThroughMaxPools(ir::Model& model);
+void KeepNaNThroughRecurrences(ir::Model& model);
 void PadEmptyBatches(ir::Model& model);
 void RoundHalves(ir::Model& model, const Options& options);
 void ShiftSharedInt8Weights(ir::Model& model);

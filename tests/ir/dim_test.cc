@@ -40,6 +40,8 @@ TEST_F(DimTest, KeepsAChainOfStridesOneQuotient) {
   EXPECT_EQ(FloorDiv(4 * m + n + 9, 4), m + FloorDiv(n + 1, 4) + 2);
 }
 
+TEST_F(DimTest, DividesInsideAMaximumThatThenGoes) { EXPECT_EQ(CeilDiv(Max(2 * n - 1, 0), 2), n); }
+
 TEST_F(DimTest, BoundsARemainderByItsDivisor) {
   EXPECT_EQ(Mod(k, 7).bounds(), (Bounds{.lower = 0, .upper = 6}));
   EXPECT_EQ(Less(Mod(k, n), n), kYes);

@@ -184,5 +184,11 @@ TEST(Doubt, CoversAnEmptyTensorThatContiguousReturnsItself) {
   EXPECT_TRUE(MatchesTorch(program, {"x:float32[2,3,4]"}));
 }
 
+TEST(Out, FillsInterleavedRows) {
+  EXPECT_TRUE(
+      MatchesTorch("y = torch.zeros(2 * x.size(0), 4)\ntorch.sin(x, out=y[::2])\ntorch.cos(x, out=y[1::2])\nreturn y",
+                   {"x:float32[n,4]"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

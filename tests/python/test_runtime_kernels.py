@@ -7,6 +7,7 @@ import torchvision
 import transformers
 from torch import nn
 from torch.ao import quantization
+from torch.nn.utils import rnn
 
 from support import exported, module, op_types, run
 
@@ -33,6 +34,21 @@ def test_halves_are_rounded_before_a_jump(function, dtype):
 
 def test_a_half_scaled_without_a_jump_is_one_node():
     assert op_types(exported(lambda x: x * 0.7, torch.rand(3).half())) == ["Mul"]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("bidirectional", [False, True])
+@pytest.mark.parametrize("layer", [nn.LSTM, nn.GRU, nn.RNN])
+def test_a_nan_spoils_the_state_from_its_step_on(layer, bidirectional, packed):
+    def forward(self, x, lengths):
+        y, state = self.layer(rnn.pack_padded_sequence(x, lengths) if packed else x)
+        return rnn.pad_packed_sequence(y)[0] if packed else y, state[0] if layer is nn.LSTM else state
+
+    model = module(forward, layer=layer(2, 3, num_layers=2, bidirectional=bidirectional))
+    x, lengths = torch.randn(4, 3, 2), torch.tensor([4, 3, 2])
+    proto = exported(model, (x, lengths), input_names=["x", "lengths"])
+    x[1, 1, 0] = x[3, 2, 1] = torch.nan  # the second is padding
+    torch.testing.assert_close(run(proto, x=x, lengths=lengths), list(model(x, lengths)), equal_nan=True)
 
 
 def language_model(config):

@@ -125,6 +125,14 @@ TEST_F(Save, RemovesOnlyTheDataOfTheModelThatItReplaces) {
   EXPECT_THAT(Files(), UnorderedElementsAre("model.onnx"));
 }
 
+TEST_F(Save, RefusesTwoFilesThroughALinkIntoAnotherFolder) {
+  serialize::Save(model_, path_, {.external_data = true});
+  fs::create_directory(folder_ / "links");
+  fs::create_symlink(path_, folder_ / "links/latest.onnx");
+  EXPECT_THROW(serialize::Save(model_, folder_ / "links/latest.onnx", {.external_data = true}), ir::Refusal);
+  EXPECT_EQ(RunInOnnxRuntime(path_).size(), model_.outputs.size());
+}
+
 TEST_F(Save, NeverWritesDataThroughALink) {
   std::ofstream(folder_ / "other.data") << "other";
   fs::create_symlink("other.data", folder_ / "model.onnx.data");

@@ -42,6 +42,17 @@ TEST(LayerNormKernel, IsRightWhereALayerLeavesALargeMean) {
                            {"x:float32[n,8,32] = -111.5", "w:const float32[8,8,1]"}, {.atol = 5e-2}));
 }
 
+TEST(LayerNormKernel, IsRightWhereWeightsHandOnTheMean) {
+  const std::vector<std::string> inputs = {
+      "x:float32[n,16] in 2999..3001", "w:const float32[16,16]",
+      "eye:const float32[16,16] = 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0",
+      "shared:const float32[16,1,3] = -1, 3, -1"};
+  for (const std::string rows : {"x @ eye", "torch.linear(x, eye)", "x * (x @ w)[:, :1]",
+                                 "torch.conv1d(x[:, :, None].repeat(1, 1, 3), shared, None, 1, 0, 1, 16).mT"}) {
+    EXPECT_TRUE(MatchesTorch("torch.layer_norm(" + rows + ", [16])", inputs, {.atol = 2e-2})) << rows;
+  }
+}
+
 TEST(LayerNormKernel, TakesRowsOfOneOrNone) {
   EXPECT_TRUE(MatchesTorch("torch.layer_norm(x, [1], w), x / (x.pow(2).mean(1, True) + 0.1).sqrt() * w",
                            {"x:float32[n,1]", "w:const float32[1]"}));
@@ -58,7 +69,8 @@ TEST(LayerNormKernel, IsPlainOnLearnedFeatures) {
 TEST(SigmoidKernel, HasExactTailsWhereTheyShow) {
   for (const std::string program :
        {"x.sigmoid().log()", "x.sigmoid() / x.sigmoid().flip(0)", "(x.sigmoid() * 2).t().rsqrt()", "x.sigmoid() > 0",
-        "x.sigmoid() * 1e12", "x.sigmoid() ** 0.1", "x.clamp(max=-18.).sigmoid().sort(stable=True)[1]",
+        "x.sigmoid() * 1e12", "x.sigmoid() * (-x).exp()", "x.sigmoid() * 1000 * 1000", "x.sigmoid() ** 0.1",
+        "x.clamp(max=-18.).sigmoid().sort(stable=True)[1]",
         "y = x.sigmoid()\nfor i in range(x.size(0)):\n  y = y * 0.5\nreturn y.log()",
         "(x.sigmoid() if x.size(0) > 3 else x.abs()).log()"}) {
     EXPECT_TRUE(MatchesTorch(program, {"x:float32[n] = -40, -20, -16, -30, 3, 17.5, nan"})) << program;
@@ -75,6 +87,29 @@ TEST(SigmoidKernel, IsPlainElsewhere) {
 TEST(TanhKernel, NeverPassesOneWhereThatShows) {
   EXPECT_TRUE(MatchesTorch("(1 - x.tanh() ** 2).sqrt(), x.tanh().acos(), x.tanh().abs() <= 1",
                            {"x:float32[n,999] in -10..10"}, {.atol = 1e-3}));
+}
+
+TEST(RecurrentKernels, NeverPassOneWhereThatShows) {
+  EXPECT_TRUE(
+      MatchesTorch("h = torch.gru(x, torch.zeros(1, x.size(1), 9), [w, r], False, 1, 0., False, False, False)[0]\n"
+                   "return h.acos().isnan()",
+                   {"x:float32[30,n,4] in -50..50", "w:const float32[27,4]", "r:const float32[27,9]"}));
+}
+
+TEST(MatMulKernel, LoadsInFloat64WhereverATransposeIs) {
+  for (const std::string product : {"x.mT @ y", "(x.mT + y.mT) @ y", "y @ (x.mT * y.mT).relu()",
+                                    "(x.mT - x.mT.mean(-1, True)) @ x", "torch.cat([x.mT, y.mT], 1) @ y"}) {
+    EXPECT_TRUE(MatchesTorch(product, {"x:float64[n,4,4]", "y:float64[n,4,4]"})) << product;
+  }
+}
+
+TEST(ModKernel, SurvivesTheLowestIntegerModuloMinusOne) {
+  EXPECT_TRUE(MatchesTorch("x % y, x % -1", {"x:int32[n] = -2147483648, 7, -7", "y:int32[n] = -1, -2, 3"}));
+}
+
+TEST(HalfKernels, RoundAnOperandThatTheyConvert) {
+  EXPECT_TRUE(MatchesTorch("(i * x).floor().long(), (s * x).floor().long(), (x * s).floor().long()",
+                           {"x:float16[n,999] in 1..9", "i:int64[n,1] = 2049", "s:float32[] = 25.3"}));
 }
 
 TEST(MaxPoolKernel, KeepsInfinitiesAndNaNs) {

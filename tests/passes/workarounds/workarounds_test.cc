@@ -40,6 +40,13 @@ TEST_F(Workarounds, PadABatchThatMayBeEmpty) {
   EXPECT_THAT(Ops(), HasSubstr("Pad GRU Slice Slice"));
 }
 
+TEST_F(Workarounds, AddOnlyZerosToARecurrenceOfNumbers) {
+  const Values inputs = {Input({2, m_, 2}), Weight("w", {1, 3, 2}), Weight("r", {1, 3, 1})};
+  Return(builder_.EmitMany("GRU", inputs, {{"hidden_size", 1}}, 2));
+  Apply(passes::KeepNaNThroughRecurrences);
+  EXPECT_THAT(Ops(), HasSubstr("GRU Add Add"));
+}
+
 TEST_F(Workarounds, RoundHalvesBeforeAJumpOnly) {
   ir::Value* x = Input({n_}, DType::kFloat16);
   Return({Emit("Sign", {Emit("Mul", {x, x})}), Emit("Exp", {Emit("Add", {x, x})})});

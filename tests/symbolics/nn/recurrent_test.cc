@@ -7,7 +7,6 @@ namespace tsonnx::testing {
 namespace {
 
 using ::testing::Contains;
-using ::testing::ElementsAre;
 using ::testing::Not;
 
 TEST(Recurrent, EveryKindIsNative) {
@@ -32,7 +31,8 @@ TEST(Recurrent, DefaultStateFollowsTheBatchAndCostsNothing) {
   const std::string program = "z = torch.zeros([1, x.size(1), 3])\nreturn torch.lstm(x, [z, z], " + weights.list() +
                               ", False, 1, 0., False, False, False)";
   EXPECT_TRUE(MatchesTorch(program, weights.After({"x:float32[t,b,2]"})));
-  EXPECT_THAT(ExportOf(program, weights.After({"x:float32[t,4,2]"})).ops, ElementsAre("LSTM", "Squeeze"));
+  EXPECT_THAT(ExportOf(program, weights.After({"x:float32[t,4,2]"})).ops,
+              Not(Contains(::testing::AnyOf("Shape", "ConstantOfShape", "Expand"))));
 }
 
 TEST(Recurrent, ProjectionFeedsBack) {
