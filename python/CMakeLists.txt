@@ -4,15 +4,16 @@ find_library(TSONNX_TORCH_PYTHON_LIBRARY torch_python HINTS ${TORCH_INSTALL_PREF
 
 set(package ${PROJECT_BINARY_DIR}/python/tsonnx)
 
-python_add_library(tsonnx_native MODULE WITH_SOABI src/function_caches.cc src/native.cc)
+python_add_library(tsonnx_native MODULE WITH_SOABI src/native.cc src/recordings.cc src/values.cc)
+set_target_properties(tsonnx_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_RELOCATABLE ON)
 target_link_libraries(tsonnx_native PRIVATE tsonnx_whole pybind11::headers ${TSONNX_TORCH_PYTHON_LIBRARY})
 target_compile_options(tsonnx_native PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_options(tsonnx_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map)
 set_target_properties(tsonnx_native PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 
 # Links, so that an edit needs no build.
-file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tsonnx tsonnx/*.py tsonnx/*.pyi tsonnx/py.typed)
-file(MAKE_DIRECTORY ${package})
+file(GLOB_RECURSE python_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tsonnx tsonnx/*.py tsonnx/*.pyi tsonnx/py.typed)
+file(MAKE_DIRECTORY ${package}/_capture)
 foreach(name IN LISTS python_files)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tsonnx/${name} ${package}/${name} SYMBOLIC)
 endforeach()

@@ -25,7 +25,8 @@ LAYERS = [
     Layer(("lib/api",), (TORCH, PROTOBUF)),
     Layer(("lib/verify",), (TORCH, PROTOBUF)),
     Layer(("lib/driver",), (TORCH,)),
-    Layer(("lib/capture",), (TORCH,)),
+    Layer(("lib/capture", "lib/trace"), (TORCH,)),
+    Layer(("lib/tape",), (TORCH,)),
     Layer(("lib/torchscript",), (TORCH,)),
     Layer(("lib/program",), (TORCH,)),
     Layer(("lib/aten",), (TORCH,)),
@@ -47,7 +48,7 @@ ROWS = {folder: row for row, layer in enumerate(LAYERS) for folder in layer.fold
 
 # These know a model only as a Program.
 BEHIND_THE_SEAM = ("cli", "lib/verify", "lib/driver")
-FRONT_ENDS = ("lib/capture", "lib/torchscript")
+FRONT_ENDS = ("lib/capture", "lib/tape", "lib/torchscript", "lib/trace")
 
 
 def folder_of(path: Path) -> str | None:

@@ -47,6 +47,12 @@ class TSONNX_API Input {
   c10::IValue value_;
 };
 
+// The sizes that a dynamic axis may have, both ends included.
+struct AxisRange {
+  int64_t min = 0;
+  int64_t max = INT64_MAX;
+};
+
 // Later releases add fields at the end, so set these by name.
 struct ExportOptions {
   std::vector<Input> inputs;       // in argument order; if empty, those that a traced module has stored
@@ -55,7 +61,8 @@ struct ExportOptions {
   // These name the flattened values, from the first on.
   std::vector<std::string> input_names;
   std::vector<std::string> output_names;
-  // The names of dynamic axes, by input or output name and axis. Axes with one name are equal.
+  // The names of dynamic axes, by input or output name and axis. Axes with one name are equal, and one named
+  // "past + length" or "16*n" follows those.
   std::map<std::string, std::map<int64_t, std::string>> dynamic_axes;
 
   int opset = 20;
@@ -77,6 +84,7 @@ struct ExportOptions {
   std::function<void(std::string_view stage, std::string_view text)> dump;
 
   Mode mode = Mode::kUnspecified;
+  std::map<std::string, AxisRange> axis_ranges;  // by the axis's name
 };
 
 TSONNX_API absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptions& options = {});

@@ -35,6 +35,7 @@ driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportO
                   .strict = options.strict,
                   .dump = options.dump};
   std::ranges::transform(options.inputs, std::back_inserter(job.declaration.inputs), ToGiven);
+  for (const auto& [name, range] : options.axis_ranges) job.declaration.ranges[name] = {range.min, range.max};
   if (!options.symbolics.empty()) {
     job.add_symbolics = [own = options.symbolics](lowering::Registry& registry) {
       RegisterCustomSymbolics(registry, own);
@@ -48,7 +49,10 @@ driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportO
 
 Model ExportProgram(std::shared_ptr<const program::Program> program, const ExportOptions& options,
                     const std::filesystem::path& archive) {
-  driver::Job job = ToJob(std::move(program), options);
+  return ExportJob(ToJob(std::move(program), options), options, archive);
+}
+
+Model ExportJob(driver::Job job, const ExportOptions& options, const std::filesystem::path& archive) {
   driver::Exported exported = driver::Run(job);
   return Access::Wrap<Model>(
       std::make_shared<Access::ModelImpl>(std::move(job), std::move(exported), options.source_lines, archive));

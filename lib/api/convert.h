@@ -23,6 +23,7 @@ driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportO
 
 Model ExportProgram(std::shared_ptr<const program::Program> program, const ExportOptions& options,
                     const std::filesystem::path& archive = {});
+Model ExportJob(driver::Job job, const ExportOptions& options, const std::filesystem::path& archive = {});
 
 // Picks the front end for an archive.
 std::shared_ptr<const program::Program> OpenArchive(const std::filesystem::path& path, const ExportOptions& options);

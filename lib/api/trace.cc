@@ -3,9 +3,9 @@
 #include <tsonnx/verify.h>
 
 #include "lib/api/convert.h"
-#include "lib/capture/traced_program.h"
-#include "lib/capture/tracer.h"
 #include "lib/program/failure.h"
+#include "lib/trace/baked.h"
+#include "lib/trace/traced_program.h"
 
 namespace tsonnx {
 namespace api {
@@ -30,21 +30,16 @@ class EvalMode {
 
 torchscript::Script Record(const torch::nn::Module& module, const Callable& callable,
                            const std::vector<Input>& inputs) {
-  const at::NoGradGuard no_grad;
-  capture::Tracer tracer;
-  std::vector<at::Tensor> arguments;
+  std::vector<at::Tensor> examples;
   for (const Input& input : inputs) {
     const c10::IValue& example = Access::ValueOf(input);
     ir::Require(example.isTensor() && !Access::IsConstant(input), "tracing takes only example tensors as inputs");
-    arguments.push_back(tracer.AddInput(example));
+    examples.push_back(example.toTensor());
   }
-  for (const auto& item : module.named_parameters())
-    tracer.AddAttribute(item.key(), *item, capture::Tracer::Role::kParameter);
-  for (const auto& item : module.named_buffers())
-    tracer.AddAttribute(item.key(), *item, capture::Tracer::Role::kBuffer);
-  tracer.Start([&](const at::Tensor& read) { tracer.MarkBaked(read, "item", /*in_library=*/false); });
-  tracer.Finish(callable(arguments));
-  return tracer.script();
+  std::vector<program::Weight> weights;
+  for (const auto& item : module.named_parameters()) weights.push_back({item.key(), *item, true});
+  for (const auto& item : module.named_buffers()) weights.push_back({item.key(), *item, false});
+  return trace::Trace(callable, examples, weights);
 }
 
 Model TraceAndExport(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
@@ -57,15 +52,13 @@ Model TraceAndExport(const std::shared_ptr<torch::nn::Module>& module, const Cal
     const EvalMode eval_mode(*module);
     return callable(arguments);
   };
-  const auto eager = [in_eval_mode](const std::vector<c10::IValue>& arguments) {
-    std::vector<at::Tensor> tensors;
-    for (const c10::IValue& argument : arguments) tensors.push_back(argument.toTensor());
-    return c10::IValue(in_eval_mode(tensors));
+  driver::Job job = ToJob(
+      std::make_shared<trace::TracedProgram>(Record(*module, in_eval_mode, options.inputs), in_eval_mode), options);
+  job.add_symbolics = [own = job.add_symbolics, allow = options.allow_baked](lowering::Registry& registry) {
+    trace::RegisterBakedValues(registry, allow);
+    if (own) own(registry);
   };
-  Model model =
-      ExportProgram(std::make_shared<capture::TracedProgram>(Record(*module, in_eval_mode, options.inputs),
-                                                             capture::EagerCode{.run = eager}, options.allow_baked),
-                    options);
+  Model model = ExportJob(std::move(job), options);
   if (options.dynamic_axes.empty()) return model;
   const Report report = program::Check(Verify(model));
   if (!report.agrees()) throw program::Failure(report.mismatches);

@@ -32,20 +32,18 @@ void CheckOpset(int opset, std::vector<ir::Diagnostic>& warnings) {
   }
 }
 
-program::Lowered LowerJob(const Job& job, const program::Inputs& inputs, bool run_tests) {
-  lowering::Registry registry = symbolics::BuiltinRegistry();
-  if (job.add_symbolics) job.add_symbolics(registry);
-  return job.program->LowerAndTest(inputs, registry,
-                                   {.output_names = job.declaration.output_names,
-                                    .weights = job.weights,
-                                    .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype()),
-                                    .run_tests = run_tests});
+program::Lowered LowerJob(const Job& job, const program::Inputs& inputs) {
+  return Lower(*job.program, inputs, RegistryOf(job),
+               {.output_names = job.declaration.output_names,
+                .weights = job.weights,
+                .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype())});
 }
 
 // torch.onnx.export takes such an axis in dynamic_axes, so there it is only a warning.
 void CheckAxes(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& warnings) {
   const std::vector<ir::Diagnostic> fixed = FixedAxes(model.main);
-  if (!fixed.empty() && job.declaration.dynamic_axes.empty()) throw Failure(Publish(fixed));
+  const bool is_lenient = !job.declaration.dynamic_axes.empty() || !job.declaration.axes_in_order.empty();
+  if (!fixed.empty() && !is_lenient) throw Failure(Publish(fixed));
   warnings.insert(warnings.end(), fixed.begin(), fixed.end());
 }
 
@@ -63,14 +61,14 @@ void RunPasses(ir::Model& model, const Job& job, bool dumps) {
   passes::RunPipeline(model, options);
 }
 
-// Whether the finished graph may be wrong where axes with one name differ. It is not if it comes out the same with
-// every axis named apart: each operator then takes the sizes that it is given, or fails as PyTorch's does.
+// Whether the finished graph may be wrong where axes differ from what their names say. It is not if it comes out the
+// same with every axis named apart: each operator then takes the sizes that it is given, or fails as PyTorch's does.
 bool ReliesOnEqualAxes(const Job& job, program::Inputs inputs, const program::Lowered& finished) {
   constexpr size_t kMaxNodes = 1000;  // among more, a check costs less than a second conversion
-  if (finished.model->main.nodes.size() > kMaxNodes) return true;
-  program::SeparateAxes(inputs.arguments);
-  const program::Lowered apart = LowerJob(job, inputs, /*run_tests=*/false);
-  if (!apart.model || apart.has_untested_branch || apart.warnings.size() > finished.warnings.size()) return true;
+  if (job.program->interface().relies_on_related_axes || finished.model->main.nodes.size() > kMaxNodes) return true;
+  inputs.ranges = program::SeparateAxes(inputs.arguments, inputs.ranges);
+  const program::Lowered apart = LowerJob(job, inputs);
+  if (!apart.model || apart.warnings.size() > finished.warnings.size()) return true;
   try {
     RunPasses(*apart.model, job, /*dumps=*/false);
   } catch (const ir::Refusal&) {
@@ -83,7 +81,7 @@ bool ReliesOnEqualAxes(const Job& job, program::Inputs inputs, const program::Lo
 void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumptions) {
   std::set<std::string> places;
   for (const Diagnostic& assumption : assumptions) {
-    places.insert(absl::StrCat(assumption.op.empty() ? "the trace" : assumption.op,
+    places.insert(absl::StrCat(assumption.op.empty() ? "a check" : assumption.op,
                                assumption.module_path.empty() ? "" : " in ", assumption.module_path));
   }
   if (!places.empty()) model.metadata["tsonnx.assumptions"] = absl::StrJoin(places, "\n");
@@ -91,11 +89,17 @@ void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumpti
 
 }  // namespace
 
+lowering::Registry RegistryOf(const Job& job) {
+  lowering::Registry registry = symbolics::BuiltinRegistry();
+  if (job.add_symbolics) job.add_symbolics(registry);
+  return registry;
+}
+
 Exported Run(const Job& job) {
   std::vector<ir::Diagnostic> warnings;
   CheckOpset(job.passes.opset, warnings);
   program::Inputs inputs = DeclareInputs(job.program->interface(), job.declaration);
-  program::Lowered lowered = LowerJob(job, inputs, /*run_tests=*/true);
+  program::Lowered lowered = LowerJob(job, inputs);
   if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors));
 
   ir::Model& model = *lowered.model;
@@ -107,7 +111,8 @@ Exported Run(const Job& job) {
   model.custom_opsets = job.custom_opsets;
 
   RunPasses(model, job, /*dumps=*/true);
-  if (passes::SharesAxisNames(model) && ReliesOnEqualAxes(job, inputs, lowered)) passes::CheckEqualAxes(model);
+  if (program::HasRelatedAxes(inputs.arguments) && ReliesOnEqualAxes(job, inputs, lowered))
+    passes::CheckEqualAxes(model);
   try {
     serialize::CheckStrictly(model);
   } catch (const ir::Refusal& refusal) {
@@ -118,7 +123,6 @@ Exported Run(const Job& job) {
           .inputs = std::move(inputs),
           .warnings = Publish(warnings),
           .assumptions = std::move(assumptions),
-          .wrong_sizes = std::move(lowered.wrong_sizes),
           .has_dropout = lowered.has_dropout};
 }
 

@@ -35,9 +35,10 @@ struct Exported {
   program::Inputs inputs;
   std::vector<Diagnostic> warnings;
   std::vector<Diagnostic> assumptions;
-  std::vector<lowering::Sizes> wrong_sizes;  // at which a warning says that the graph is wrong
   bool has_dropout = false;
 };
+
+lowering::Registry RegistryOf(const Job& job);
 
 // Declares the inputs, lowers, rewrites and checks. Throws a Failure or a Refusal.
 Exported Run(const Job& job);

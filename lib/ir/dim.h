@@ -32,6 +32,7 @@ struct Symbol {
   Value* source = nullptr;         // valid while lowering only: a pass may delete it
   std::optional<int64_t> axis;     // none for "the element of"
   std::optional<int64_t> example;  // its value in the example inputs: for hints, never for folding
+  int64_t factor = 1, offset = 0;  // the size of `source` is factor * this + offset
 };
 
 // An integer expression in canonical form: a constant plus a sum of terms. Sizes, and every TorchScript int,

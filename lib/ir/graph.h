@@ -149,6 +149,7 @@ class Model {
   Graph main;
   std::vector<OutputDeclaration> outputs;                     // one for each of main.outputs
   std::vector<std::pair<Value*, TensorData>> input_defaults;  // weights that are inputs and initializers at once
+  std::map<std::string, std::map<int64_t, std::string>> input_axis_labels;  // of axes that follow others, as typed
   int opset = kModernOpset;
   std::map<std::string, int> custom_opsets;  // a custom domain that is not listed has version 1
   std::map<std::string, std::string> metadata;

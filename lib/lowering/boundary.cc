@@ -45,29 +45,80 @@ ir::Value* NoneUnless(const Tensor& flag, ir::Value* value) {
   return builder.EmitIf(flag.value(), present, absent, {absent.outputs[0]->type}).front();
 }
 
+void CollectInputs(const std::vector<Argument>& arguments, std::vector<const Argument*>& inputs) {
+  for (const Argument& argument : arguments) {
+    if (argument.is_input()) inputs.push_back(&argument);
+    CollectInputs(argument.items, inputs);
+  }
+}
+
 }  // namespace
 
-ir::Value* Boundary::AddInput(const Argument& argument) {
-  ir::Model& model = context_.builder().model();
-  ir::Value* input = model.NewValue({.dtype = ir::StoredAs(argument.dtype),
-                                     .shape = Dims{},
-                                     .sequence = argument.kind == Kind::kSequence,
-                                     .optional = argument.optional});
-  input->name = argument.name;
-  Dims& shape = *input->type.shape;
-  for (const Argument::Axis& axis : argument.axes) {
-    if (axis.name.empty()) {
-      shape.emplace_back(axis.size.value());
-    } else if (!input->type.is_tensor()) {
-      shape.push_back(Dim::Unknown());
-    } else {
-      const ir::Symbol symbol{model.NewSerial(), axis.name, ir::kSizeBounds, input, std::ssize(shape), axis.size};
-      shape.push_back(named_axes_.try_emplace(axis.name, symbol).first->second);
-    }
+// The first axis that tells the value of a name is the one that it is read from.
+void Boundary::AddSymbol(const std::string& name, const Ranges& ranges, ir::Value* input, const Argument::Axis& axis,
+                         int64_t position) {
+  if (named_axes_.contains(name)) return;
+  ir::Symbol symbol{context_.builder().model().NewSerial(), name, ranges.at(name), input, position, axis.size};
+  if (axis.formula) {
+    symbol.factor = axis.formula->factors.at(name);
+    symbol.offset = axis.formula->offset;
+    if (axis.size) symbol.example = (*axis.size - symbol.offset) / symbol.factor;
   }
-  if (ir::IsComplex(argument.dtype)) shape.emplace_back(2);
-  model.main.inputs.push_back(input);
-  return input;
+  const bool has_one_size = symbol.bounds.lower == symbol.bounds.upper;
+  named_axes_.emplace(name, has_one_size ? Dim(symbol.bounds.lower) : Dim(symbol));
+}
+
+Dim Boundary::SizeOf(const Argument::Axis& axis) const {
+  if (!axis.formula) return named_axes_.at(axis.name);
+  Dim size = axis.formula->offset;
+  for (const auto& [name, factor] : axis.formula->factors) size += factor * named_axes_.at(name);
+  return size;
+}
+
+// All at once, since an axis may follow those of a later input.
+void Boundary::AddInputs(const std::vector<Argument>& arguments, const Ranges& ranges) {
+  ir::Model& model = context_.builder().model();
+  std::vector<const Argument*> leaves;
+  CollectInputs(arguments, leaves);
+  const auto for_each_dynamic_axis = [&](const Argument& leaf, const auto& visit) {
+    for (int64_t i = 0; i < std::ssize(leaf.axes) && inputs_[&leaf]->type.is_tensor(); ++i) {
+      if (!leaf.axes[i].name.empty()) visit(leaf.axes[i], i);
+    }
+  };
+  for (const Argument* leaf : leaves) {
+    ir::Value* input = inputs_[leaf] = model.NewValue({.dtype = ir::StoredAs(leaf->dtype),
+                                                       .shape = Dims{},
+                                                       .sequence = leaf->kind == Kind::kSequence,
+                                                       .optional = leaf->optional});
+    input->name = leaf->name;
+    for (const Argument::Axis& axis : leaf->axes) {
+      input->type.shape->push_back(axis.name.empty() ? Dim(axis.size.value()) : Dim::Unknown());
+    }
+    if (ir::IsComplex(leaf->dtype)) input->type.shape->emplace_back(2);
+    model.main.inputs.push_back(input);
+    for_each_dynamic_axis(*leaf, [&](const Argument::Axis& axis, int64_t i) {
+      if (!axis.formula) AddSymbol(axis.name, ranges, input, axis, i);
+    });
+  }
+  for (const Argument* leaf : leaves) {
+    for_each_dynamic_axis(*leaf, [&](const Argument::Axis& axis, int64_t i) {
+      if (!axis.formula) return;
+      model.input_axis_labels[leaf->name][i] = axis.name;
+      const auto& factors = axis.formula->factors;
+      if (factors.size() == 1) AddSymbol(factors.begin()->first, ranges, inputs_[leaf], axis, i);
+    });
+  }
+  for (const Argument* leaf : leaves) {
+    for_each_dynamic_axis(
+        *leaf, [&](const Argument::Axis& axis, int64_t i) { inputs_[leaf]->type.shape->at(i) = SizeOf(axis); });
+  }
+}
+
+Values Boundary::AddArguments(const std::vector<Argument>& arguments, const Ranges& ranges) {
+  AddInputs(arguments, ranges);
+  Values values;
+  for (const Argument& argument : arguments) values.push_back(AddArgument(argument));
+  return values;
 }
 
 Value Boundary::AddOptional(const Argument& argument, ir::Value* optional) {
@@ -112,7 +163,7 @@ Value Boundary::AddArgument(const Argument& argument) {
     const Value contents = argument.kind == Kind::kList ? Value(List{items}) : Dict{argument.keys, items};
     return watched(NewContainer(context_, contents));
   }
-  return watched(AddLeaf(argument, AddInput(argument)));
+  return watched(AddLeaf(argument, inputs_.at(&argument)));
 }
 
 void Boundary::Flatten(const Value& resolved, const Path& path, std::vector<Output>& outputs) {

@@ -16,7 +16,10 @@ class Boundary {
  public:
   Boundary(Context& context, ModuleState& state) : context_(context), state_(state), writes_(context) {}
 
-  Value AddArgument(const Argument& argument);  // which has its names
+  // The arguments have their names, and `ranges` has an entry for each axis that follows no other.
+  Values AddArguments(const std::vector<Argument>& arguments, const Ranges& ranges);
+
+  const std::map<std::string, Dim>& named_axes() const { return named_axes_; }
 
   // Leaves the outputs unnamed, and gives where each is in the result.
   std::vector<Path> SetResult(const Value& result);
@@ -27,7 +30,11 @@ class Boundary {
     ir::Value* value;
   };
 
-  ir::Value* AddInput(const Argument& argument);
+  void AddInputs(const std::vector<Argument>& arguments, const Ranges& ranges);
+  void AddSymbol(const std::string& name, const Ranges& ranges, ir::Value* input, const Argument::Axis& axis,
+                 int64_t position);
+  Dim SizeOf(const Argument::Axis& axis) const;
+  Value AddArgument(const Argument& argument);
   Value AddLeaf(const Argument& argument, ir::Value* input);
   Value AddOptional(const Argument& argument, ir::Value* optional);
 
@@ -37,6 +44,7 @@ class Boundary {
   Context& context_;
   ModuleState& state_;
   std::map<std::string, Dim> named_axes_;
+  absl::flat_hash_map<const Argument*, ir::Value*> inputs_;
   ArgumentWrites writes_;
   absl::flat_hash_set<const ir::Value*> numbers_;
   int64_t weights_ = 0;

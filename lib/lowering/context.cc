@@ -50,7 +50,7 @@ void Context::Rollback(const Checkpoint& checkpoint) {
 }
 
 DType DefaultDType(Context& context) { return context.settings().default_dtype; }
-bool IsPythonTrace(Context& context) { return context.settings().python_trace; }
+bool RanInEvalMode(Context& context) { return context.settings().ran_in_eval_mode; }
 
 void Warn(Context& context, std::string reason, std::string hint) {
   context.diagnostics().warnings.push_back(context.Blame({.reason = std::move(reason), .hint = std::move(hint)}));

@@ -53,7 +53,7 @@ class Context {
  public:
   struct Settings {
     DType default_dtype = DType::kFloat32;
-    bool python_trace = false;
+    bool ran_in_eval_mode = false;
     std::function<void(const Registration&)> on_symbolic;
   };
 

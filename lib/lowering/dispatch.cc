@@ -97,18 +97,12 @@ class Application {
     return registration_.contiguous_result ? *registration_.contiguous_result : AllContiguous(Tuple{arguments_});
   }
 
-  bool ResultIsNumber() const {
-    return registration_.keeps_numbers && IsPythonTrace(context_) &&
-           std::ranges::all_of(arguments_,
-                               [&](const Value& v) { return !IsTensor(v) || ViewOf(context_, v)->is_number; });
-  }
-
   // Gives each tensor storage of its own.
   Value Fresh(Value result) {
     if (const auto* tensor = result.get_if<Tensor>()) {
       if (!contiguous_) contiguous_ = ResultIsContiguous();
       const bool has_one_order = tensor->has_rank() && tensor->rank() <= 1 && !makes_view();
-      return NewTensor(context_, *tensor, *contiguous_ || has_one_order, ResultIsNumber());
+      return NewTensor(context_, *tensor, *contiguous_ || has_one_order);
     }
     if (Values* items = result.children(); items != nullptr && !result.is<Record>()) {
       for (Value& item : *items) item = Fresh(std::move(item));
@@ -217,6 +211,24 @@ Value Mutate(Context& context, const Registration& registration, const Schema& s
 const Registration* FindSymbolic(const Registry& registry, const Schema& schema) {
   const Registration* own = registry.Find(schema);
   return own == nullptr && schema.functional != nullptr ? registry.Find(*schema.functional) : own;
+}
+
+void RefuseUnsupported(const Registry& registry, const Schema* schema) {
+  const std::string or_custom = "or register a custom symbolic (docs/custom-operators.md)";
+  if (const ir::Diagnostic* declined = schema != nullptr ? registry.FindDeclined(schema->name) : nullptr) {
+    ir::RefuseWithHint(declined->reason, absl::StrCat(declined->hint, "; ", or_custom));
+  }
+  const bool overloaded = schema != nullptr && !schema->overload.empty();
+  ir::RefuseWithHint(overloaded ? absl::StrCat("tsonnx does not support this operator as ", schema->key())
+                                : "tsonnx does not support this operator",
+                     absl::StrCat("compute it outside the model, ", or_custom));
+}
+
+void PoisonWrites(Context& context, const Schema& schema, const Values& arguments) {
+  for (size_t i = 0; i < std::min(schema.arguments.size(), arguments.size()); ++i) {
+    const auto* ref = arguments[i].get_if<Ref>();
+    if (schema.arguments[i].is_written && ref != nullptr) context.heap().Write(ref->cell, Poison{});
+  }
 }
 
 Value Dispatch(Context& context, const Registration& registration, const Schema& schema, const Values& arguments,

@@ -10,7 +10,7 @@
 namespace tsonnx::lowering {
 
 DType DefaultDType(Context& context);
-bool IsPythonTrace(Context& context);  // so a number may look like a 0-d tensor, and eager PyTorch is the reference
+bool RanInEvalMode(Context& context);  // the program was captured just now, from code in eval mode
 void Warn(Context& context, std::string reason, std::string hint = "");
 
 // The program raises here, for every input that gets this far. Inside a run-time branch or loop that path vanishes and

@@ -49,14 +49,10 @@ void PromoteOperands(const Registration& registration, Call& call) {
   Values operands;
   for (const size_t position : positions) operands.push_back(call.arguments()[position]);
 
-  const bool on_numbers =
-      registration.keeps_numbers && IsPythonTrace(call) && std::ranges::all_of(operands, &Value::is<Scalar>);
   DType dtype = ResultType(call, operands);
   if (registration.promotion == Promote::kToFloat && !ir::IsFloating(dtype) && !ir::IsComplex(dtype)) {
     dtype = DefaultDType(call);
   }
-  if (on_numbers && ir::IsFloating(dtype)) dtype = DType::kFloat64;
-  if (on_numbers && dtype == DType::kBool && call.schema().name == "aten::add") dtype = DType::kInt64;  // True + True
 
   for (const size_t position : positions) {
     // Beside a half, a 0-d tensor keeps its digits until it is read as a tensor, as a number does.

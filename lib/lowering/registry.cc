@@ -10,11 +10,6 @@ Registration& Registration::Promoting(Promote policy, std::vector<std::string> n
   return *this;
 }
 
-Registration& Registration::KeepingNumbers() {
-  keeps_numbers = true;
-  return *this;
-}
-
 Registration& Registration::TakingComplex() {
   takes_complex = true;
   return *this;

@@ -48,9 +48,6 @@ struct Registration {
   // Operands are converted as the policy says. By default they are `self` and `other`; a list of tensors may be one.
   Registration& Promoting(Promote policy, std::vector<std::string> names = {"self", "other"});
 
-  // A Python operator. In a Python trace, applied to sizes and numbers alone, it gives a number again.
-  Registration& KeepingNumbers();
-
   // Complex and quantized tensors are refused, unless the symbolic takes them as they are.
   Registration& TakingComplex();
   Registration& TakingQuantized();
@@ -82,7 +79,6 @@ struct Registration {
   std::vector<std::string> moved;
   std::optional<ViewRules> view;
   std::optional<bool> contiguous_result;
-  bool keeps_numbers = false;
   bool takes_complex = false;
   bool takes_quantized = false;
   bool may_alias = false;

@@ -10,6 +10,15 @@
 
 namespace tsonnx::lowering {
 
+using Sizes = std::map<std::string, int64_t>;      // of the named axes
+using Ranges = std::map<std::string, ir::Bounds>;  // the same
+
+// The size of an axis that follows others: offset + the sum of factor * axis.
+struct AxisFormula {
+  std::map<std::string, int64_t> factors;  // all positive
+  int64_t offset = 0;
+};
+
 // One argument of the exported function, or a part of one.
 struct Argument {
   enum class Kind : uint8_t {
@@ -25,6 +34,8 @@ struct Argument {
   struct Axis {
     std::string name;             // empty for a static axis; axes with one name are equal
     std::optional<int64_t> size;  // the static size, or the example's
+    std::optional<ir::Bounds> range;
+    std::optional<AxisFormula> formula;  // then the name is only its label
   };
 
   Kind kind = Kind::kConstant;
@@ -39,9 +50,9 @@ struct Argument {
   std::optional<ir::TensorData> weight;  // as stored
   std::vector<Argument> items;
   Values keys;  // of a dict, one for each item
-};
 
-using Sizes = std::map<std::string, int64_t>;  // of the named axes
+  bool is_input() const { return kind == Kind::kTensor || kind == Kind::kNumber || kind == Kind::kSequence; }
+};
 
 // The way from a container to one of its items.
 struct PathStep {

@@ -72,7 +72,9 @@ class SizeEmitter {
     if (!symbol.axis) return source;
     const Dim dim(symbol);
     if (ir::Value* const* found = context_.sizes().Find({dim, 1})) return {context_, *found};
-    return Remember(dim, Emit("Shape", {source}, {{"start", *symbol.axis}, {"end", *symbol.axis + 1}}));
+    Tensor size = Emit("Shape", {source}, {{"start", *symbol.axis}, {"end", *symbol.axis + 1}});
+    if (symbol.offset != 0) size = size - symbol.offset;
+    return Remember(dim, symbol.factor == 1 ? size : size / symbol.factor);
   }
 
   Context& context_;

@@ -87,9 +87,9 @@ Ref NewView(Context& context, View view) {
   return {Ref::Kind::kTensor, context.heap().Allocate(std::make_shared<const View>(std::move(view)))};
 }
 
-Ref NewTensor(Context& context, Tensor tensor, bool contiguous, bool is_number) {
+Ref NewTensor(Context& context, Tensor tensor, bool contiguous) {
   const CellId storage = context.heap().Allocate(std::move(tensor));
-  return NewView(context, {.storage = storage, .contiguous = contiguous, .is_number = is_number});
+  return NewView(context, {.storage = storage, .contiguous = contiguous});
 }
 
 const ViewPtr& ViewOf(Context& context, const Value& reference) {

@@ -33,7 +33,7 @@ struct View {
 };
 
 // A reference to a tensor that owns its storage.
-Ref NewTensor(Context& context, Tensor tensor, bool contiguous, bool is_number = false);
+Ref NewTensor(Context& context, Tensor tensor, bool contiguous);
 Ref NewView(Context& context, View view);
 
 const ViewPtr& ViewOf(Context& context, const Value& reference);  // refuses poison

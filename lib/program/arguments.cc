@@ -141,7 +141,16 @@ Inputs DeclareInputs(const Interface& interface, const Declaration& declaration)
     defaults.push_back(interface.parameters[i].name);
   }
   NameInputs(inputs.arguments, defaults, declaration.input_names);
+  const std::vector<Argument*> leaves = Leaves(inputs.arguments);
+  for (size_t i = 0; i < declaration.axes_in_order.size(); ++i) {
+    for (const auto& [position, declared] : declaration.axes_in_order[i]) {
+      Argument::Axis& axis = leaves.at(i)->axes.at(position);
+      axis.name = declared.name.empty() ? kUnnamedAxis : declared.name;
+      axis.range = declared.range;
+    }
+  }
   inputs.other_axes = NameAxes(inputs.arguments, declaration.dynamic_axes);
+  inputs.ranges = RelateAxes(inputs.arguments, declaration.ranges);
   return inputs;
 }
 

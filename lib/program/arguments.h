@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lib/lowering/signature.h"
+#include "lib/program/axes.h"
 #include "lib/program/names.h"
 #include "lib/program/program.h"
 
@@ -26,6 +27,8 @@ struct Declaration {
   std::vector<std::string> input_names;
   std::vector<std::string> output_names;
   DynamicAxes dynamic_axes;
+  Ranges ranges;
+  std::vector<std::map<int64_t, lowering::Argument::Axis>> axes_in_order;  // names and ranges, for the first inputs
 };
 
 // The first so many arguments, each as its parameter's type sees it, with every input and dynamic axis named.
@@ -33,6 +36,7 @@ struct Inputs {
   std::vector<lowering::Argument> arguments;
   std::vector<c10::IValue> examples;  // None where there was only a spec
   DynamicAxes other_axes;             // the entries that are for no input, and so should be for outputs
+  Ranges ranges;                      // of each dynamic axis that follows no other
 };
 
 // Refuses inputs that do not fit the parameters.

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "lib/program/axes.h"
 #include "lib/program/failure.h"
 
 namespace tsonnx::program {
@@ -23,6 +24,7 @@ constexpr size_t kMaxRank = 64;
 constexpr std::string_view kOpeners = "[(<{";
 constexpr std::string_view kClosers = "])>}";
 constexpr const char* kExample = "an input looks like image:float32[batch=1,3,224,224]";
+constexpr const char* kRange = "write n=1..64 for a range, n=8 for an example size, or n=1..64=8 for both";
 
 std::optional<DType> DTypeNamed(std::string_view word) {
   static constexpr auto kAliases = std::to_array<std::pair<std::string_view, DType>>({
@@ -210,7 +212,10 @@ class Parser {
       } while (TakeTimes());
     };
     if (AtOpener()) {
-      Bracketed(read_product);
+      Bracketed([&] {
+        const std::optional<Argument::Axis> derived = tensor.axes.size() < kMaxRank ? DerivedAxis() : std::nullopt;
+        derived ? tensor.axes.push_back(*derived) : read_product();
+      });
     } else {
       read_product();
     }
@@ -220,8 +225,36 @@ class Parser {
   Argument::Axis Axis() {
     if (absl::ascii_isdigit(Peek())) return {.size = Size()};
     Argument::Axis axis{.name = std::string(Take("?") || Take("-1") ? kUnnamedAxis : AxisName())};
-    if (Take("=")) axis.size = Size();
+    RangeAndExample(axis);
     return axis;
+  }
+
+  // "n+m" or "16*n". In "n*3" and "1*3*n" the stars stand between axes.
+  std::optional<Argument::Axis> DerivedAxis() {
+    const std::string_view rest = text_.substr(SkipSpaces());
+    const std::string_view text = absl::StripTrailingAsciiWhitespace(rest.substr(0, rest.find_first_of(",=])>}")));
+    const bool is_sum = text.find_first_of("+-") != std::string_view::npos;
+    Argument::Axis axis{.name = std::string(text), .formula = ParseAxisFormula(text)};
+    if (!axis.formula || (!is_sum && !absl::ascii_isdigit(text.front()))) return std::nullopt;
+    at_ += text.size();
+    RangeAndExample(axis);
+    return axis;
+  }
+
+  // "=16", "=1..64", or both.
+  void RangeAndExample(Argument::Axis& axis) {
+    while (!(axis.size && axis.range) && Take("=")) {
+      const size_t start = SkipSpaces();
+      const std::optional<int64_t> first = Peek() == '.' ? std::nullopt : std::optional(Size());
+      const bool is_range = Take("..");
+      if (is_range ? axis.range.has_value() : axis.size || !first) Fail(start, "expected a size or a range", kRange);
+      if (!is_range) {
+        axis.size = first;
+        continue;
+      }
+      axis.range = {first.value_or(0), absl::ascii_isdigit(Peek()) ? Size() : ir::kSizeBounds.upper};
+      if (axis.range->lower > axis.range->upper) Fail(start, "this range is empty", kRange);
+    }
   }
 
   std::string_view AxisName() {

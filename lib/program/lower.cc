@@ -13,7 +13,6 @@ namespace tsonnx::program {
 namespace {
 
 using lowering::ModuleState;
-using lowering::Values;
 
 // One walk, as the first call of the model or, with overrides, as a later one.
 struct Trial {
@@ -23,6 +22,7 @@ struct Trial {
   Overrides static_state;          // the part of it that is left at a constant
   size_t in_place_state = 0;       // how much of it is the elements of tensors
   bool has_dropout = false;
+  bool always_raises = false;
 };
 
 void WarnOfGuessedRanks(lowering::Context& context) {
@@ -43,24 +43,24 @@ Trial WalkOnce(const Program& program, const Inputs& inputs, const lowering::Reg
                const LowerOptions& options, const Overrides& overrides) {
   Trial trial;
   lowering::Context context(*trial.model, aten::Evaluate,
-                            {options.default_dtype, program.interface().sizes_are_numbers, options.on_symbolic});
+                            {options.default_dtype, program.interface().ran_in_eval_mode, options.on_symbolic});
   ModuleState state(context, options.weights);
   lowering::Boundary boundary(context, state);
   Walk walk{.context = context, .state = state, .registry = registry, .overrides = overrides};
   try {
-    Values arguments;
-    for (const lowering::Argument& argument : inputs.arguments) arguments.push_back(boundary.AddArgument(argument));
-    const lowering::Value result = program.Call(walk, std::move(arguments));
+    const lowering::Value result = program.Call(walk, boundary.AddArguments(inputs.arguments, inputs.ranges));
     context.builder().set_origin(nullptr);
     NameOutputs(*trial.model, inputs.arguments, boundary.SetResult(result), program.interface().output_names,
                 options.output_names);
     WarnOfGuessedRanks(context);
     for (const ModuleState::Change& change : state.CarriedState()) {
+      if (program.interface().harmless_state.contains(change.name)) continue;
       trial.state.push_back(change.name);
       if (change.in_place) ++trial.in_place_state;
       if (IsStatic(change.value)) trial.static_state[change.name] = change.value;
     }
   } catch (const lowering::Raised& raised) {
+    trial.always_raises = context.diagnostics().errors.empty();
     context.Report(
         ir::Refusal({.reason = absl::StrCat("the model raises for these inputs: ", raised.diagnostic().reason),
                      .origin = raised.diagnostic().origin}));
@@ -126,11 +126,8 @@ Lowered Lower(const Program& program, const Inputs& inputs, const lowering::Regi
           .errors = WithoutRepeats(std::move(found.errors)),
           .warnings = WithoutRepeats(std::move(found.warnings)),
           .assumptions = WithoutRepeats(std::move(found.assumptions)),
-          .has_dropout = trial.has_dropout};
-}
-
-Lowered Program::LowerAndTest(const Inputs& inputs, lowering::Registry& registry, const LowerOptions& options) const {
-  return Lower(*this, inputs, registry, options);
+          .has_dropout = trial.has_dropout,
+          .always_raises = trial.always_raises};
 }
 
 }  // namespace tsonnx::program

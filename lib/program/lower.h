@@ -15,7 +15,6 @@ struct LowerOptions {
   std::vector<std::string> output_names;  // of the first so many outputs; an empty one takes the default
   lowering::Weights weights = lowering::Weights::kConstants;
   ir::DType default_dtype = ir::DType::kFloat32;
-  bool run_tests = true;                                           // off: LowerAndTest runs none of the model's code
   std::function<void(const lowering::Registration&)> on_symbolic;  // told of each one that runs
 };
 
@@ -25,8 +24,7 @@ struct Lowered {
   std::vector<ir::Diagnostic> warnings;
   std::vector<ir::Diagnostic> assumptions;  // paths that raise, which the file takes to be never taken
   bool has_dropout = false;
-  bool has_untested_branch = false;          // on a size, of which the model holds one side
-  std::vector<lowering::Sizes> wrong_sizes;  // at which a warning says that it is wrong
+  bool always_raises = false;  // which is among the errors
 };
 
 // Turns a call into a model with named inputs and outputs. State that can show in a later call is an error.

@@ -30,20 +30,16 @@ class NameSet {
   std::set<std::string> taken_;
 };
 
-bool IsLeaf(const Argument& argument) {
-  return argument.kind == Kind::kTensor || argument.kind == Kind::kNumber || argument.kind == Kind::kSequence;
-}
-
 void CollectLeaves(std::vector<Argument>& arguments, std::vector<Argument*>& leaves) {
   for (Argument& argument : arguments) {
-    if (IsLeaf(argument)) leaves.push_back(&argument);
+    if (argument.is_input()) leaves.push_back(&argument);
     CollectLeaves(argument.items, leaves);
   }
 }
 
 void NameByDefault(Argument& argument, const std::string& fallback, NameSet& names) {
   if (argument.name.empty() && argument.kind != Kind::kWeight) {
-    argument.name = IsLeaf(argument) ? names.Fresh(fallback) : fallback;
+    argument.name = argument.is_input() ? names.Fresh(fallback) : fallback;
   }
   for (size_t i = 0; i < argument.items.size(); ++i) {
     NameByDefault(argument.items[i], ItemName(argument.name, lowering::StepTo(argument.keys, i)), names);
@@ -54,26 +50,6 @@ int64_t CheckedAxis(int64_t axis, int64_t rank, const std::string& owner) {
   ir::Require(axis >= -rank && axis < rank, "dynamic_axes names axis ", axis, " of '", owner, "', whose rank is ",
               rank);
   return axis < 0 ? axis + rank : axis;
-}
-
-// Axes with one name are equal, so their examples must be, and one example serves them all.
-void ShareExampleSizes(const std::vector<Argument*>& leaves) {
-  std::map<std::string, std::pair<int64_t, const Argument*>> examples;
-  for (const Argument* leaf : leaves) {
-    for (const Argument::Axis& axis : leaf->axes) {
-      if (axis.name.empty() || !axis.size) continue;
-      const auto [size, first] = examples.try_emplace(axis.name, *axis.size, leaf).first->second;
-      if (size == *axis.size) continue;
-      ir::RefuseWithHint(absl::StrCat("the axis '", axis.name, "' has size ", size, " in '", first->name, "' but ",
-                                      *axis.size, " in '", leaf->name, "'"),
-                         "axes with one name are equal: give these different names");
-    }
-  }
-  for (Argument* leaf : leaves) {
-    for (Argument::Axis& axis : leaf->axes) {
-      if (const auto found = examples.find(axis.name); found != examples.end()) axis.size = found->second.first;
-    }
-  }
 }
 
 // The mask whose true elements a size counts, or null.
@@ -140,24 +116,16 @@ DynamicAxes NameAxes(std::vector<Argument>& arguments, DynamicAxes dynamic_axes)
   for (Argument* leaf : leaves) {
     if (const auto entry = dynamic_axes.extract(leaf->name)) {
       for (const auto& [axis, name] : entry.mapped()) {
-        leaf->axes[CheckedAxis(axis, std::ssize(leaf->axes), leaf->name)].name = name.empty() ? kUnnamedAxis : name;
+        Argument::Axis& named = leaf->axes[CheckedAxis(axis, std::ssize(leaf->axes), leaf->name)];
+        if (name != named.name) named.formula.reset();
+        named.name = name.empty() ? kUnnamedAxis : name;
       }
     }
     for (size_t i = 0; i < leaf->axes.size(); ++i) {
       if (leaf->axes[i].name == kUnnamedAxis) leaf->axes[i].name = absl::StrCat(leaf->name, "_axis_", i);
     }
   }
-  ShareExampleSizes(leaves);
   return dynamic_axes;
-}
-
-void SeparateAxes(std::vector<Argument>& arguments) {
-  int64_t count = 0;
-  for (Argument* leaf : Leaves(arguments)) {
-    for (Argument::Axis& axis : leaf->axes) {
-      if (!axis.name.empty()) axis.name = absl::StrCat("axis_", count++);
-    }
-  }
 }
 
 void NameOutputs(ir::Model& model, std::vector<Argument> arguments, const std::vector<lowering::Path>& paths,

@@ -24,9 +24,6 @@ void NameInputs(std::vector<lowering::Argument>& arguments, const std::vector<st
 // Names the inputs' dynamic axes. Gives the entries that are for no input, and so should be for outputs.
 DynamicAxes NameAxes(std::vector<lowering::Argument>& arguments, DynamicAxes dynamic_axes);
 
-// Gives each dynamic axis a name of its own, so that nothing takes two of them to be equal.
-void SeparateAxes(std::vector<lowering::Argument>& arguments);
-
 // Gives every output a name of its own: the user's, or else one from `defaults`, or else from its path in the result.
 void NameOutputs(ir::Model& model, std::vector<lowering::Argument> arguments, const std::vector<lowering::Path>& paths,
                  const std::vector<std::string>& defaults, const std::vector<std::string>& names);

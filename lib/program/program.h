@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,10 +17,6 @@
 // The seam between the front ends and the rest. The driver, verify and `tsonnx inspect` know a model only as a Program.
 
 namespace tsonnx::program {
-
-struct Inputs;
-struct Lowered;
-struct LowerOptions;
 
 struct Parameter {
   std::string name;
@@ -32,8 +29,13 @@ struct Interface {
   c10::TypePtr result;
   std::vector<c10::IValue> examples;      // that the model has stored, for its first so many parameters
   std::vector<std::string> output_names;  // to use by default, where the result's own structure does not give them
-  bool sizes_are_numbers = false;         // arithmetic on sizes promotes as Python's does, not as that of 0-d tensors
   std::string mismatch_hint;              // for a file that disagrees though no operator is at fault
+
+  // What capturing eager code has found out.
+  bool ran_in_eval_mode = false;               // so an operator that trains is worth a warning
+  bool relies_on_related_axes = false;         // the program may be wrong where axes with one name differ
+  std::vector<lowering::Sizes> telling_sizes;  // that take its other branches
+  std::set<std::string> harmless_state;        // tensors that every call sets to the same
 };
 
 struct Weight {
@@ -82,10 +84,6 @@ class Program {
   // Emits what a call computes, and gives its result. Parameters after `arguments` take their defaults. An error goes
   // to the context, or is thrown if the walk cannot go on.
   virtual lowering::Value Call(Walk& walk, lowering::Values arguments) const = 0;
-
-  // Lower() of this program. A front end that must test what it has captured does so here, and may add
-  // symbolics for that.
-  virtual Lowered LowerAndTest(const Inputs& inputs, lowering::Registry& registry, const LowerOptions& options) const;
 
   // PyTorch's answer, from a value for every parameter.
   virtual c10::IValue Run(std::vector<c10::IValue> arguments) const = 0;

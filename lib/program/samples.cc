@@ -17,6 +17,7 @@ using Kind = Argument::Kind;
 
 constexpr size_t kMaxAxesChangedAlone = 8;
 constexpr int kSequenceLength = 3;
+constexpr int64_t kGuessForAFactor = 3;  // the n of 16*n
 
 c10::IValue ToIValue(const lowering::Value& value, ir::DType dtype) {
   if (const auto* text = value.get_if<std::string>()) return *text;
@@ -80,17 +81,21 @@ class Sampler {
     if (filling_ == Filling::kExample && example.defined()) return example.clone();
     std::vector<int64_t> shape;
     shape.reserve(argument.axes.size());
-    for (const Argument::Axis& axis : argument.axes)
-      shape.push_back(axis.name.empty() ? *axis.size : sizes_.at(axis.name));
+    for (const Argument::Axis& axis : argument.axes) shape.push_back(std::max<int64_t>(SizeAt(axis, sizes_), 0));
     const at::ScalarType dtype = aten::ToAten(argument.dtype);
     const bool is_integral = at::isIntegralType(dtype, /*includeBool=*/true);
     if (!example.defined() || example.numel() == 0) {
       return is_integral ? Draw(shape, 2).to(dtype) : at::randn(shape, random_, dtype);
     }
-    if (is_integral) return Repeated(example, shape);
+    if (is_integral && filling_ != Filling::kShuffled) return Repeated(example, shape);
+    if (filling_ == Filling::kTiled) {
+      const at::Tensor tiled = Repeated(example, shape);
+      if (tiled.is_complex()) return tiled * 0.9;
+      return at::where(tiled.eq(tiled.floor()), tiled, tiled * (1 - 0.1 * at::rand(shape, random_, dtype)));
+    }
     const at::Tensor elements = example.flatten();
     at::Tensor drawn = elements.index({Draw({c10::multiply_integers(shape)}, elements.numel())}).view(shape);
-    const bool is_placeholder = !example.is_quantized() && elements.eq(elements[0]).all().item<bool>();
+    const bool is_placeholder = !is_integral && !example.is_quantized() && elements.eq(elements[0]).all().item<bool>();
     return is_placeholder ? drawn + at::rand(shape, random_, dtype) : drawn;
   }
 
@@ -137,20 +142,25 @@ std::vector<Sizes> StartingSizes(const Inputs& inputs) {
   std::vector<Argument> arguments = inputs.arguments;
   std::vector<Sizes> candidates;
   for (const int64_t guess : {5, 32, 224}) {
-    Sizes sizes;
+    Sizes sizes = ExampleSizes(arguments);
+    const auto propose = [&](const std::string& name, int64_t size) {
+      const ir::Bounds range = inputs.ranges.at(name);
+      sizes.try_emplace(name, std::clamp(size, range.lower, range.upper));
+    };
     for (const Argument* leaf : Leaves(arguments)) {
       for (size_t i = 0; i < leaf->axes.size(); ++i) {
         const Argument::Axis& axis = leaf->axes[i];
         const bool looks_like_batch = i == 0 && leaf->axes.size() > 1;
-        if (!axis.name.empty()) sizes.try_emplace(axis.name, axis.size.value_or(looks_like_batch ? 2 : guess));
+        if (!axis.name.empty() && !axis.formula) propose(axis.name, looks_like_batch ? 2 : guess);
       }
     }
+    for (const auto& [name, range] : inputs.ranges) propose(name, kGuessForAFactor);
     if (candidates.empty() || candidates.back() != sizes) candidates.push_back(std::move(sizes));
   }
   return candidates;
 }
 
-std::vector<Sizes> OtherSizes(const Sizes& start) {
+std::vector<Sizes> OtherSizes(const Sizes& start, const Ranges& ranges) {
   std::vector<Sizes> others;
   const auto add = [&](const Sizes& sizes) {
     if (sizes != start && std::ranges::find(others, sizes) == others.end()) others.push_back(sizes);
@@ -160,7 +170,7 @@ std::vector<Sizes> OtherSizes(const Sizes& start) {
     Sizes together = start;
     size_t changed = 0;
     for (const auto& [name, size] : start) {
-      together[name] = size * factor + offset;
+      together[name] = std::clamp(size * factor + offset, ranges.at(name).lower, ranges.at(name).upper);
       Sizes alone = start;
       alone[name] = together[name];
       if (changed++ < kMaxAxesChangedAlone) add(alone);

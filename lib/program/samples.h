@@ -9,8 +9,6 @@
 
 namespace tsonnx::program {
 
-using lowering::Sizes;
-
 // An input or output of a file: a tensor, a list of tensors for a sequence, or None for an empty Optional.
 struct NamedValue {
   std::string name;
@@ -23,6 +21,8 @@ enum class Filling : uint8_t {
   kExample,       // the example itself
   kResampled,     // floats drawn from the example's, and its integers repeated
   kSmallIndices,  // the same, with integers that are in range for every dynamic axis
+  kTiled,         // the example repeated, with its fractions a little smaller; masks and indices stay what they are
+  kShuffled,      // floats and integers alike drawn from the example's
 };
 
 // One set of inputs, as each side takes it.
@@ -35,7 +35,7 @@ struct Sample {
 std::vector<Sizes> StartingSizes(const Inputs& inputs);
 
 // Each axis changed alone, and all of them together.
-std::vector<Sizes> OtherSizes(const Sizes& start);
+std::vector<Sizes> OtherSizes(const Sizes& start, const Ranges& ranges);
 
 std::string ToString(const Sizes& sizes);
 

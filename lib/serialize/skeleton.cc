@@ -149,7 +149,10 @@ class Translation {
   void AddInterface() {
     main_.set_name("main");
     for (const ir::Value* input : model_.main.inputs) {
-      DescribeInterface(input->type, {}, Declare(input->name, *main_.add_input()));
+      const auto labels = model_.input_axis_labels.find(input->name);
+      DescribeInterface(input->type,
+                        labels == model_.input_axis_labels.end() ? std::map<int64_t, std::string>() : labels->second,
+                        Declare(input->name, *main_.add_input()));
     }
     for (size_t i = 0; i < model_.main.outputs.size(); ++i) {
       const ir::OutputDeclaration& declared = model_.outputs[i];

@@ -45,31 +45,29 @@ Attributes::TensorKey Attributes::KeyOf(const at::Tensor& tensor) {
           tensor.strides().vec(), tensor.scalar_type()};
 }
 
-// Ahead of the walk, which may first meet a weight under another name, such as a recurrent layer's flat list.
-void Attributes::NameWeights(const c10::ivalue::Object& module, const std::string& path) {
-  const c10::ClassTypePtr type = module.type();
-  for (size_t i = 0; i < type->numAttributes(); ++i) {
-    const c10::IValue& value = module.getSlot(i);
-    if (!value.isTensor() || !value.toTensor().defined()) continue;
+// The walk may first meet a weight under another name, such as that of a recurrent layer's flat list.
+void Attributes::Name(const c10::IValue& value, const std::string& path, bool is_weight) {
+  if (value.isTensor() && value.toTensor().defined()) {
     const TensorKey key = KeyOf(value.toTensor());
-    const std::string name = Child(path, type->getAttributeName(i));
-    sharers_[std::get<0>(key)].emplace_back(value.toTensor(), name);
-    if (type->is_parameter(i) || type->is_buffer(i)) weights_.try_emplace(key, name, std::ssize(weights_));
+    sharers_[std::get<0>(key)].emplace_back(value.toTensor(), path);
+    if (is_weight) weights_.try_emplace(key, path, std::ssize(weights_));
   }
-  for (size_t i = 0; i < type->numAttributes(); ++i) {
-    if (module.getSlot(i).isModule())
-      NameWeights(module.getSlot(i).toObjectRef(), Child(path, type->getAttributeName(i)));
+  if (value.isTensor() || value.isObject()) paths_.try_emplace(value.internalToPointer(), path);
+  if (!value.isModule()) return;
+  const c10::ivalue::Object& module = value.toObjectRef();
+  const c10::ClassTypePtr type = module.type();
+  for (const bool modules : {false, true}) {
+    for (size_t i = 0; i < type->numAttributes(); ++i) {
+      if (modules ? !module.getSlot(i).isModule() : !module.getSlot(i).isTensor()) continue;
+      Name(module.getSlot(i), Child(path, type->getAttributeName(i)), type->is_parameter(i) || type->is_buffer(i));
+    }
   }
-}
-
-Value Attributes::Root(const torch::jit::Module& module) {
-  NameWeights(*module._ivalue(), "");
-  return Import(module._ivalue(), "");
 }
 
 Value Attributes::Constant(const c10::IValue& value) {
   if (std::optional<Value> plain = aten::ToStaticValue(value)) return Allocate(context_, *std::move(plain));
-  return Import(value, "");
+  const auto path = value.isTensor() || value.isObject() ? paths_.find(value.internalToPointer()) : paths_.end();
+  return Import(value, path == paths_.end() ? "" : path->second);
 }
 
 Value Attributes::NewObject(const c10::ClassTypePtr& type) {

@@ -20,7 +20,9 @@ class Attributes {
   Attributes(lowering::Context& context, lowering::ModuleState& state, const program::Overrides& overrides, Mode mode)
       : context_(context), state_(state), overrides_(overrides), mode_(mode) {}
 
-  lowering::Value Root(const torch::jit::Module& module);
+  // Ahead of the walk, tells the path of a tensor, a module or packed weights. The first path counts.
+  void Name(const c10::IValue& value, const std::string& path, bool is_weight = false);
+
   lowering::Value Constant(const c10::IValue& value);
   lowering::Value NewObject(const c10::ClassTypePtr& type);
 
@@ -37,7 +39,6 @@ class Attributes {
   };
 
   static TensorKey KeyOf(const at::Tensor& tensor);
-  void NameWeights(const c10::ivalue::Object& module, const std::string& path);
   lowering::Value Import(const c10::IValue& value, const std::string& name);
   lowering::Value ImportMutable(const c10::IValue& value, const std::string& name);
   lowering::Value ImportTensor(const at::Tensor& tensor, const std::string& name);
@@ -47,6 +48,7 @@ class Attributes {
   const program::Overrides& overrides_;
   Mode mode_;
   absl::flat_hash_map<TensorKey, Weight> weights_;
+  absl::flat_hash_map<const void*, std::string> paths_;  // of tensors and objects
   absl::flat_hash_map<TensorKey, lowering::Value> tensors_;
   absl::flat_hash_map<const void*, lowering::Value> storages_;
   absl::flat_hash_map<const void*, std::vector<std::pair<at::Tensor, std::string>>> sharers_;  // by storage

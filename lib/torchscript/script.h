@@ -13,9 +13,7 @@ struct Script {
   std::shared_ptr<torch::jit::Graph> graph;
   std::optional<torch::jit::Module> self;       // the graph's first input, if it is a method
   const c10::FunctionSchema* schema = nullptr;  // for argument names and defaults, if there is one
-  // Traced just now from eager code, which is the reference: arithmetic on sizes is arithmetic on numbers. Nodes may
-  // name their module in their scope ("encoder/encoder.layers.0": the last part counts).
-  bool python_trace = false;
+  bool is_fresh_trace = false;                  // traced just now from C++ code, in eval mode
   Mode mode = Mode::kUnspecified;
   bool without_dropout = false;
 };

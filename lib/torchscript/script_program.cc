@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "lib/aten/undo_writes.h"
+#include "lib/program/attempt.h"
 #include "lib/torchscript/archive.h"
 #include "lib/torchscript/census.h"
 #include "lib/torchscript/hooks.h"
@@ -45,6 +46,13 @@ c10::IValue InMode(const c10::IValue& value, Mode mode) {
   return copy;
 }
 
+std::vector<c10::IValue> ExamplesFor(const std::string& method, const StoredExamples& stored) {
+  const auto found = stored.find(method);
+  return found == stored.end() ? std::vector<c10::IValue>() : found->value().vec();
+}
+
+}  // namespace
+
 Script ScriptOf(torch::jit::Function& function, Mode mode) {
   return {.graph = torch::jit::toGraphFunction(function).graph(), .schema = &function.getSchema(), .mode = mode};
 }
@@ -63,12 +71,23 @@ Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode 
   return script;
 }
 
-std::vector<c10::IValue> ExamplesFor(const std::string& method, const StoredExamples& stored) {
-  const auto found = stored.find(method);
-  return found == stored.end() ? std::vector<c10::IValue>() : found->value().vec();
+lowering::Value CallScript(const Script& script, program::Walk& walk, Attributes& attributes,
+                           lowering::Values arguments) {
+  const absl::Cleanup leave = [&walk, caller = walk.context.function()] { walk.context.function() = caller; };
+  if (script.self) {
+    arguments.insert(arguments.begin(), attributes.Constant(script.self->_ivalue()));
+    walk.context.function() = script.self->type()->name().value().qualifiedName();
+  }
+  ModeKeeper mode(script);
+  const absl::Cleanup report_mode = [&] {
+    lowering::Diagnostics& diagnostics = walk.context.diagnostics();
+    if (const auto objection = mode.Objection()) diagnostics.errors.push_back(*objection);
+    if (const auto assumption = mode.Assumption()) diagnostics.assumptions.push_back(*assumption);
+    walk.has_dropout = mode.has_dropout();
+  };
+  const lowering::Values results = Walker(walk, attributes, mode).Run(*script.graph, arguments);
+  return results.size() == 1 ? results.front() : lowering::Tuple{results};
 }
-
-}  // namespace
 
 ScriptProgram::ScriptProgram(Script script, std::vector<c10::IValue> examples)
     : script_(std::move(script)),
@@ -76,7 +95,7 @@ ScriptProgram::ScriptProgram(Script script, std::vector<c10::IValue> examples)
           .parameters = ParametersOf(script_),
           .result = script_.graph->outputs().empty() ? c10::NoneType::get() : script_.graph->outputs()[0]->type(),
           .examples = std::move(examples),
-          .sizes_are_numbers = script_.python_trace} {}
+          .ran_in_eval_mode = script_.is_fresh_trace} {}
 
 std::vector<program::Weight> ScriptProgram::Weights() const {
   if (!script_.self) return {};
@@ -101,21 +120,10 @@ lowering::Value ScriptProgram::Call(program::Walk& walk, lowering::Values argume
   for (const program::Parameter& left_out : std::span(interface_.parameters).subspan(arguments.size())) {
     arguments.push_back(attributes.Constant(left_out.default_value.value()));
   }
-  if (script_.self) {
-    arguments.insert(arguments.begin(), attributes.Root(*script_.self));
-    walk.context.function() = script_.self->type()->name().value().qualifiedName();
-  }
-  ModeKeeper mode(script_);
-  const absl::Cleanup report_mode = [&] {
-    lowering::Diagnostics& diagnostics = walk.context.diagnostics();
-    if (const auto objection = mode.Objection()) diagnostics.errors.push_back(*objection);
-    if (const auto assumption = mode.Assumption()) diagnostics.assumptions.push_back(*assumption);
-    walk.has_dropout = mode.has_dropout();
-  };
+  if (script_.self) attributes.Name(script_.self->_ivalue(), "");
   try {
-    const lowering::Values results = Walker(walk, attributes, mode).Run(*script_.graph, arguments);
-    return results.size() == 1 ? results.front() : lowering::Tuple{results};
-  } catch (const WalkTooLong& limit) {
+    return CallScript(script_, walk, attributes, std::move(arguments));
+  } catch (const program::WalkTooLong& limit) {
     ir::Refuse(limit.what());
   }
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/program/program.h"
+#include "lib/torchscript/attributes.h"
 #include "lib/torchscript/script.h"
 
 namespace tsonnx::torchscript {
@@ -23,21 +24,27 @@ class ScriptProgram : public program::Program {
   Probe WithIntermediates() const override;
   std::shared_ptr<const Program> WithoutDropout() const override;
 
- protected:
-  const Script& script() const { return script_; }
-  program::Interface& editable_interface() { return interface_; }
-
-  // A program of the same kind for a variant of the script.
-  virtual std::shared_ptr<const Program> With(Script variant) const;
   // Computes the result, which Run copies while it keeps the weights as they were.
   virtual c10::IValue Execute(std::vector<c10::IValue> arguments) const;
 
+ protected:
+  program::Interface& editable_interface() { return interface_; }
+
  private:
+  std::shared_ptr<const Program> With(Script variant) const;
+
   Script script_;
   program::Interface interface_;
 };
 
 enum class Hooks : bool { kLeftOut, kRun };  // they belong to `forward` alone
+
+Script ScriptOf(torch::jit::Function& function, Mode mode);
+Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode mode, Hooks hooks);
+
+// Lowers a call as part of a walk, which may be another front end's. There is an argument for each parameter.
+lowering::Value CallScript(const Script& script, program::Walk& walk, Attributes& attributes,
+                           lowering::Values arguments);
 
 std::shared_ptr<const program::Program> FromFunction(torch::jit::Function& function, Mode mode);
 std::shared_ptr<const program::Program> FromModule(const torch::jit::Module& module, const std::string& method,

@@ -185,7 +185,7 @@ Values Walker::TestType(const Node& node, Values& inputs, Frame& /*frame*/) {
 Values Walker::NumToTensor(const Node& /*node*/, Values& inputs, Frame& /*frame*/) {
   RejectPoison(inputs.front());
   const Scalar& number = inputs.front().as<Scalar>();
-  return {NewTensor(context_, number.ToTensor(context_, number.dtype()), /*contiguous=*/true, IsPythonTrace(context_))};
+  return {NewTensor(context_, number.ToTensor(context_, number.dtype()), /*contiguous=*/true)};
 }
 
 // Printing and warning leave no mark on the file.

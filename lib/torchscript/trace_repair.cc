@@ -87,7 +87,7 @@ bool HasBakedStride(Context& context, const Value& strides) {
 }
 
 void WarnOfBakedStrides(Context& context, const torch::jit::Node& node, const lowering::Values& arguments) {
-  if (IsPythonTrace(context) || !WasTraced(node)) return;
+  if (!WasTraced(node)) return;
   if (!HasBakedStride(context, arguments.at(node.schema().argumentIndexWithName("stride").value()))) return;
   const Tensor tensor = Peek(context, arguments.front());
   if (tensor.has_rank() && ir::Known(ir::ContiguousStrides(tensor.shape()))) return;

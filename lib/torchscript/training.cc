@@ -81,7 +81,7 @@ bool TrainingFlag(Mode mode, bool saved) { return mode == Mode::kTraining || (mo
 
 // What tsonnx has traced just now ran in eval mode, so whatever trains there always does.
 bool ModeKeeper::IsFromEarlierTrace(const jit::Node& node) const {
-  return !script_.python_trace || node.owningGraph() != script_.graph.get();
+  return !script_.is_fresh_trace || node.owningGraph() != script_.graph.get();
 }
 
 void ModeKeeper::Adjust(const jit::Node& node, lowering::Values& arguments, bool saved_flag,
@@ -116,7 +116,7 @@ std::optional<ir::Diagnostic> ModeKeeper::Objection() const {
   const ir::OriginPtr& in_training = switched_on_ ? switched_on_ : random_in_training_;
   if (script_.mode == Mode::kUnspecified && in_training) {
     return {{"it was traced in training mode, which a later eval() does not undo",
-             script_.python_trace ? "call eval() on that part before tracing it" : kHowToChoose, in_training}};
+             script_.is_fresh_trace ? "call eval() on that part before tracing it" : kHowToChoose, in_training}};
   }
   if (script_.mode == Mode::kEval && in_training && random_) {
     return {{"it was traced in training mode, and the trace does not tell whether it draws random numbers in eval mode",

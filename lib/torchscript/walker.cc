@@ -2,8 +2,6 @@
 
 #include <torch/csrc/jit/api/function_impl.h>
 
-#include <new>
-
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "lib/lowering/control/control_flow.h"
@@ -11,6 +9,7 @@
 #include "lib/lowering/dispatch.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/references.h"
+#include "lib/program/attempt.h"
 #include "lib/torchscript/constant_calls.h"
 #include "lib/torchscript/operators.h"
 #include "lib/torchscript/trace_repair.h"
@@ -21,6 +20,7 @@ namespace {
 namespace prim = c10::prim;
 using lowering::Value;
 using lowering::Values;
+using program::WalkTooLong;
 
 // Far above real models: a large language model takes about 100,000 steps at a depth of 20.
 constexpr int64_t kMaxSteps = 10'000'000;
@@ -45,17 +45,6 @@ lowering::Tuple PlaceTensors(const torch::jit::Value& tuple, const Values& tenso
   }
   ir::Require(next == tensors.size(), "the results of an autograd.Function cannot be told apart");
   return placed;
-}
-
-[[noreturn]] void RefuseUnsupported(const lowering::Registry& registry, const lowering::Schema* schema) {
-  const std::string or_custom = "or register a custom symbolic (docs/custom-operators.md)";
-  if (const ir::Diagnostic* declined = schema != nullptr ? registry.FindDeclined(schema->name) : nullptr) {
-    ir::RefuseWithHint(declined->reason, absl::StrCat(declined->hint, "; ", or_custom));
-  }
-  const bool overloaded = schema != nullptr && !schema->overload.empty();
-  ir::RefuseWithHint(overloaded ? absl::StrCat("tsonnx does not support this operator as ", schema->key())
-                                : "tsonnx does not support this operator",
-                     absl::StrCat("compute it outside the model, ", or_custom));
 }
 
 }  // namespace
@@ -156,21 +145,13 @@ Values Walker::RunFrom(const Node* node, Frame& frame) {
     Values outputs = RunNode(*node, frame);
     outputs.resize(node->outputs().size());
     for (size_t i = 0; i < outputs.size(); ++i) Bind(node->output(i), outputs[i], frame);
-    if (const Value* tensor = FindRankCases(context_, outputs)) return RunWithAnyRank(*tensor, node->next(), frame);
+    if (const Value* tensor = FindRankCases(context_, outputs)) {
+      return WithAnyRank(context_, *tensor, [&] { return RunFrom(node->next(), frame); });
+    }
   }
   Values results;
   for (const torch::jit::Value* output : block.outputs()) results.push_back(frame.values.at(output));
   return results;
-}
-
-// Most code after a tensor of unknown rank does without the rank. Only if it does not is it lowered for each.
-Values Walker::RunWithAnyRank(const Value& tensor, const Node* rest, Frame& frame) {
-  const lowering::Context::Checkpoint start = context_.Mark();
-  Values results = RunFrom(rest, frame);
-  const std::span errors = std::span(context_.diagnostics().errors).subspan(start.errors);
-  if (std::ranges::none_of(errors, &ir::Diagnostic::lacks_rank)) return results;
-  context_.Rollback(start);
-  return ForEachRank(context_, tensor, [&] { return RunFrom(rest, frame); });
 }
 
 Values Walker::RunNode(const Node& node, Frame& frame) {
@@ -180,38 +161,13 @@ Values Walker::RunNode(const Node& node, Frame& frame) {
 
   // Most nodes are constants and attributes, which need an origin only if they fail.
   const auto origin = [&] { return MakeOrigin(node, frame.module_path, frame.caller); };
-  const auto report = [&](ir::Diagnostic diagnostic) {
-    if (!diagnostic.origin) diagnostic.origin = origin();
-    context_.diagnostics().errors.push_back(std::move(diagnostic));
-  };
   if (node.kind() != prim::Constant && node.kind() != prim::GetAttr) context_.builder().set_origin(origin());
-  try {
-    return (this->*FindHandler(node.kind()))(node, inputs, frame);
-  } catch (const lowering::Raised& raised) {
-    if (raised.diagnostic().origin) throw;
-    throw lowering::Raised({.reason = raised.diagnostic().reason, .origin = origin()});
-  } catch (const lowering::AlreadyReported& refusal) {
-    context_.Report(refusal);
-  } catch (const ir::Refusal& refusal) {
-    report(refusal.diagnostic());
-  } catch (const WalkTooLong&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const c10::Error& error) {
-    report({.reason = error.msg()});
-  } catch (const std::exception& error) {
-    report({.reason = absl::StrCat("tsonnx met a case that it does not expect (", error.what(), ")")});
+  Values outputs;
+  if (program::Attempt(context_, origin, [&] { outputs = (this->*FindHandler(node.kind()))(node, inputs, frame); })) {
+    return outputs;
   }
-  return Poison(node, inputs);
-}
-
-// What a failed node would have written must not look unchanged: that could decide a later branch wrongly.
-Values Walker::Poison(const Node& node, const Values& inputs) {
-  const lowering::Schema* schema = HandlesItself(node) ? nullptr : SchemaOf(node, schemas_);
-  for (size_t i = 0; schema != nullptr && i < schema->arguments.size(); ++i) {
-    const auto* ref = inputs.at(i).get_if<lowering::Ref>();
-    if (schema->arguments[i].is_written && ref != nullptr) context_.heap().Write(ref->cell, lowering::Poison{});
+  if (const lowering::Schema* schema = HandlesItself(node) ? nullptr : SchemaOf(node, schemas_)) {
+    PoisonWrites(context_, *schema, inputs);
   }
   return Values(node.outputs().size(), lowering::Poison{});
 }

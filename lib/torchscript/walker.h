@@ -14,12 +14,6 @@
 
 namespace tsonnx::torchscript {
 
-// Ends the walk at once, where a Refusal only poisons one result.
-class WalkTooLong : public std::runtime_error {
- public:
-  using runtime_error::runtime_error;
-};
-
 // Evaluates TorchScript as far as values are known, and emits nodes for the rest. Follows calls; never changes a graph.
 class Walker {
  public:
@@ -56,9 +50,7 @@ class Walker {
   Values RunBlock(const torch::jit::Block& block, const Values& arguments, Frame& frame);
   void Bind(const torch::jit::Value* variable, const Value& value, Frame& frame);
   Values RunFrom(const Node* node, Frame& frame);
-  Values RunWithAnyRank(const Value& tensor, const Node* rest, Frame& frame);
   Values RunNode(const Node& node, Frame& frame);
-  Values Poison(const Node& node, const Values& inputs);
   Values Operator(const Node& node, Values& inputs, Frame& frame);
   lowering::Scalar Condition(const Value& value, lowering::DType dtype);
   Values Invoke(const torch::jit::Graph& graph, const Values& arguments, const Node& site, const Frame& frame,

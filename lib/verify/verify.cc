@@ -31,7 +31,7 @@ class Verifier {
   Verifier(const driver::Job& job, const program::Inputs& inputs, const Session& session, const VerifyOptions& options)
       : job_(job), inputs_(inputs), session_(session), options_(options) {}
 
-  Report Run(std::vector<Sizes> others = {}) && {
+  Report Run() && {
     const std::vector<Sizes> candidates = StartingSizes(inputs_);
     const auto start =
         std::ranges::find_if(candidates, [&](const Sizes& sizes) { return Try(sizes, Filling::kExample); });
@@ -42,7 +42,10 @@ class Verifier {
     }
     report_.trials.push_back(ToString(*start));
     Try(*start, Filling::kResampled);
-    std::ranges::move(program::OtherSizes(*start), std::back_inserter(others));
+    std::vector<Sizes> others = job_.program->interface().telling_sizes;
+    for (const Sizes& sizes : program::OtherSizes(*start, inputs_.ranges)) {
+      if (std::ranges::count(others, sizes) == 0) others.push_back(sizes);
+    }
     for (const Sizes& sizes : others) {
       if (!report_.agrees()) break;
       const bool ran = Try(sizes, Filling::kResampled) || Try(sizes, Filling::kSmallIndices);
@@ -151,7 +154,7 @@ Report VerifyExport(driver::Job job, const driver::Exported& exported, const Ver
       return std::make_unique<Session>(options.file, Session::Settings{.library = options.onnxruntime});
     return OpenInRuntime(exported.has_dropout ? *driver::Run(job).graph : *exported.graph, options.onnxruntime);
   };
-  return Verifier(job, exported.inputs, *open(), options).Run(exported.wrong_sizes);
+  return Verifier(job, exported.inputs, *open(), options).Run();
 }
 
 Report VerifyFile(driver::Job job, const VerifyOptions& options) {

@@ -42,6 +42,43 @@ std::set<std::string> SharedNames(const ir::Model& model) {
   return shared;
 }
 
+// The places of the inputs' axes, with all their shapes laid end to end.
+std::vector<std::pair<ir::Value*, ir::Dim>> AllAxes(const ir::Model& model) {
+  std::vector<std::pair<ir::Value*, ir::Dim>> axes;
+  for (ir::Value* input : model.main.inputs) {
+    if (!input->type.is_tensor() || !input->type.shape || ir::Known(*input->type.shape)) continue;
+    for (const ir::Dim& size : *input->type.shape) axes.emplace_back(input, size);
+  }
+  return axes;
+}
+
+// That the sizes, each times its factor, add up to `sum`.
+struct Equation {
+  Ints factors;
+  int64_t sum = 0;
+};
+
+// One for each dynamic axis that others determine.
+std::vector<Equation> Equations(const ir::Model& model) {
+  const auto axes = AllAxes(model);
+  std::vector<Equation> equations;
+  for (size_t place = 0; place < axes.size(); ++place) {
+    Equation equation{.factors = Ints(axes.size()), .sum = axes[place].second.constant_term()};
+    equation.factors[place] = 1;
+    for (const ir::Term& term : axes[place].second.terms()) {
+      const ir::Dim name(term.factors.front()->symbol);
+      const auto source = std::ranges::find_if(axes, [&](const auto& axis) { return axis.second == name; });
+      if (source == axes.end()) {
+        equation.factors[place] = 0;  // the n of 16*n, which is read from this very axis
+      } else {
+        equation.factors[source - axes.begin()] -= term.coefficient;
+      }
+    }
+    if (equation.factors[place] == 1 && !axes[place].second.known()) equations.push_back(std::move(equation));
+  }
+  return equations;
+}
+
 // Without inference, which would fold what the names promise.
 ir::Value* EmitInts(ir::Builder& builder, std::string_view op, ir::ValueList inputs, ir::Dims shape,
                     ir::Attributes attributes = {}) {
@@ -79,23 +116,48 @@ std::pair<ir::Value*, ir::Value*> Namesakes(ir::Builder& builder, const std::set
   return {pick(firsts), pick(others)};
 }
 
-}  // namespace
+// The two sides of the equations.
+std::pair<ir::Value*, ir::Value*> Sides(ir::Builder& builder, const std::vector<Equation>& equations) {
+  const auto axes = AllAxes(builder.model());
+  ir::ValueList shapes;
+  for (size_t place = 0; place < axes.size(); place += axes[place].first->type.shape->size()) {
+    shapes.push_back(EmitInts(builder, "Shape", {axes[place].first}, {axes[place].first->type.shape->size()}));
+  }
+  Ints factors;
+  Ints sums;
+  for (const Equation& equation : equations) {
+    std::ranges::copy(equation.factors, std::back_inserter(factors));
+    sums.push_back(equation.sum);
+  }
+  ir::Value* all = EmitInts(builder, "Concat", shapes, {axes.size()}, {{"axis", 0}});
+  ir::Value* matrix =
+      builder.Constant(ir::TensorData::FromInts(ir::DType::kInt64, {std::ssize(sums), std::ssize(axes)}, factors));
+  return {EmitInts(builder, "MatMul", {matrix, all}, {sums.size()}), builder.IntList(sums)};
+}
 
-bool SharesAxisNames(const ir::Model& model) { return !SharedNames(model).empty(); }
+}  // namespace
 
 void CheckEqualAxes(ir::Model& model) {
   const std::set<std::string> names = SharedNames(model);
-  if (names.empty()) return;
+  std::set<std::string> formulas;
+  for (const auto& [input, labels] : model.input_axis_labels) {
+    for (const auto& [axis, label] : labels) formulas.insert(label);
+  }
+  const std::vector<Equation> equations = Equations(model);
+  if (equations.empty()) return;
+  std::vector<std::string> demands;
+  if (!names.empty()) demands.push_back(absl::StrCat("with one name must be equal: ", absl::StrJoin(names, ", ")));
+  if (!formulas.empty()) demands.push_back(absl::StrCat("must fit their formulas: ", absl::StrJoin(formulas, ", ")));
   ir::Builder builder(model);
   builder.set_origin(std::make_shared<const ir::Origin>(
-      ir::Origin{.module_path = absl::StrCat("input axes with one name must be equal: ", absl::StrJoin(names, ", "))}));
+      ir::Origin{.module_path = absl::StrCat("input axes ", absl::StrJoin(demands, "; and "))}));
 
   ir::ValueList& outputs = model.main.outputs;
   const auto tied = std::ranges::find_if(
       outputs, [](const ir::Value* output) { return output->type.is_tensor() && output->type.shape; });
   const int64_t rank = tied == outputs.end() ? 1 : (*tied)->type.declared_rank();
 
-  const auto [sizes, namesakes] = Namesakes(builder, names);
+  const auto [sizes, namesakes] = formulas.empty() ? Namesakes(builder, names) : Sides(builder, equations);
   ir::Value* differences = EmitInts(builder, "Sub", {sizes, namesakes}, *sizes->type.shape);
   ir::Value* distance = EmitInts(builder, "ReduceL1", {differences}, {}, {{"keepdims", 0}});
   ir::Value* table = builder.Constant(ir::TensorData::FromInts(ir::DType::kInt64, {1, rank}, Ints(rank, 0)));

@@ -4,10 +4,8 @@
 
 namespace tsonnx::passes {
 
-// Whether two axes of the inputs have one name. Lowering takes them for one size, but no runtime checks that they are.
-bool SharesAxisNames(const ir::Model& model);
-
-// Makes the file fail where such axes differ, in a node that names them. It reads shapes alone, and its nodes are the
+// Lowering takes two axes with one name for one size, and an axis that follows others for its formula, but no runtime
+// checks that. This makes the file fail where they differ, in a node that names them. It reads shapes alone, and is the
 // same in every opset. It comes after the pipeline, which would prove the check needless.
 void CheckEqualAxes(ir::Model& model);
 

@@ -9,50 +9,26 @@
 #include <sstream>
 
 #include "lib/api/convert.h"
-#include "lib/capture/traced_program.h"
-#include "lib/capture/tracer.h"
+#include "lib/capture/capture.h"
 #include "lib/program/failure.h"
 #include "lib/program/names.h"
 #include "lib/serialize/serialize.h"
-#include "python/src/function_caches.h"
+#include "lib/torchscript/script_program.h"
+#include "python/src/recordings.h"
+#include "python/src/values.h"
 
 namespace tsonnx {
 namespace {
 
-using capture::Tracer;
+// With what only Python declares.
+struct Options : ExportOptions {
+  decltype(program::Declaration::axes_in_order) axes_in_order;
+};
 
-c10::IValue ToIValue(py::handle value) {
-  if (value.is_none()) return {};
-  if (py::isinstance<py::bool_>(value)) return value.cast<bool>();
-  if (py::isinstance<py::int_>(value)) return value.cast<int64_t>();
-  if (py::isinstance<py::float_>(value)) return value.cast<double>();
-  if (py::isinstance<py::str>(value)) return value.cast<std::string>();
-  if (py::isinstance<py::tuple>(value) || py::isinstance<py::list>(value)) {
-    c10::impl::GenericList items(c10::AnyType::get());
-    for (const py::handle item : value) items.push_back(ToIValue(item));
-    return py::isinstance<py::list>(value) ? c10::IValue(items) : c10::ivalue::Tuple::create(items.vec());
-  }
-  if (py::isinstance<py::dict>(value)) {
-    c10::impl::GenericDict entries(c10::AnyType::get(), c10::AnyType::get());
-    for (const auto& [key, item] : value.cast<py::dict>()) entries.insert(ToIValue(key), ToIValue(item));
-    return entries;
-  }
-  if (py::isinstance<torch::jit::Object>(value)) return value.cast<torch::jit::Object>()._ivalue();
-  if (THPDevice_Check(value.ptr())) return value.cast<at::Device>();
-  if (py::detail::make_caster<at::Tensor> tensor; tensor.load(value, false)) return static_cast<at::Tensor&>(tensor);
-  throw py::type_error(absl::StrCat("a ", Py_TYPE(value.ptr())->tp_name, " cannot be an input of a scripted model"));
-}
-
-py::object LeafToPython(const c10::IValue& value) {
-  if (value.isTensor()) return py::cast(value.toTensor());
-  if (value.isBool()) return py::cast(value.toBool());
-  return value.isInt() ? py::cast(value.toInt()) : py::cast(value.toDouble());
-}
-
-py::list LeavesToPython(const std::vector<c10::IValue>& leaves) {
-  py::list result;
-  for (const c10::IValue& leaf : leaves) result.append(LeafToPython(leaf));
-  return result;
+driver::Job ToJob(std::shared_ptr<const program::Program> program, const Options& options) {
+  driver::Job job = api::ToJob(std::move(program), options);
+  job.declaration.axes_in_order = options.axes_in_order;
+  return job;
 }
 
 // Names in a model are bytes, and need not be UTF-8.
@@ -119,39 +95,35 @@ py::bytes Serialize(const Model& model) {
   return {stream.view()};
 }
 
-using Tensors = std::vector<at::Tensor>;
-
-Model ExportTrace(const Tracer& tracer, const ExportOptions& options, std::vector<std::string> input_names,
-                  std::vector<std::string> output_names, const std::function<Tensors(py::list)>& eager,
-                  const std::function<std::pair<const Tracer*, Tensors>(py::list)>& trace) {
-  const auto reference = [eager](const std::vector<c10::IValue>& leaves) {
-    const py::gil_scoped_acquire held;
-    return c10::IValue(eager(LeavesToPython(leaves)));
-  };
-  const auto retrace = [trace](const std::vector<c10::IValue>& leaves) {
-    const py::gil_scoped_acquire held;
-    auto [other, outputs] = trace(LeavesToPython(leaves));
-    return capture::Retraced{other->script(), std::move(outputs)};
-  };
-  const auto traced = std::make_shared<capture::TracedProgram>(
-      tracer.script(), capture::EagerCode{reference, retrace, std::move(input_names), std::move(output_names)},
-      options.allow_baked);
-  return WithoutGil([&] { return program::Catching([&] { return api::ExportProgram(traced, options); }); });
-}
-
-// `open` gives the Program.
+// `open` gives the Program. What Python raises while it does passes through as it is.
 template <typename Open>
-Model ExportScript(const ExportOptions& options, Open open) {
-  return WithoutGil([&] { return program::Catching([&] { return api::ExportProgram(open(), options); }); });
+Model ExportOpened(const Options& options, Open open) {
+  const py::gil_scoped_release released;
+  try {
+    return api::ExportJob(ToJob(open(), options), options);
+  } catch (const py::error_already_set&) {
+    throw;
+  } catch (...) {
+    throw program::Failure(Diagnostics(program::CurrentExceptionAsStatus()));
+  }
 }
 
-Model ExportFunction(const torch::jit::StrongFunctionPtr& function, const ExportOptions& options) {
-  return ExportScript(options, [&] { return torchscript::FromFunction(*function.function_, options.mode); });
+Model ExportEager(py::handle model, py::handle example, const Options& options) {
+  const capture::EagerCode code = ToEagerCode(model, example);
+  capture::Recording recording = ToRecording(example);
+  return ExportOpened(options, [&] {
+    const driver::Job job = ToJob(nullptr, options);
+    return Capture(code, std::move(recording), job.declaration, RegistryOf(job), job.weights, options.allow_baked);
+  });
 }
 
-Model ExportModule(const torch::jit::Module& module, const ExportOptions& options, bool with_hooks) {
+Model ExportFunction(const torch::jit::StrongFunctionPtr& function, const Options& options) {
+  return ExportOpened(options, [&] { return torchscript::FromFunction(*function.function_, options.mode); });
+}
+
+Model ExportModule(const torch::jit::Module& module, const Options& options, bool with_hooks) {
   const auto hooks = with_hooks ? torchscript::Hooks::kRun : torchscript::Hooks::kLeftOut;
-  return ExportScript(options, [&] { return torchscript::FromModule(module, options.method, options.mode, hooks); });
+  return ExportOpened(options, [&] { return torchscript::FromModule(module, options.method, options.mode, hooks); });
 }
 
 py::tuple VerifyModel(const Model& model, const std::filesystem::path& runtime, double rtol, double atol) {
@@ -167,57 +139,40 @@ void BindOptions(py::module_& module) {
       .value("EVAL", Mode::kEval)
       .value("TRAINING", Mode::kTraining)
       .value("PRESERVE", Mode::kPreserve);
-  py::class_<ExportOptions>(module, "Options")
+  py::class_<Options>(module, "Options")
       .def(py::init())
-      .def("add_input", [](ExportOptions& self, py::handle value) { self.inputs.emplace_back(ToIValue(value)); })
+      .def("add_input", [](Options& self, py::handle value) { self.inputs.emplace_back(ToIValue(value)); })
       .def("add_constant",
-           [](ExportOptions& self, py::handle value) { self.inputs.push_back(Input::Constant(ToIValue(value))); })
+           [](Options& self, py::handle value) { self.inputs.push_back(Input::Constant(ToIValue(value))); })
       .def("add_symbolic",
-           [](ExportOptions& self, const std::string& op,
+           [](Options& self, const std::string& op,
               const std::function<std::vector<custom::Value>(custom::Builder*, std::vector<custom::Argument>)>& call) {
              self.symbolics[op] = [call](custom::Builder& builder, const auto& all) { return call(&builder, all); };
            })
-      .def_readwrite("method", &ExportOptions::method)
-      .def_readwrite("mode", &ExportOptions::mode)
-      .def_readwrite("input_names", &ExportOptions::input_names)
-      .def_readwrite("output_names", &ExportOptions::output_names)
-      .def_readwrite("dynamic_axes", &ExportOptions::dynamic_axes)
-      .def_readwrite("opset", &ExportOptions::opset)
-      .def_readwrite("custom_opsets", &ExportOptions::custom_opsets)
-      .def_readwrite("export_params", &ExportOptions::export_params)
-      .def_readwrite("keep_initializers_as_inputs", &ExportOptions::keep_initializers_as_inputs)
-      .def_readwrite("fold_weights", &ExportOptions::fold_weights)
-      .def_readwrite("optimize", &ExportOptions::optimize)
-      .def_readwrite("stft_as_convolution", &ExportOptions::stft_as_convolution)
-      .def_readwrite("allow_baked", &ExportOptions::allow_baked)
-      .def_readwrite("strict", &ExportOptions::strict)
-      .def_readwrite("source_lines", &ExportOptions::source_lines);
-}
-
-void BindTracer(py::module_& module) {
-  py::enum_<Tracer::Role>(module, "Role")
-      .value("PARAMETER", Tracer::Role::kParameter)
-      .value("BUFFER", Tracer::Role::kBuffer)
-      .value("OTHER", Tracer::Role::kOther);
-  py::class_<Tracer>(module, "Tracer")
-      .def(py::init())
-      .def("add_input", [](Tracer& self, py::handle example) { return self.AddInput(ToIValue(example)); })
-      .def("add_attribute", [](Tracer& self, const std::string& name, py::handle value,
-                               Tracer::Role role) { self.AddAttribute(name, ToIValue(value), role); })
-      .def("start", &Tracer::Start)
-      .def("query", [](Tracer& self, const std::string& op, const at::Tensor& tensor, std::optional<int64_t> axis,
-                       py::handle answer) { return self.Query(op, tensor, axis, ToIValue(answer).toScalar()); })
-      .def("replace_assigned", &Tracer::ReplaceAssigned)
-      .def("mark_baked", &Tracer::MarkBaked)
-      .def("count_readers", &Tracer::CountReaders)
-      .def("depends_on_input_data", &Tracer::DependsOnInputData)
-      .def("is_number", &Tracer::IsNumber)
-      .def("finish", &Tracer::Finish)
-      .def("stop", &Tracer::Stop)
-      .def("attributes_read", &Tracer::AttributesRead)
-      .def("numbers_used_by_python", &Tracer::NumbersUsedByPython);
-  module.def("watch_function_caches", WatchFunctionCaches);
-  module.def("calls_function_cache", CallsFunctionCache);
+      .def("set_range", [](Options& self, const std::string& axis, int64_t min,
+                           int64_t max) { self.axis_ranges[axis] = {min, max}; })
+      .def("set_axis",
+           [](Options& self, size_t input, int64_t axis, std::string name,
+              std::optional<std::pair<int64_t, int64_t>> range) {
+             self.axes_in_order.resize(std::max(self.axes_in_order.size(), input + 1));
+             lowering::Argument::Axis& declared = self.axes_in_order[input][axis] = {.name = std::move(name)};
+             if (range) declared.range = {range->first, range->second};
+           })
+      .def_readwrite("method", &Options::method)
+      .def_readwrite("mode", &Options::mode)
+      .def_readwrite("input_names", &Options::input_names)
+      .def_readwrite("output_names", &Options::output_names)
+      .def_readwrite("dynamic_axes", &Options::dynamic_axes)
+      .def_readwrite("opset", &Options::opset)
+      .def_readwrite("custom_opsets", &Options::custom_opsets)
+      .def_readwrite("export_params", &Options::export_params)
+      .def_readwrite("keep_initializers_as_inputs", &Options::keep_initializers_as_inputs)
+      .def_readwrite("fold_weights", &Options::fold_weights)
+      .def_readwrite("optimize", &Options::optimize)
+      .def_readwrite("stft_as_convolution", &Options::stft_as_convolution)
+      .def_readwrite("allow_baked", &Options::allow_baked)
+      .def_readwrite("strict", &Options::strict)
+      .def_readwrite("source_lines", &Options::source_lines);
 }
 
 void BindBuilder(py::module_& module) {
@@ -242,7 +197,7 @@ void BindModel(py::module_& module) {
       .def("assumptions", [](const Model& self) { return ToPython(self.assumptions(), "assumption"); });
   module.def("export_module", ExportModule);
   module.def("export_function", ExportFunction);
-  module.def("export_trace", ExportTrace);
+  module.def("export_eager", ExportEager);
   module.def("item_name", [](const std::string& container, std::string key, std::string position) {
     return program::ItemName(container, {std::move(key), std::move(position)});
   });
@@ -255,7 +210,7 @@ void BindModel(py::module_& module) {
 PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(tsonnx::TranslateErrors);
   tsonnx::BindOptions(module);
-  tsonnx::BindTracer(module);
+  tsonnx::BindRecordings(module);
   tsonnx::BindBuilder(module);
   tsonnx::BindModel(module);
 }

@@ -18,16 +18,22 @@ class Call:
 
     positional: list[tuple[str, Any]]
     keywords: list[tuple[str, Any]]
+    keywords_as_given: list[str]  # their names, in the caller's order
 
     def named_leaves(self) -> list[tuple[str, Leaf]]:
         return [leaf for name, value in self.positional + self.keywords for leaf in named_leaves(value, name)]
 
-    def apply(self, function: Callable[..., Any], leaves: Sequence[Leaf]) -> Any:
-        """Calls `function` with these leaves in place of the examples'."""
+    def with_leaves(self, leaves: Sequence[Leaf]) -> "Call":
+        """A copy with these leaves in place of the examples'."""
         remaining = iter(leaves)
-        args = [map_leaves(value, name, lambda *_: next(remaining)) for name, value in self.positional]
-        kwargs = {name: map_leaves(value, name, lambda *_: next(remaining)) for name, value in self.keywords}
-        return function(*args, **kwargs)
+        positional, keywords = (
+            [(name, map_leaves(value, name, lambda *_: next(remaining))) for name, value in arguments]
+            for arguments in (self.positional, self.keywords)
+        )
+        return Call(positional, keywords, self.keywords_as_given)
+
+    def apply(self, function: Callable[..., Any]) -> Any:
+        return function(*(value for _, value in self.positional), **dict(self.keywords))
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
@@ -56,7 +62,9 @@ def bind(signature: inspect.Signature, args: Any, kwargs: Mapping[str, Any] | No
         order = [name for name in signature.parameters if name in keywords]
         order += [name for name in keywords if name not in order]
         names = _positional_names(signature, len(positional))
-        return Call(list(zip(names, positional, strict=True)), [(name, keywords[name]) for name in order])
+        return Call(
+            list(zip(names, positional, strict=True)), [(name, keywords[name]) for name in order], list(keywords)
+        )
     raise refusal(f"the inputs do not fit the model's arguments ({', '.join(signature.parameters)}): {problem}")
 
 

@@ -41,7 +41,7 @@ class ExportWarning(UserWarning):
 
 
 def with_sources(diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
-    """A trace records where each line is, but not its text. Only code that this process has loaded is read."""
+    """A recording notes where each line is, but not its text. Only code that this process has loaded is read."""
     if not diagnostics:
         return ()
     imported = {getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())} | set(
@@ -55,6 +55,6 @@ def with_sources(diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
     )
 
 
-def refusal(reason: str, hint: str = "", *, file: str = "", line: int = 0) -> ExportError:
+def refusal(reason: str, hint: str = "", *, file: str = "", line: int = 0, module_path: str = "") -> ExportError:
     source = linecache.getline(file, line).strip() if file else ""
-    return ExportError([Diagnostic(reason, hint, file=file, line=line, source=source)])
+    return ExportError([Diagnostic(reason, hint, module_path=module_path, file=file, line=line, source=source)])

@@ -1,5 +1,6 @@
 """tsonnx.export: checks its keywords, captures the model, and hands both to the C++ library."""
 
+import contextlib
 import dataclasses
 import inspect
 import io
@@ -10,13 +11,15 @@ from typing import IO, Any, cast
 
 import torch
 
-from tsonnx import _functions, _hooks, _keywords, _native, _symbolics
+from tsonnx import _dynamic_shapes, _hooks, _keywords, _native, _symbolics
 from tsonnx._call import Call, bind, signature_of
+from tsonnx._capture import symbolic_functions
+from tsonnx._capture.loan import borrow
+from tsonnx._capture.model import EagerModel
 from tsonnx._dependencies import onnxruntime_library
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning, with_sources
 from tsonnx._interrupts import Interrupts
 from tsonnx._keywords import TrainingMode, by_name, flag, optional_flag
-from tsonnx._trace import EagerModel
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,7 @@ def export(
     input_names: Sequence[str] | None = None,
     output_names: Sequence[str] | None = None,
     dynamic_axes: Mapping[str, Mapping[int, str] | Sequence[int]] | None = None,
+    dynamic_shapes: Any = None,
     opset_version: int | None = None,
     export_params: bool = True,
     keep_initializers_as_inputs: bool | None = False,
@@ -56,14 +60,14 @@ def export(
 ) -> ExportResult:
     """Writes `model` to `f` as ONNX, or raises ExportError and leaves `f` as it was.
 
-    An nn.Module or a function is traced on `args` and `kwargs`; a script module, method or function is used as it is.
-    The keywords up to `training` are those of `torch.onnx.export(..., dynamo=False)`. The rest:
+    An nn.Module or a function is recorded on `args` and `kwargs`; a script module, method or function is used as it is.
+    The keywords up to `training` are those of `torch.onnx.export`. The rest:
 
     training: the mode of TorchScript. By default eval, and code that was traced in training mode is refused.
     optimize: off, only the rewrites that a valid file needs are made.
     verify: first run the file in ONNX Runtime beside the model, also at other sizes, to within `rtol` and `atol`.
     strict: off, failing ONNX's strict check is only a warning.
-    allow_baked: on, a value that Python reads from a tensor while it is traced is only a warning.
+    allow_baked: on, a read that the file cannot follow is a warning, and the file fails to run where it differs.
     source_lines: on, nodes record their source path and line.
     stft_as_convolution: for runtimes without STFT.
     custom_symbolics: functions `(g, *arguments)` by operator, such as "my::op" or "aten::add.Tensor".
@@ -93,27 +97,36 @@ def export(
     for op, symbolic in by_name("custom_symbolics", custom_symbolics, _keywords.function).items():
         options.add_symbolic(op, interrupts.guard(_symbolics.adapt(symbolic)))
 
-    with interrupts:
-        exported, from_tracing = _capture_and_export(model, args, kwargs, options, interrupts)
-    for warning in (noted := with_sources([*from_tracing, *exported.warnings()])):
-        warnings.warn(str(warning).removeprefix("warning: "), ExportWarning, stacklevel=2)
-    if verbose:
-        print(exported.text())
-    max_errors: dict[str, float] = {}
-    if verify:
-        with interrupts:
-            max_errors, mismatches = exported.verify(onnxruntime_library(), rtol, atol)
-        if mismatches:
-            raise ExportError(mismatches)
-    if isinstance(f, (str, os.PathLike)):
-        exported.save(f, external_data)
-    else:
-        _write_all(cast(IO[bytes], f), exported.serialize())
+    # An eager model stays in eval mode until the file is written, since that may have changed its weights.
+    with interrupts, contextlib.ExitStack() as loan:
+        try:
+            exported, from_recording = _export(model, args, kwargs, dynamic_shapes, options, interrupts, loan)
+            interrupts.check()
+            for warning in (noted := with_sources([*from_recording, *exported.warnings()])):
+                warnings.warn(str(warning).removeprefix("warning: "), ExportWarning, stacklevel=2)
+            if verbose:
+                print(exported.text())
+            max_errors, mismatches = exported.verify(onnxruntime_library(), rtol, atol) if verify else ({}, [])
+            interrupts.check()
+            if mismatches:
+                raise ExportError(mismatches)
+            if isinstance(f, (str, os.PathLike)):
+                exported.save(f, external_data)
+            else:
+                _write_all(cast(IO[bytes], f), exported.serialize())
+        finally:
+            interrupts.hold()
     return ExportResult(warnings=noted, assumptions=with_sources(exported.assumptions()), max_errors=max_errors)
 
 
-def _capture_and_export(
-    model: Any, args: Any, kwargs: Mapping[str, Any] | None, options: _native.Options, interrupts: Interrupts
+def _export(
+    model: Any,
+    args: Any,
+    kwargs: Mapping[str, Any] | None,
+    dynamic_shapes: Any,
+    options: _native.Options,
+    interrupts: Interrupts,
+    loan: contextlib.ExitStack,
 ) -> tuple[_native.Model, list[Diagnostic]]:
     model = getattr(model, "_orig_mod", model)  # under torch.compile
     function = getattr(model, "forward", model) if isinstance(model, torch.nn.Module) else model
@@ -121,23 +134,26 @@ def _capture_and_export(
         function = model._c._get_method("forward")
     signature = signature_of(function)
     call = bind(signature, args, kwargs)
+    if dynamic_shapes is not None:
+        _dynamic_shapes.declare(options, dynamic_shapes, model, call)
     hooks = _hooks.of(model)
     if isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)) and hooks is not _hooks.Hooks.PYTHON:
         return _export_script(function, signature, call, options, with_hooks=hooks is _hooks.Hooks.COMPILED), []
-    _keywords.check_mode_of_trace(model, options.mode)
-    eager = EagerModel(model, call, allow_baked=options.allow_baked)
-    return _export_eager(eager, options, interrupts), eager.warnings
-
-
-def _export_eager(eager: EagerModel, options: _native.Options, interrupts: Interrupts) -> _native.Model:
-    trace = eager.trace()
+    _keywords.check_mode_of_eager(model, options.mode)
+    eager = borrow(model, call, options, interrupts, loan)
     for _, leaf in eager.inputs:
         options.add_input(leaf)
-    if trace.functions.calls:
-        options.add_symbolic(_functions.OP, interrupts.guard(_symbolics.adapt(_functions.run_symbolic)))
-    input_names = [name for name, _ in eager.inputs]
-    run, retrace = interrupts.guard(eager.run), interrupts.guard(eager.retrace)
-    return _native.export_trace(trace.tracer, options, input_names, trace.output_names, run, retrace)
+    symbolic_functions.register(options, interrupts)
+    return _export_eager(eager, options), eager.warnings
+
+
+def _export_eager(eager: EagerModel, options: _native.Options) -> _native.Model:
+    """Numbers are inputs if the file can follow them, and else constants."""
+    if eager.followed_numbers:
+        with contextlib.suppress(ExportError):
+            return _native.export_eager(eager, eager.record_example(), options)
+        eager.followed_numbers.clear()
+    return _native.export_eager(eager, eager.record_example(), options)
 
 
 def _export_script(

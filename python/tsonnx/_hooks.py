@@ -9,7 +9,7 @@ from torch.nn.modules import module as all_modules
 class Hooks(enum.Enum):
     NONE = enum.auto()
     COMPILED = enum.auto()  # just those that were scripted with the module
-    PYTHON = enum.auto()  # any others, which only a trace of the call can follow
+    PYTHON = enum.auto()  # any others, which only a recording of the call can follow
 
 
 def of(model: object) -> Hooks:

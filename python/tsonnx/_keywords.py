@@ -17,11 +17,10 @@ TrainingMode = torch._C._onnx.TrainingMode
 
 # The other keywords of torch.onnx.export: the values that ask for nothing, and what to do in place of any other.
 _UNSUPPORTED: dict[str, tuple[tuple[Any, ...], str]] = {
-    "dynamo": ((False,), "leave it out"),
+    "dynamo": ((False, True), "leave it out"),
     "operator_export_type": ((None, torch._C._onnx.OperatorExportTypes.ONNX), "use custom_symbolics"),
     "export_modules_as_functions": ((False,), "leave it out: node names follow the module path"),
     "autograd_inlining": ((True,), "give the autograd.Function a `symbolic` method"),
-    "dynamic_shapes": ((None,), "use dynamic_axes"),
     "custom_translation_table": ((None,), "use custom_symbolics"),
     "report": ((False,), "use verbose=True"),
     "profile": ((False,), "leave it out"),
@@ -107,11 +106,11 @@ def mode(training: object) -> Mode:
     return {TrainingMode.EVAL: Mode.EVAL, TrainingMode.TRAINING: Mode.TRAINING}.get(training, Mode.PRESERVE)
 
 
-def check_mode_of_trace(model: Any, asked: Mode) -> None:
+def check_mode_of_eager(model: Any, asked: Mode) -> None:
     modules = model.modules() if isinstance(model, torch.nn.Module) else ()
     if asked == Mode.TRAINING or (asked == Mode.PRESERVE and any(m.training for m in modules)):
         raise refusal(
-            f"training={asked.name} asks for training mode, which is not supported for code that tsonnx traces",
+            f"training={asked.name} asks for training mode, which is not supported for eager code",
             "leave it out, or export torch.jit.script(model)",
         )
 

@@ -62,7 +62,12 @@ Dims WithAxisSplit(Call& call) {
 }
 
 Symbolic ReshapeTo(ShapeRule shape) {
-  return [shape](Call& call) -> Value { return Reshape(Self(call), shape(call)); };
+  return [shape](Call& call) -> Value {
+    const Dims sizes = shape(call);
+    const bool is_ambiguous = std::ranges::count(sizes, Dim(-1)) > 0 && std::ranges::count(sizes, Dim(0)) > 0;
+    RaiseUnless(!is_ambiguous, "a size of -1 is ambiguous beside a size of 0");
+    return Reshape(Self(call), sizes);
+  };
 }
 
 // For the operators that copy when no strides can show the new shape.

@@ -42,7 +42,7 @@ Registration& AddFloating(Registry& registry, Keys keys, Symbolic symbolic) {
 }
 
 Registration& AddOperator(Registry& registry, Keys keys, Symbolic symbolic, Promote policy) {
-  return registry.Add(keys, std::move(symbolic)).Promoting(policy).KeepingNumbers();
+  return registry.Add(keys, std::move(symbolic)).Promoting(policy);
 }
 
 }  // namespace tsonnx::symbolics

@@ -27,7 +27,7 @@ using Keys = std::initializer_list<std::string_view>;
 
 // Registers a function whose operands promote to a floating dtype.
 Registration& AddFloating(Registry& registry, Keys keys, Symbolic symbolic);
-// Registers what a Python operator records.
+// Registers an operator whose operands are promoted.
 Registration& AddOperator(Registry& registry, Keys keys, Symbolic symbolic, Promote policy = Promote::kCommon);
 
 // Halves as float32; any other tensor as it is.

@@ -5,7 +5,7 @@
 namespace tsonnx::symbolics {
 
 void NoteTrainingMode(Context& context) {
-  if (!IsPythonTrace(context)) return;
+  if (!RanInEvalMode(context)) return;
   Warn(context, "this operator is called in training mode, so that is how the file runs it",
        "if that is not meant, call eval() on its module, or pass training=self.training");
 }

@@ -98,7 +98,6 @@ void Register(Registry& registry) {
   registry
       .Add({"aten::pow.Tensor_Tensor", "aten::pow.Tensor_Scalar", "aten::pow.Scalar", "prims::pow"}, PowerInCommonType)
       .Promoting(Promote::kCommon, {"self", "exponent", "other"})
-      .KeepingNumbers()
       .TakingComplex();
   registry
       .Add({"aten::float_power.Tensor_Tensor", "aten::float_power.Tensor_Scalar", "aten::float_power.Scalar"},

@@ -59,9 +59,7 @@ void Register(Registry& registry) {
   registry.Add({"aten::round", "aten::round.decimals", "aten::special_round", "prims::round"}, RoundToDecimals);
   registry.Add("aten::frac", Elementwise(Fraction));
 
-  registry.Add({"aten::abs", "aten::absolute", "prim::abs", "prims::abs"}, Elementwise(Magnitude))
-      .KeepingNumbers()
-      .TakingComplex();
+  registry.Add({"aten::abs", "aten::absolute", "prim::abs", "prims::abs"}, Elementwise(Magnitude)).TakingComplex();
   registry.Add({"aten::sign", "prims::sign"}, Elementwise(Signum));
   registry.Add("aten::sgn", Elementwise(Direction)).TakingComplex();
   registry.Add({"aten::signbit", "prims::signbit"}, Elementwise(SignBit));

@@ -42,6 +42,26 @@ TEST(InputSpec, TakesWhatPeopleType) {
   EXPECT_EQ(Parsed("0x3"), "float32[0,3]");
 }
 
+TEST(InputSpec, ReadsRanges) {
+  const auto range = [](std::string_view text) { return ParseInputSpec(text).axes.front().range; };
+  EXPECT_EQ(range("[n=1..64,4]"), (ir::Bounds{1, 64}));
+  EXPECT_EQ(range("[n = ..64]"), (ir::Bounds{0, 64}));
+  EXPECT_EQ(range("?=2..x3"), (ir::Bounds{2, ir::kSizeBounds.upper}));
+  EXPECT_EQ(Parsed("[n=1..64=8, m=3=2..]"), "float32[n8,m3]");
+  EXPECT_THAT(Parsed("[n=9..2]"), HasSubstr("this range is empty"));
+  EXPECT_THAT(Parsed("[n=1=2]"), HasSubstr("expected a size or a range"));
+}
+
+TEST(InputSpec, TellsFormulasFromStarsBetweenAxes) {
+  const lowering::AxisFormula formula = ParseInputSpec("[n + 2*m + n - 1, 3]").axes.front().formula.value();
+  EXPECT_THAT(formula.factors, ::testing::ElementsAre(std::pair("m", 2), std::pair("n", 2)));
+  EXPECT_EQ(formula.offset, -1);
+  EXPECT_EQ(Parsed("[16*n]"), "float32[16*n]");
+  EXPECT_EQ(Parsed("[n*3]"), "float32[n,3]");
+  EXPECT_EQ(Parsed("[1*3*n]"), "float32[1,3,n]");
+  EXPECT_EQ(Parsed("16*n"), "float32[16,n]");
+}
+
 TEST(InputSpec, TellsNumbersFromTensors) {
   EXPECT_EQ(Parsed("float"), "number float64[]");
   EXPECT_EQ(Parsed("float[]"), "float32[]");

@@ -30,6 +30,21 @@ def run(proto, **feeds):
     return [torch.from_numpy(result) for result in results]
 
 
+def all_op_types(graph):
+    inner = [kind for node in graph.node for a in node.attribute if a.HasField("g") for kind in all_op_types(a.g)]
+    return [node.op_type for node in graph.node] + inner
+
+
+def assert_right(proto, model, *inputs):
+    """Each of the inputs is a tensor, or a tuple with one for each input of the file."""
+    for args in (item if isinstance(item, tuple) else (item,) for item in inputs):
+        with torch.no_grad():
+            expected = model(*(arg.clone() for arg in args))
+        expected = [torch.as_tensor(leaf) for leaf in torch.utils._pytree.tree_leaves(expected)]
+        actual = run(proto, **dict(zip(names(proto.graph.input), args, strict=True)))
+        torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-5, check_dtype=False, equal_nan=True)
+
+
 def rewrite(path, change):
     """`change(name, contents)` gives each record's new contents, or None to drop it."""
     with zipfile.ZipFile(path) as file:

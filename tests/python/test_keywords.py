@@ -44,7 +44,7 @@ def test_listed_axes_each_get_a_name_and_outputs_take_names_too():
         ({"input_names": ["a", "b"]}, "2 input names for 1"),
         ({"output_names": ["a", "b"]}, "2 output names|2 names"),
         ({"opset_version": 9}, "opset 9"),
-        ({"dynamo": True}, "dynamo=True"),
+        ({"report": True}, "report=True"),
         ({"export_modules_as_functions": {nn.Linear}}, "export_modules_as_functions"),
         ({"training": torch.onnx.TrainingMode.TRAINING}, "training"),
         ({"training": torch.onnx.TrainingMode.PRESERVE}, "training"),

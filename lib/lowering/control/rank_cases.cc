@@ -110,4 +110,13 @@ Values ForEachRank(Context& context, const Value& reference, const std::function
   return SplitOver(context, reference, CasesOf(context, *Shown(context, reference)->value()), body);
 }
 
+Values WithAnyRank(Context& context, const Value& reference, const std::function<Values()>& body) {
+  const Context::Checkpoint start = context.Mark();
+  Values results = body();
+  const std::span errors = std::span(context.diagnostics().errors).subspan(start.errors);
+  if (std::ranges::none_of(errors, &ir::Diagnostic::lacks_rank)) return results;
+  context.Rollback(start);
+  return ForEachRank(context, reference, body);
+}
+
 }  // namespace tsonnx::lowering

@@ -19,4 +19,7 @@ const Value* FindRankCases(Context& context, const Values& values);
 // Lowers `body` in one branch for each rank, in which the tensor has that rank.
 Values ForEachRank(Context& context, const Value& reference, const std::function<Values()>& body);
 
+// The same, but only if `body` needs the rank. Most code does without.
+Values WithAnyRank(Context& context, const Value& reference, const std::function<Values()>& body);
+
 }  // namespace tsonnx::lowering

@@ -1,0 +1,61 @@
+#include "lib/capture/capture.h"
+
+#include "lib/capture/guards.h"
+#include "lib/capture/pins.h"
+#include "lib/capture/self_check.h"
+#include "lib/program/failure.h"
+
+namespace tsonnx::capture {
+namespace {
+
+// Whether a read is decided only because axes have one name, or follow others.
+bool ReadsRelatedAxes(const Subject& subject, const Path& example) {
+  program::Inputs apart = subject.inputs();
+  if (!program::HasRelatedAxes(apart.arguments)) return false;
+  apart.ranges = program::SeparateAxes(apart.arguments, apart.ranges);
+  return !Survey(subject, example, apart, program::ExampleSizes(apart.arguments)).open_reads().empty();
+}
+
+// A first call may fill a cache outside the model, and then does more than any later one.
+Settled SettleFromFirstOrSecondCall(Subject& subject, const Path& example, bool allow_baked) {
+  try {
+    return SettleGuards(subject, example, allow_baked);
+  } catch (const Unrepeatable&) {
+    Path second = subject.Record(example.sizes, example.arguments, {});
+    if (!second.returned()) throw;
+    return SettleGuards(subject, std::move(second), allow_baked);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording example,
+                                                const program::Declaration& declaration,
+                                                const lowering::Registry& registry, lowering::Weights weights,
+                                                bool allow_baked) {
+  Subject subject(code, DeclareInputs(code.interface, declaration), registry, weights);
+  Path path{std::move(example), subject.example_sizes(), subject.inputs().examples};
+  MarkUses(path.tape, tape::Reads::kNeeded);
+  Settled settled = SettleFromFirstOrSecondCall(subject, path, allow_baked);
+  MarkUses(settled.tape, tape::Reads::kSettled);
+
+  if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, settled.tape, settled.draws)) {
+    // Lowering names the cause better, if it knows one.
+    if (const program::Lowered lowered = subject.Lower(settled.tape); !lowered.model) {
+      throw program::Failure(program::Publish(lowered.errors));
+    }
+    throw ir::Refusal(*std::move(mismatch));
+  }
+
+  program::Interface interface = code.interface;
+  interface.relies_on_related_axes = ReadsRelatedAxes(subject, path);
+  interface.telling_sizes = std::move(settled.telling_sizes);
+  return std::make_shared<tape::TapeProgram>(tape::TapeProgram::Parts{.tape = std::move(settled.tape),
+                                                                      .interface = std::move(interface),
+                                                                      .attributes = code.attributes,
+                                                                      .reference = code.run,
+                                                                      .warnings = std::move(settled.warnings),
+                                                                      .assumptions = std::move(settled.assumptions)});
+}
+
+}  // namespace tsonnx::capture

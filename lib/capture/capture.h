@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "lib/capture/eager_code.h"
+#include "lib/program/arguments.h"
+
+namespace tsonnx::capture {
+
+// Turns the recording of a call on the examples into a program that is right for every declared input, by recording
+// the model again wherever a read may come out otherwise (docs/architecture.md). Throws a Refusal or a Failure.
+std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording example,
+                                                const program::Declaration& declaration,
+                                                const lowering::Registry& registry, lowering::Weights weights,
+                                                bool allow_baked);
+
+}  // namespace tsonnx::capture

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/tape/tape_program.h"
+
+namespace tsonnx::capture {
+
+using Arguments = std::vector<c10::IValue>;
+
+// What a recording tells the code in place of the truth, by the position of the read.
+using Answers = std::map<size_t, c10::IValue>;
+
+// One call of the model.
+struct Recording {
+  enum class Ending : uint8_t {
+    kReturned,
+    kRaised,  // the model's own code did, as it does for any input that gives its reads these answers
+    kFailed,  // an operator did, which says nothing about other inputs
+  };
+
+  tape::Tape tape;
+  Ending ending = Ending::kReturned;
+  std::string error;  // unless it returned
+  std::vector<std::string> output_names;
+  bool draws = false;  // random numbers
+};
+
+// A model that can be called again. Every call finds it as the first did, and changes no argument.
+struct EagerCode {
+  program::Interface interface;
+  std::vector<tape::Attribute> attributes;
+  std::function<Recording(const Arguments&, const Answers&)> record;
+  tape::TapeProgram::Reference run;  // as the user calls it
+  // As it is exported, but unrecorded, and after a call on the examples. Nothing if it rejects the arguments.
+  std::function<std::optional<std::vector<at::Tensor>>(const Arguments&)> rerun;
+};
+
+}  // namespace tsonnx::capture

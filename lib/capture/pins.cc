@@ -1,0 +1,309 @@
+#include "lib/capture/pins.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "lib/capture/fitting.h"
+#include "lib/capture/same_program.h"
+
+namespace tsonnx::capture {
+namespace {
+
+using Form = tape::Read::Form;
+
+constexpr size_t kSizesForAFit = 6;  // for each axis
+constexpr int64_t kFarAway = 1'000'000'007;
+
+// What one more recording showed.
+struct Probe {
+  std::map<size_t, c10::IValue> answers;                // of the pins that it reached
+  std::map<const tape::Operand*, c10::IValue> numbers;  // where they differ
+  size_t length = 0;                                    // of what it has in common with the path
+  bool is_conclusive = false;                           // no operator failed in it
+  std::string where;
+};
+
+bool SameAnswer(const c10::IValue& a, const c10::IValue& b) {
+  if (a.isDouble() && b.isDouble() && std::isnan(a.toDouble())) return std::isnan(b.toDouble());
+  return !a.isTensor() && a == b;
+}
+
+// The number as one of the answer's type.
+c10::IValue Like(const c10::IValue& answer, double number) {
+  return answer.isDouble() ? c10::IValue(number)
+                           : c10::IValue(static_cast<int64_t>(std::clamp(number, -0x1p62, 0x1p62)));
+}
+
+class PinTest {
+ public:
+  PinTest(Subject& subject, Path& path, const std::vector<OpenRead>& pins, const Facts& facts_before,
+          const Facts& facts)
+      : subject_(subject),
+        path_(path),
+        pins_(pins),
+        facts_before_(facts_before),
+        facts_(facts),
+        way_(AnswersBefore(path.tape, path.tape.size())) {}
+
+  std::optional<Obstacle> Run() && {
+    TrySizes(/*thoroughly=*/false);
+    TellNearValues();
+    if (!changed_.empty()) TrySizes(/*thoroughly=*/true);
+    TellFarValues();
+    if (!obstacle_) RequireOtherValues();
+    if (!obstacle_) FitNumbers();
+    return std::move(obstacle_);
+  }
+
+ private:
+  const tape::Read& ReadOf(const OpenRead& pin) const { return path_.tape[pin.position].read; }
+
+  // The last pin before a step that the probe gave another value.
+  std::optional<size_t> Cause(const Probe& probe, size_t position) const {
+    for (const auto& [pin, answer] : probe.answers | std::views::reverse) {
+      if (pin < position && !SameAnswer(answer, path_.tape[pin].read.answer)) return pin;
+    }
+    return std::nullopt;
+  }
+
+  void Object(const Probe& probe, size_t position) {
+    const std::optional<size_t> cause = Cause(probe, position);
+    if (!cause) throw Unrepeatable(path_.tape[position]);
+    obstacle_ = {*cause, absl::StrCat("what it does next differs ", probe.where)};
+  }
+
+  // Gives the length of the recording.
+  size_t Consider(const Path& other, std::string where) {
+    const Differences found = Compare(path_.tape, other.tape);
+    Probe probe{.length = found.parting.value_or(std::min(other.tape.size(), path_.tape.size())),
+                .is_conclusive = other.ending != Recording::Ending::kFailed,
+                .where = std::move(where)};
+    if (!other.returned() && !found.parting) --probe.length;
+    for (const OpenRead& pin : pins_) {
+      if (pin.position < probe.length) probe.answers[pin.position] = other.tape[pin.position].read.answer;
+    }
+    // The model rejects that value, so nothing that it did on the way matters.
+    if (other.ending == Recording::Ending::kRaised) {
+      probes_.push_back({.answers = std::move(probe.answers), .is_conclusive = true});
+      return probe.length;
+    }
+    if (found.parting) {
+      Object(probe, *found.parting);
+      obstacle_->changes_outputs = other.returned() && path_.returned() && other.output_names != path_.output_names;
+    }
+    for (const Differences::Number& number : found.numbers) {
+      probe.numbers[number.operand] = number.other;
+      changed_.try_emplace(number.operand, number.position);
+    }
+    return probes_.emplace_back(std::move(probe)).length;
+  }
+
+  bool CanGoOn() const { return !obstacle_ && subject_.HasBudget(); }
+
+  void TryAt(const Sizes& sizes) {
+    if (!CanGoOn() || !tried_.insert(sizes).second) return;
+    Consider(subject_.RecordAt(sizes, way_),
+             sizes == path_.sizes ? "for other values" : absl::StrCat("at ", program::ToString(sizes)));
+  }
+
+  // Tries the first so many of these values of an axis that lead along the path, or failing that to its first pin.
+  void TryAxis(const std::string& axis, const ir::Ints& values, size_t count) {
+    for (const Facts* facts : {&facts_, &facts_before_}) {
+      for (const int64_t value : values) {
+        Sizes sizes = path_.sizes;
+        sizes[axis] = value;
+        if (count == 0 || sizes == path_.sizes || !subject_.CanTry(sizes) || !facts->Allow(sizes)) continue;
+        TryAt(sizes);
+        --count;
+      }
+      if (count == 0) return;
+    }
+  }
+
+  void TrySizes(bool thoroughly) {
+    std::set<std::string> axes;
+    for (const OpenRead& pin : pins_) {
+      axes.insert(pin.same_answer.axes().begin(), pin.same_answer.axes().end());
+      if (pin.same_answer.follows_sizes()) continue;
+      TryAt(path_.sizes);
+      for (const auto& [axis, size] : path_.sizes) axes.insert(axis);
+    }
+    for (const std::string& axis : axes) {
+      const int64_t n = path_.sizes.at(axis);
+      if (thoroughly) {
+        TryAxis(axis, {n + 2, n + 3, 2 * n + 1, n + 8, 3 * n, n + 16, n - 1, n / 2, 4 * n, n + 32, n + 4},
+                kSizesForAFit);
+        continue;
+      }
+      TryAxis(axis, {n + 1, n - 1, n + 2}, 1);
+      TryAxis(axis, {1, 2, n / 2}, 1);
+      TryAxis(axis, {2 * n, n + 32, n + 8, 3 * n}, 1);
+      TryAxis(axis, {1031, 257, 67, 4 * n, 17, 3 * n}, 1);
+    }
+    if (thoroughly) return;
+    const auto affordable = [&](const Sizes& sizes) { return subject_.CanTry(sizes); };
+    for (const OpenRead& pin : pins_) {
+      for (const Sizes& sizes : facts_before_.Find(!pin.same_answer, ValuesSeen(pin).empty() ? 2 : 0, affordable))
+        TryAt(sizes);
+      for (const double landmark : pin.value ? Landmarks(pin) : std::vector<double>()) {
+        const Condition meets = Condition::IsZero(*pin.value - static_cast<int64_t>(landmark), path_.sizes);
+        for (const Sizes& sizes : facts_before_.Find(meets, 1, affordable)) TryAt(sizes);
+      }
+    }
+  }
+
+  // Each landmark, and the value just beyond it.
+  std::vector<double> Landmarks(const OpenRead& pin) const {
+    std::vector<double> values;
+    for (const double landmark : ReadOf(pin).landmarks) {
+      if (!(std::abs(landmark) < kFarAway)) continue;
+      values.push_back(landmark);
+      if (ReadOf(pin).form == Form::kKey) continue;
+      values.push_back(ReadOf(pin).answer.isDouble() ? landmark + 1e-4 * std::abs(landmark) + 1e-9 : landmark + 1);
+    }
+    return values;
+  }
+
+  std::set<double> ValuesSeen(const OpenRead& pin) const {
+    std::set<double> values;
+    for (const Probe& probe : probes_) {
+      const auto found = probe.answers.find(pin.position);
+      if (found == probe.answers.end() || SameAnswer(found->second, ReadOf(pin).answer)) continue;
+      if (!probe.is_conclusive || !found->second.isScalar() || found->second.isComplexDouble()) continue;
+      if (const double value = found->second.toScalar().toDouble(); !std::isnan(value)) values.insert(value);
+    }
+    return values;
+  }
+
+  // Tells each pin its values in turn, all pins at once. Where that ends a recording, the later pins get another.
+  void Tell(std::map<size_t, std::vector<double>> values) {
+    while (CanGoOn()) {
+      Answers answers = way_;
+      std::erase_if(values, [](const auto& entry) { return entry.second.empty(); });
+      if (values.empty()) return;
+      for (const auto& [pin, list] : values) answers[pin] = Like(path_.tape[pin].read.answer, list.back());
+      const Path other = subject_.Record(path_.sizes, path_.arguments, answers);
+      const size_t length = std::max(Consider(other, "for another value"), values.begin()->first + 1);
+      for (auto& [pin, list] : values) {
+        if (pin < length) list.pop_back();
+      }
+    }
+  }
+
+  // Only where real inputs gave too few. A cache that outlives the call would keep what is stored under a false key.
+  void TellNearValues() {
+    std::map<size_t, std::vector<double>> values;
+    for (const OpenRead& pin : pins_) {
+      const tape::Read& read = ReadOf(pin);
+      if (!read.can_be_told || (pin.same_answer.follows_sizes() && ValuesSeen(pin).size() >= 2)) continue;
+      // Pins of different values must not move in step, or a number could be fitted to the wrong one.
+      const auto is_twin = [&](const OpenRead& other) {
+        return &other == &pin || (pin.value && other.value == pin.value);
+      };
+      const auto shift = static_cast<double>(std::ranges::find_if(pins_, is_twin) - pins_.begin());
+      const double value = std::isfinite(read.answer.toScalar().toDouble()) ? read.answer.toScalar().toDouble() : 0;
+      values[pin.position] = {2 * value + 7, value + 3 + std::fmod(shift, 7), value + 2, value + 1};
+    }
+    Tell(std::move(values));
+  }
+
+  // Not where a value goes into the tape, which may then ask for that much memory.
+  void TellFarValues() {
+    std::map<size_t, std::vector<double>> values;
+    for (const OpenRead& pin : pins_) {
+      const auto may_follow = [&](const auto& number) { return number.second > pin.position; };
+      if (!ReadOf(pin).can_be_told || ReadOf(pin).form != Form::kNumber) continue;
+      const bool is_int = ReadOf(pin).answer.isInt();
+      if (is_int && std::ranges::any_of(changed_, may_follow)) continue;
+      std::vector<double> far = Landmarks(pin);
+      far.insert(far.end(), {-kFarAway, kFarAway, 0});
+      const ir::Bounds bounds = pin.value ? pin.value->bounds() : ir::Bounds{};
+      const std::set<double> seen = ValuesSeen(pin);
+      for (const double value : std::set(far.begin(), far.end())) {
+        const bool is_possible =
+            value >= static_cast<double>(bounds.lower) && value <= static_cast<double>(bounds.upper);
+        if (is_possible && !seen.contains(value)) values[pin.position].push_back(value);
+      }
+    }
+    Tell(std::move(values));
+  }
+
+  // As far as a search of the sizes shows, or only at single sizes that the model rejects.
+  bool HasNoOtherValue(const OpenRead& pin) {
+    if (!pin.same_answer.follows_sizes()) return false;
+    return facts_before_
+        .Find(!pin.same_answer, 1,
+              [&](const Sizes& sizes) {
+                return std::ranges::none_of(
+                    sizes, [&](const auto& axis) { return axis.second == 0 && subject_.Rejects({axis}); });
+              })
+        .empty();
+  }
+
+  void RequireOtherValues() {
+    for (const OpenRead& pin : pins_) {
+      if (!subject_.HasBudget()) {
+        obstacle_ = {pin.position, "the budget for recordings is spent"};
+      } else if (ReadOf(pin).form != Form::kText && ValuesSeen(pin).empty() && !HasNoOtherValue(pin)) {
+        obstacle_ = {pin.position, "no other value could be tried"};
+      }
+      if (obstacle_) return;
+    }
+  }
+
+  void FitNumbers() {
+    std::vector<std::pair<const tape::Operand*, tape::Operand>> fits;
+    std::vector<std::pair<const tape::Operand*, size_t>> in_order(changed_.begin(), changed_.end());
+    std::ranges::sort(in_order, {}, [](const auto& number) { return number.second; });
+    for (const auto& [operand, position] : in_order) {
+      Series constant = {operand->constant};
+      std::vector<const Probe*> witnesses;
+      for (const Probe& probe : probes_) {
+        if (probe.length <= position) continue;
+        witnesses.push_back(&probe);
+        constant.push_back(probe.numbers.contains(operand) ? probe.numbers.at(operand) : operand->constant);
+      }
+      std::vector<PinSeries> series;
+      for (const OpenRead& pin : pins_ | std::views::reverse) {
+        if (pin.position > position || ReadOf(pin).form != Form::kNumber) continue;
+        series.push_back({path_.tape[pin.position].operands.front(), {ReadOf(pin).answer}});
+        for (const Probe* probe : witnesses) series.back().values.push_back(probe->answers.at(pin.position));
+      }
+      std::optional<tape::Operand> fitted = Fit(constant, series);
+      if (!fitted) {
+        return Object(*std::ranges::find_if(probes_, [&](const Probe& p) { return p.numbers.contains(operand); }),
+                      position);
+      }
+      fitted->is_fitted = true;
+      fits.emplace_back(operand, *std::move(fitted));
+    }
+    for (auto& [operand, fitted] : fits) const_cast<tape::Operand&>(*operand) = std::move(fitted);  // of path_
+  }
+
+  Subject& subject_;
+  Path& path_;
+  const std::vector<OpenRead>& pins_;
+  const Facts& facts_before_;
+  const Facts& facts_;
+  Answers way_;
+  std::set<Sizes> tried_;
+  std::vector<Probe> probes_;
+  std::map<const tape::Operand*, size_t> changed_;  // the constants that differed, with the positions of their steps
+  std::optional<Obstacle> obstacle_;
+};
+
+}  // namespace
+
+Unrepeatable::Unrepeatable(const tape::Step& step)
+    : Refusal({"what the model does here differs from call to call, in a way that no tensor operation shows",
+               "look for work on another thread, values from NumPy or `random`, and state outside the module",
+               std::make_shared<const ir::Origin>("", step.origin->module_path, step.origin->locate)}) {}
+
+std::optional<Obstacle> TestPins(Subject& subject, Path& path, const std::vector<OpenRead>& pins,
+                                 const Facts& facts_before, const Facts& facts) {
+  return PinTest(subject, path, pins, facts_before, facts).Run();
+}
+
+}  // namespace tsonnx::capture

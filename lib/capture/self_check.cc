@@ -1,0 +1,146 @@
+#include "lib/capture/self_check.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <array>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "lib/aten/errors.h"
+#include "lib/aten/quiet_aten.h"
+#include "lib/capture/same_program.h"
+#include "lib/program/compare.h"
+#include "lib/tape/replay.h"
+
+namespace tsonnx::capture {
+namespace {
+
+using program::Filling;
+using Tensors = std::vector<at::Tensor>;
+
+constexpr size_t kMaxSizesTried = 4;
+
+// Both sides run the same kernels, so they differ by no more than a fused path rounds otherwise.
+constexpr double kTolerance = 1e-4;
+
+bool HasUnnamedTensor(const std::vector<tape::Operand>& operands, const absl::flat_hash_set<const void*>& named) {
+  return std::ranges::any_of(operands, [&](const tape::Operand& operand) {
+    return HasUnnamedTensor(operand.items, named) ||
+           (operand.constant.isTensor() && !named.contains(operand.constant.internalToPointer()));
+  });
+}
+
+// Whether a tensor that is neither an attribute nor a literal, and so may come from an input, is a constant.
+bool HasStrangers(const Subject& subject, const tape::Tape& tape) {
+  absl::flat_hash_set<const void*> named;
+  for (const tape::Attribute& attribute : subject.code().attributes) named.insert(attribute.value.internalToPointer());
+  return std::ranges::any_of(tape, [&](const tape::Step& step) {
+    return step.is_needed && (step.op == nullptr || step.op->schema().name() != "aten::clone") &&
+           HasUnnamedTensor(step.operands, named);
+  });
+}
+
+// Whether an operator takes offsets, pivots or indices that it does not check, so that others could crash the process.
+bool TrustsItsOperands(const tape::Tape& tape) {
+  constexpr std::array kWords = {"segment_reduce", "lu_unpack", "lu_solve", "ldl_solve", "embedding_bag", "ctc_loss"};
+  constexpr std::array kCheckedLibraries = {"aten::", "prim::", "prims::", "quantized::", "torchvision::nms"};
+  return std::ranges::any_of(tape, [&](const tape::Step& step) {
+    if (step.op == nullptr) return TrustsItsOperands(step.otherwise);
+    const std::string& name = step.op->schema().name();
+    return std::ranges::any_of(kWords, [&](const char* word) { return absl::StrContains(name, word); }) ||
+           std::ranges::none_of(kCheckedLibraries, [&](const char* prefix) { return name.starts_with(prefix); });
+  });
+}
+
+// The cheapest first: each axis that can shrink does, or else one grows. The last are the example's own.
+std::vector<Sizes> SizesToTry(const Subject& subject) {
+  const Sizes& example = subject.example_sizes();
+  Sizes smaller = example;
+  for (auto& [axis, size] : smaller) {
+    if (size > 2) size = std::max(size / 2 + size % 2, subject.inputs().ranges.at(axis).lower);
+  }
+  std::vector<Sizes> all = {smaller};
+  for (const auto& [factor, added] : {std::pair{1, 1}, {2, 0}}) {
+    for (const auto& [axis, size] : example) {
+      all.push_back(example);
+      all.back()[axis] = size * factor + added;
+    }
+  }
+  std::erase_if(all, [&](const Sizes& sizes) { return sizes == example || !subject.CanTry(sizes); });
+  all.resize(std::min(all.size(), kMaxSizesTried));
+  all.push_back(example);
+  return all;
+}
+
+// What differs, if anything. Only the elements in which two replays agree count; the others are uninitialised.
+std::string Fault(const Tensors& expected, const Tensors& replayed, const Tensors& again, bool draws) {
+  if (expected.size() != replayed.size()) return "has another number of outputs";
+  const aten::QuietAten quiet;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    at::Tensor want = program::AsStored(expected[i]);
+    const at::Tensor have = program::AsStored(replayed[i]);
+    if (draws && want.scalar_type() == have.scalar_type()) continue;
+    const bool is_comparable = want.sizes() == have.sizes() && want.scalar_type() == have.scalar_type();
+    if (is_comparable && want.equal(have)) continue;
+    if (const at::Tensor other = program::AsStored(again[i]); is_comparable && other.sizes() == have.sizes()) {
+      want = at::where(have.eq(other) | have.isnan(), want, have);
+    }
+    const double scale = want.numel() > 0 ? want.to(at::kDouble).nan_to_num(0, 0, 0).abs().max().item<double>() : 0;
+    const double tolerance = kTolerance * (at::isReducedFloatingType(want.scalar_type()) ? 20 : 1);
+    const program::Difference difference = program::Compare("", want, have, {.rtol = 0, .atol = tolerance * scale});
+    if (!difference.fault.empty()) return absl::StrCat("has an output that ", difference.fault);
+  }
+  return "";
+}
+
+// The step at which a recording on these arguments leaves the tape, if it does.
+ir::OriginPtr Culprit(Subject& subject, const tape::Tape& tape, const Sizes& sizes, const Arguments& arguments) {
+  const Path other = subject.Record(sizes, arguments, {});
+  const Differences found = Compare(tape, other.tape);
+  const size_t position = !found.numbers.empty() ? found.numbers.front().position : found.parting.value_or(tape.size());
+  const tape::Step& step = position < tape.size() && !tape[position].is_read() ? tape[position] : tape.back();
+  return std::make_shared<const ir::Origin>("", step.origin->module_path, step.origin->locate);
+}
+
+// Nothing if the model or a baked value rejects the arguments.
+std::optional<std::string> FaultOn(const Subject& subject, const tape::Tape& tape, const Arguments& arguments,
+                                   bool draws) {
+  const std::optional<Tensors> expected = subject.code().rerun(arguments);
+  if (!expected) return std::nullopt;
+  try {
+    const std::optional<Tensors> replayed = Replay(tape, arguments, /*filler=*/0);
+    if (!replayed) return std::nullopt;
+    if (Fault(*expected, *replayed, *replayed, draws).empty()) return "";
+    return Fault(*expected, *replayed, Replay(tape, arguments, /*filler=*/1).value_or(*replayed), draws);
+  } catch (const std::exception& error) {
+    return absl::StrCat("fails (", aten::Summarize(error), ")");
+  }
+}
+
+}  // namespace
+
+std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const tape::Tape& tape, bool draws) {
+  std::vector<std::pair<Sizes, Filling>> samples;
+  const bool shuffles = HasStrangers(subject, tape);
+  for (const Sizes& sizes : TrustsItsOperands(tape) ? std::vector<Sizes>() : SizesToTry(subject)) {
+    if (shuffles) samples.emplace_back(sizes, Filling::kShuffled);
+    samples.emplace_back(sizes, Filling::kResampled);
+  }
+  for (const Filling filling : {Filling::kTiled, Filling::kExample})
+    samples.emplace_back(subject.example_sizes(), filling);
+  for (const auto& [sizes, filling] : samples) {
+    const Arguments arguments = subject.Fresh(sizes, filling);
+    const std::optional<std::string> fault = FaultOn(subject, tape, arguments, draws);
+    if (!fault) continue;
+    if (fault->empty()) return std::nullopt;
+    return {{absl::StrCat("the model does something that no tensor operation shows: at ", program::ToString(sizes),
+                          ", what was recorded ", *fault),
+             "look for work on another thread, values from NumPy or `random`, state between calls, a dispatch mode, "
+             "and tests such as type(n) is int",
+             Culprit(subject, tape, sizes, arguments)}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace tsonnx::capture

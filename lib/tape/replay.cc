@@ -1,0 +1,156 @@
+#include "lib/tape/replay.h"
+
+#include <ATen/ATen.h>
+#include <ATen/ScalarOps.h>
+
+#include <span>
+
+#include "absl/strings/match.h"
+#include "lib/aten/quiet_aten.h"
+#include "lib/aten/undo_writes.h"
+#include "lib/program/arguments.h"
+#include "lib/torchscript/script_program.h"
+
+namespace tsonnx::tape {
+namespace {
+
+// Python's values as the type that a schema declares.
+c10::IValue Conformed(c10::IValue value, const c10::TypePtr& declared) {
+  if (value.isNone()) return declared->kind() == c10::TypeKind::TensorType ? at::Tensor() : value;
+  const c10::TypePtr type = program::WithoutOptional(declared);
+  switch (type->kind()) {
+    case c10::TypeKind::TensorType:
+      return value.isScalar() ? at::native::wrapped_scalar_tensor(value.toScalar()) : value;
+    case c10::TypeKind::FloatType:
+      return value.isScalar() ? value.toScalar().toDouble() : value;
+    case c10::TypeKind::IntType:
+      return value.isBool() ? int64_t{value.toBool()} : value;
+    case c10::TypeKind::ListType: {
+      const c10::TypePtr item_type = type->containedType(0);
+      if (value.isList() && *value.toList().elementType() == *item_type) return value;
+      c10::impl::GenericList list(item_type);
+      for (const c10::IValue& item : program::Items(value)) list.push_back(Conformed(item, item_type));
+      return list;
+    }
+    case c10::TypeKind::TupleType: {
+      std::vector<c10::IValue> items = program::Items(value);
+      for (size_t i = 0; i < items.size(); ++i) items[i] = Conformed(items[i], type->containedType(i));
+      return c10::ivalue::Tuple::create(std::move(items));
+    }
+    case c10::TypeKind::DictType: {
+      c10::impl::GenericDict dict(type->containedType(0), type->containedType(1));
+      for (const auto& entry : value.toGenericDict())
+        dict.insert(entry.key(), Conformed(entry.value(), dict.valueType()));
+      return dict;
+    }
+    default:
+      return value;
+  }
+}
+
+bool MayWrite(const Tape& tape) {
+  const auto has_statistics = [](const c10::FunctionSchema& schema, const Step& step) {
+    const std::optional<int> flag =
+        schema.argumentIndexWithName("running_mean") ? schema.argumentIndexWithName("training") : std::nullopt;
+    return flag ? step.operands[*flag].constant != false : schema.name() == "aten::instance_norm";
+  };
+  return std::ranges::any_of(tape, [&](const Step& step) {
+    if (step.op == nullptr) return step.script != nullptr || MayWrite(step.otherwise);
+    return step.op->schema().is_mutable() || has_statistics(step.op->schema(), step);
+  });
+}
+
+class Player {
+ public:
+  Player(const std::vector<c10::IValue>& arguments, std::optional<int> filler, bool may_write)
+      : arguments_(arguments), filler_(filler) {
+    if (may_write) undo_.emplace();
+  }
+
+  std::optional<std::vector<at::Tensor>> Run(std::span<const Step> steps) {
+    for (size_t position = 0;; ++position) {
+      const Step& step = steps.front();
+      steps = steps.subspan(1);
+      results_.emplace_back();
+      if (!step.is_needed) continue;
+      ir::Require(step.kind != Step::Kind::kRaise, "the model raises");
+      if (step.kind == Step::Kind::kReturn) return Return(step);
+      results_[position] = RunStep(step, position);
+      if (!step.otherwise.empty() && results_[position] != step.read.answer) steps = step.otherwise;
+      for (const size_t spent : step.last_uses) results_[spent] = {};
+    }
+  }
+
+ private:
+  c10::IValue Evaluate(const Operand& operand) {
+    using enum Operand::Kind;
+    if (operand.kind == kResult) return results_.at(operand.position);
+    if (operand.kind == kConstant) {
+      if (undo_ && operand.constant.isTensor()) undo_->Protect(operand.constant.toTensor());
+      return operand.constant;
+    }
+    if (operand.kind == kCall) return Apply(*operand.op, operand.items);
+    std::vector<c10::IValue> items;
+    for (const Operand& item : operand.items) items.push_back(Evaluate(item));
+    if (operand.kind != kDict) return c10::ivalue::Tuple::create(std::move(items));
+    c10::impl::GenericDict dict(c10::AnyType::get(), c10::AnyType::get());
+    for (size_t i = 0; i < items.size(); i += 2) dict.insert(items[i], items[i + 1]);
+    return dict;
+  }
+
+  torch::jit::Stack Arguments(std::span<const c10::Argument> parameters, const std::vector<Operand>& operands) {
+    torch::jit::Stack stack;
+    for (size_t i = 0; i < operands.size(); ++i)
+      stack.push_back(Conformed(Evaluate(operands[i]), parameters[i].type()));
+    return stack;
+  }
+
+  c10::IValue Apply(const torch::jit::Operator& op, const std::vector<Operand>& operands) {
+    torch::jit::Stack stack = Arguments(op.schema().arguments(), operands);
+    op.getOperation()(stack);
+    if (filler_ && absl::StrContains(op.schema().name(), "empty")) stack.front().toTensor().fill_(*filler_);
+    return stack.size() == 1 ? std::move(stack.front()) : c10::ivalue::Tuple::create(std::move(stack));
+  }
+
+  c10::IValue RunStep(const Step& step, size_t position) {
+    if (step.kind == Step::Kind::kInput) return arguments_.at(position).deepcopy();
+    if (step.kind == Step::Kind::kOperator) return Apply(*step.op, step.operands);
+    if (step.kind == Step::Kind::kScript) {
+      const torchscript::ScriptProgram script(*step.script);
+      for (const program::Weight& weight : script.Weights()) undo_->Protect(weight.tensor);
+      const std::span parameters(step.script->schema->arguments());
+      return script.Execute(Arguments(parameters.last(step.operands.size()), step.operands));
+    }
+    c10::IValue first = Evaluate(step.operands.front());
+    return step.kind == Step::Kind::kItem ? first.toTupleRef().elements().at(step.operands.back().constant.toInt())
+                                          : first;
+  }
+
+  std::optional<std::vector<at::Tensor>> Return(const Step& step) {
+    const auto holds = [&](const Check& check) { return Evaluate(check.condition).toBool(); };
+    if (!std::ranges::all_of(step.checks, holds)) return std::nullopt;
+    std::vector<at::Tensor> outputs;
+    for (const Operand& operand : step.operands) {
+      const c10::IValue output = Evaluate(operand);
+      const at::Tensor tensor = output.isTensor() ? output.toTensor() : c10::scalar_to_tensor(output.toScalar());
+      outputs.push_back(undo_ ? tensor.clone() : tensor);  // it may be a buffer, whose writes are about to be undone
+    }
+    return outputs;
+  }
+
+  const std::vector<c10::IValue>& arguments_;
+  std::optional<int> filler_;
+  std::optional<aten::UndoWrites> undo_;
+  std::vector<c10::IValue> results_;  // by position
+};
+
+}  // namespace
+
+std::optional<std::vector<at::Tensor>> Replay(const Tape& tape, const std::vector<c10::IValue>& arguments,
+                                              std::optional<int> filler) {
+  const at::NoGradGuard no_grad;
+  const aten::QuietAten quiet;
+  return Player(arguments, filler, MayWrite(tape)).Run(tape);
+}
+
+}  // namespace tsonnx::tape

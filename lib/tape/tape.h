@@ -1,0 +1,102 @@
+#pragma once
+
+#include <ATen/core/ivalue.h>
+#include <torch/csrc/jit/runtime/operator.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/ir/refusal.h"
+#include "lib/torchscript/script.h"
+
+// A tape is a flat list of what a model did. Numbers and lists are computed by TorchScript's operators.
+
+namespace tsonnx::tape {
+
+using OperatorPtr = std::shared_ptr<const torch::jit::Operator>;
+
+// As in "aten::add.Tensor".
+OperatorPtr FindOperator(const std::string& key);
+
+struct Operand {
+  enum class Kind : uint8_t {
+    kConstant,
+    kResult,  // of the step at `position`
+    kList,
+    kTuple,
+    kDict,  // its items are keys and values in turn
+    kCall,  // `op` applied to the items; it writes to nothing
+  };
+
+  static Operand Constant(c10::IValue value) { return {.constant = std::move(value)}; }
+  static Operand Result(size_t position) { return {.kind = Kind::kResult, .position = position}; }
+  static Operand Call(const std::string& key, std::vector<Operand> items) {
+    return {.kind = Kind::kCall, .items = std::move(items), .op = FindOperator(key)};
+  }
+
+  Kind kind = Kind::kConstant;
+  c10::IValue constant;
+  size_t position = 0;
+  std::vector<Operand> items;
+  OperatorPtr op;
+  bool is_fitted = false;  // it stands where the recording had a number
+};
+
+// What the model's code got when it turned a value of the tape into a plain one.
+struct Read {
+  enum class Form : uint8_t { kNumber, kText, kKey, kCount, kOther };  // kCount: of the pieces that an operator gave
+
+  c10::IValue answer;
+  std::string how;  // for messages: "int()", "range()"
+  Form form = Form::kOther;
+  bool can_be_told = false;       // a recording can give the code another answer than the true one
+  std::vector<double> landmarks;  // numbers that the code may compare it with
+};
+
+// A condition that the file tests, and fails to run without.
+struct Check {
+  Operand condition;
+  ir::OriginPtr origin;
+};
+
+struct Step;
+using Tape = std::vector<Step>;
+
+struct Step {
+  enum class Kind : uint8_t {
+    kInput,     // the argument at the step's own position
+    kOperator,  // with an operand for each argument of its schema
+    kScript,    // a call of TorchScript, the same
+    kItem,      // of a tuple, at a constant index
+    kGuard,     // the code branched on a bool. The steps that follow hold where it is `read.answer`
+    kPin,       // the code read any other value
+    kReturn,    // the last step; its operands are the outputs
+    kRaise,     // the last step; its operand, if any, is the result of the step that failed
+  };
+
+  Kind kind = Kind::kOperator;
+  std::vector<Operand> operands;
+  ir::OriginPtr origin;
+
+  OperatorPtr op;
+  std::optional<int64_t> pieces;  // the length of the list that the operator gave
+  std::shared_ptr<const torchscript::Script> script;
+  Read read;
+  Tape otherwise;             // of a guard: the steps that follow it on its other side, if they differ
+  std::vector<Check> checks;  // of a return
+
+  // From MarkUses.
+  bool is_needed = true;
+  std::vector<size_t> last_uses;  // the positions of results that no later step needs
+
+  bool is_read() const { return kind == Kind::kGuard || kind == Kind::kPin; }
+};
+
+// Marks the steps that the outputs, the writes and the branches need, and with kNeeded those that any read needs.
+enum class Reads : bool { kSettled, kNeeded };
+void MarkUses(Tape& tape, Reads reads);
+
+}  // namespace tsonnx::tape

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "lib/program/program.h"
+#include "lib/tape/tape.h"
+#include "lib/tape/walker.h"
+
+namespace tsonnx::tape {
+
+// A tape whose reads are settled.
+class TapeProgram : public program::Program {
+ public:
+  using Reference = std::function<std::vector<at::Tensor>(const std::vector<c10::IValue>&)>;
+
+  struct Parts {
+    Tape tape;
+    program::Interface interface;
+    std::vector<Attribute> attributes;
+    Reference reference;  // the code that was recorded; without it, the tape gives its own answers
+    std::vector<ir::Diagnostic> warnings;
+    std::vector<ir::Diagnostic> assumptions;
+  };
+
+  explicit TapeProgram(Parts parts);
+
+  const Tape& tape() const { return parts_.tape; }
+
+  const program::Interface& interface() const override { return parts_.interface; }
+  std::vector<program::Weight> Weights() const override;
+  std::vector<program::OperatorUse> Operators(const lowering::Registry& registry) const override;
+  bool IsTrace() const override { return !parts_.reference; }
+  lowering::Value Call(program::Walk& walk, lowering::Values arguments) const override;
+  c10::IValue Run(std::vector<c10::IValue> arguments) const override;
+  Probe WithIntermediates() const override;
+  std::shared_ptr<const Program> WithoutDropout() const override;
+
+ private:
+  Parts parts_;
+};
+
+}  // namespace tsonnx::tape

@@ -1,0 +1,88 @@
+"""Borrows an eager model, and the process, for one export."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tsonnx import _native
+from tsonnx._call import Call
+from tsonnx._capture import patches
+from tsonnx._capture.model import EagerModel
+from tsonnx._capture.modules import Modules
+from tsonnx._capture.operators import Protecting
+from tsonnx._capture.recorder import current
+from tsonnx._capture.snapshot import Snapshot
+from tsonnx._diagnostics import refusal
+from tsonnx._interrupts import Interrupts
+
+_LOCK = threading.RLock()  # the patches hold for the whole process, and two exports may share a module
+
+
+def borrow(
+    function: Callable[..., Any],
+    call: Call,
+    options: _native.Options,
+    interrupts: Interrupts,
+    loan: contextlib.ExitStack,
+) -> EagerModel:
+    """The model in eval mode. When the loan ends it is as it was, but for what other threads have set on it."""
+    if current.is_exporting:
+        raise refusal("an export cannot start inside a model that is being exported")
+    snapshots: list[Snapshot] = []
+
+    def keep(module: torch.nn.Module, name: str) -> None:
+        for snapshot in snapshots:
+            snapshot.keep_attribute(module, name)
+
+    loan.callback(_release_lock)
+    _LOCK.acquire()
+    loan.push(patches.exporting(keep)).__enter__()
+    loan.callback(_thread_restorer())
+    modules = Modules(function)
+    if any(module.training for module in modules):
+        snapshots.append(Snapshot(modules.roots))
+        loan.callback(snapshots[-1].restore)
+        _switch_to_eval(modules, snapshots[-1])
+    snapshots.append(Snapshot(modules.roots))
+    loan.callback(snapshots[-1].restore)
+    return EagerModel(function, call, options, snapshots, interrupts)
+
+
+def _release_lock() -> None:
+    with contextlib.suppress(RuntimeError):  # the wait for it was interrupted
+        _LOCK.release()
+
+
+def _thread_restorer() -> Callable[[], None]:
+    """An interrupt can cut short the end of any context in Python."""
+    is_grad_enabled = torch.is_grad_enabled()
+    function_modes, dispatch_modes = torch._C._len_torch_function_stack(), torch._C._len_torch_dispatch_stack()
+
+    def restore() -> None:
+        vars(current).clear()
+        while torch._C._len_torch_function_stack() > function_modes:
+            torch._C._pop_torch_function_stack()
+        while torch._C._len_torch_dispatch_stack() > dispatch_modes:
+            torch._C._pop_torch_dispatch_stack(None)
+        torch.set_grad_enabled(is_grad_enabled)
+
+    return restore
+
+
+def _switch_to_eval(modules: Modules, snapshot: Snapshot) -> None:
+    """An overridden train() may do anything, such as merge weights."""
+    for _, value, _ in modules.attributes():
+        if isinstance(value, torch._C.ScriptModule):
+            snapshot.protect_script(value)
+        elif isinstance(value, Tensor) and not torch.nn.parameter.is_lazy(value) and value.layout is torch.strided:
+            snapshot.watch_view(value)
+    with Protecting(snapshot.protect):
+        for _, root in modules.roots:
+            try:
+                root.eval()
+            except NotImplementedError:  # a module from torch.export has one mode
+                continue

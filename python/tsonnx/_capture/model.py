@@ -1,0 +1,257 @@
+"""An nn.Module or a function, as the library needs it: to be recorded and run again and again, and left as it was."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tsonnx import _native
+from tsonnx._call import Call
+from tsonnx._capture import calls, patches, state
+from tsonnx._capture.modules import Modules, Role
+from tsonnx._capture.recorder import CONTENTS, FIRST_FREE_SOURCE, VARIES, Recorder, current
+from tsonnx._capture.snapshot import Change, Snapshot
+from tsonnx._capture.survivors import Survivors
+from tsonnx._capture.symbolic_functions import SymbolicFunctions
+from tsonnx._capture.symbols import SYMBOLS, plain
+from tsonnx._capture.tape import Ending, Recording, Script, find
+from tsonnx._diagnostics import Diagnostic, refusal
+from tsonnx._interrupts import Interrupts
+from tsonnx._nested import Leaf, hidden_tensors, named_leaves
+
+
+class EagerModel:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        call: Call,
+        options: _native.Options,
+        snapshots: list[Snapshot],
+        interrupts: Interrupts,
+    ) -> None:
+        """The last snapshot is of the model as each call must find it."""
+        self.inputs = call.named_leaves()
+        self.warnings: list[Diagnostic] = []
+        self.harmless_state: set[str] = set()  # tensors that every call sets to the same
+        self.followed_numbers = {i for i, (_, leaf) in enumerate(self.inputs) if not isinstance(leaf, Tensor)}
+        self._function, self._call, self._mode = function, call, options.mode
+        self._weights_vary = not options.export_params or options.keep_initializers_as_inputs
+        self._snapshots, self._snapshot = snapshots, snapshots[-1]
+        self._examples = [leaf for _, leaf in self.inputs]
+        self._find_attributes()
+        self._operators: dict[str, _native.Operator] = {}
+        self._symbolic_functions = SymbolicFunctions()
+        self._symbols = Survivors()
+        self._changes_itself = False
+        self._apply = interrupts.guard(lambda call: call.apply(function))
+
+    def attributes(self) -> list[tuple[str, Any, Role]]:
+        return self._attributes
+
+    def record_example(self) -> Recording:
+        """A number that Python itself uses is a constant, and the model is recorded again."""
+        if any(torch.nn.parameter.is_lazy(value) for _, value, _ in self._attributes):
+            self._initialize_lazy_modules()
+        while True:
+            try:
+                recording = self._record_stateless()
+            finally:
+                self._symbols.retire()
+            for_tensors_alone = recording.sources_returned & ~recording.sources_read
+            followed = {i for i in self.followed_numbers if for_tensors_alone & self._source_of(i)}
+            if followed == self.followed_numbers:
+                return recording
+            self.followed_numbers = followed
+
+    def record(self, leaves: Sequence[Leaf], answers: Mapping[int, Any]) -> Recording:
+        try:
+            recording, recorder = self._record(leaves, answers)
+        finally:
+            self._snapshot.restore()
+            self._symbols.retire()
+        # It must be the model that rejects these inputs, and not the recorder.
+        if recording.exception and not recorder.has_lied and not recorder.could_not_lie:
+            if self._unrecorded(leaves) is not None:
+                raise calls.failure(recording.exception, "the model runs on other inputs, but not while it is recorded")
+        return recording
+
+    def run(self, leaves: Sequence[Leaf]) -> list[Tensor]:
+        try:
+            with torch.no_grad():
+                return self._kept([calls.as_tensor(leaf) for _, leaf in self._outputs(self._copies(leaves))])
+        finally:
+            self._snapshot.restore()
+
+    def rerun(self, leaves: Sequence[Leaf]) -> list[Tensor] | None:
+        return self._unrecorded(leaves, as_second_call=self._changes_itself)
+
+    def _unrecorded(self, leaves: Sequence[Leaf], *, as_second_call: bool = False) -> list[Tensor] | None:
+        try:
+            current.is_exporting = True
+            if as_second_call:
+                with torch.no_grad():
+                    self._outputs(self._copies(self._examples))
+            return self.run(leaves)
+        except Exception:
+            self._snapshot.restore()
+            return None
+        finally:
+            current.is_exporting = False
+
+    def _find_attributes(self) -> None:
+        self._modules = Modules(self._function)
+        self._attributes = list(self._modules.attributes())
+
+    def _source_of(self, position: int) -> int:
+        return FIRST_FREE_SOURCE << position
+
+    def _copies(self, leaves: Sequence[Leaf]) -> list[Leaf]:
+        """Of the examples' classes, and on their devices. One tensor may be given twice."""
+
+        def copy(leaf: Any, example: Leaf) -> Any:
+            if not isinstance(example, Tensor):
+                return leaf
+            with torch._C.DisableTorchFunction():
+                tensor = leaf.detach().to(example.device, copy=True)
+                if type(example) not in (Tensor, torch.nn.Parameter):
+                    tensor = tensor.as_subclass(type(example))
+                    vars(tensor).update(vars(example))
+            return tensor
+
+        return list(map(copy, leaves, self._examples))
+
+    def _outputs(self, leaves: Sequence[Leaf]) -> list[tuple[str, Leaf]]:
+        return named_leaves(self._apply(self._call.with_leaves(leaves)), "output", private=False)
+
+    def _kept(self, outputs: list[Tensor]) -> list[Tensor]:
+        """An output may be a buffer, whose writes are about to be taken back."""
+        with torch._C.DisableTorchFunction():
+            return [output.clone() for output in outputs] if self._snapshot.protects_any() else outputs
+
+    def _record(
+        self, leaves: Sequence[Leaf], answers: Mapping[int, Any], suspects: state.Suspects | None = None
+    ) -> tuple[Recording, Recorder]:
+        """Leaves the model as the call has left it."""
+        recorder = Recorder(answers, self._operators, self._snapshot.protect, self._symbols.watch)
+
+        def before_script(function: Any) -> Script:
+            with torch._C.DisableTorchFunction():
+                for tensor in self._snapshot.protect_script(function.owner) if hasattr(function, "owner") else ():
+                    recorder.tensors.memory_of(tensor, is_outside=True)
+            return Script(function, self._mode)
+
+        for _, value, role in self._attributes if self._weights_vary else ():
+            if role is not Role.OTHER:
+                recorder.outside_sources.set(value, VARIES)
+        copies, sources = self._copies(leaves), {i: self._source_of(i) for i in self.followed_numbers}
+        with torch.no_grad(), recorder.listening():
+            stand_ins = calls.add_inputs(recorder, copies, sources)
+            call, result = self._call.with_leaves(stand_ins), []
+            if suspects:
+                suspects.mark(recorder)
+
+            def outputs() -> list[tuple[str, Leaf]]:
+                result.append(self._apply(call))
+                return named_leaves(result[0], "output", private=False)
+
+            with patches.recording(self._modules.path_of, before_script, self._symbolic_functions):
+                recording = calls.record(recorder, outputs)
+        if result and leaves is self._examples and not suspects:
+            self.warnings = list(_lost_tensors(recorder, call, stand_ins, result[0]))
+        recording.outputs = self._kept(recording.outputs)
+        return recording, recorder
+
+    def _record_examples(self, suspects: state.Suspects | None = None) -> tuple[Recording, Recorder]:
+        recording, recorder = self._record(self._examples, {}, suspects)
+        if recording.exception:
+            when = "on a second call" if suspects else "while it is recorded"
+            raise calls.failure(recording.exception, f"the model fails on the example inputs {when}")
+        return recording, recorder
+
+    def _record_stateless(self) -> Recording:
+        """If a call changes anything or draws random numbers, a second call shows whether that matters."""
+        snapshot = self._snapshot
+        try:
+            first, recorder = self._record_examples()
+            changes, written = snapshot.changes(), snapshot.written()
+            self._changes_itself = bool(changes or written)
+            if not self._changes_itself and not first.draws:
+                return first
+            suspects = state.Suspects(changes, recorder, self._source_of(len(self._examples)))
+            second = self._record_examples(suspects)[0]
+            self._check_second_call(first, second, suspects.state(second, snapshot.changes()), changes)
+            settled = state.same_bytes(written, snapshot.written())
+            self.harmless_state = {
+                path
+                for path, value, _ in self._attributes
+                if isinstance(value, Tensor)
+                and value.layout is torch.strided
+                and value.untyped_storage()._cdata in settled
+                and not snapshot.is_reshaped(value)
+                and not recorder.sources_of(value) & CONTENTS
+            }
+        finally:
+            snapshot.restore()
+        if changes and not self._starts_afresh(first, second):
+            self._keep(changes, written)
+            try:
+                return self._record_examples()[0]
+            finally:
+                snapshot.restore()
+        return first
+
+    def _check_second_call(self, first: Recording, second: Recording, kept: list[str], changes: list[Change]) -> None:
+        if first.draws and not second.draws:  # it has drawn its weights
+            return
+        if not kept and changes and not first.draws and not state.are_close(first.outputs, second.outputs):
+            kept = [change.path for change in changes]
+        if kept:
+            raise state.state_refusal(kept)
+        for (one, site), (other, _) in zip(first.draws, second.draws, strict=False):
+            if one and one == other:
+                raise refusal(
+                    "the model sets its random seed, so it draws the same numbers on every call, which a file cannot",
+                    "draw them once, and keep them in a buffer",
+                    file=site[0],
+                    line=site[1],
+                    module_path=site[2],
+                )
+
+    def _starts_afresh(self, first: Recording, second: Recording) -> bool:
+        """Whether the first call can be made again. It cannot if it has initialised the model for good."""
+        if first.draws and not second.draws:
+            return False
+        outputs = self._unrecorded(self._examples)
+        return outputs is not None and (bool(first.draws) or state.are_close(outputs, first.outputs))
+
+    def _initialize_lazy_modules(self) -> None:
+        try:
+            with torch.no_grad():
+                self._outputs(self._copies(self._examples))
+        except Exception as error:
+            raise calls.failure(error, "the model fails on the example inputs") from error
+        finally:
+            self._keep(self._snapshot.changes(), {})
+
+    def _keep(self, changes: list[Change], written: dict[int, torch.UntypedStorage]) -> None:
+        """Leaves what a first call has set up, as any call would."""
+        for change in changes:
+            change.value = plain(change.value) if find(SYMBOLS, change.value) else change.value
+        for snapshot in self._snapshots:
+            snapshot.keep(changes, written)
+        self._snapshot.restore()
+        self._find_attributes()
+
+
+def _lost_tensors(recorder: Recorder, call: Call, inputs: Sequence[Leaf], result: Any) -> Iterator[Diagnostic]:
+    """Those that the model gives to its caller, but that are no outputs."""
+    warning = functools.partial(Diagnostic, hint="return it if the caller needs it", severity="warning")
+    known = {id(leaf) for leaf in inputs} | {id(leaf) for _, leaf in named_leaves(result, "output", private=False)}
+    for name, leaf in call.named_leaves():
+        if isinstance(leaf, Tensor) and id(leaf) not in known:
+            yield warning(f"the model puts `{name}` into an argument, which the caller of an ONNX file will not see")
+    for name, tensor in hidden_tensors(result, "output"):
+        if id(tensor) not in known and recorder.sources_of(tensor) & VARIES:
+            yield warning(f"`{name}` is a private attribute of the result, and is no output of the file")

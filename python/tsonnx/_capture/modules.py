@@ -1,0 +1,77 @@
+"""The modules behind a callable."""
+
+import contextlib
+import enum
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import nn
+
+from tsonnx._capture.memory import is_wrapper
+
+
+class Role(enum.IntEnum):
+    PARAMETER = 0
+    BUFFER = 1
+    OTHER = 2
+
+
+def join(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def _referenced(function: Any, depth: int = 2) -> Iterator[tuple[str, nn.Module]]:
+    """The modules that a callable is bound to, closes over or names as globals."""
+    owner = getattr(function, "__self__", function)
+    if isinstance(owner, nn.Module):
+        yield "", owner
+        return
+    values: list[tuple[str, Any]] = list(getattr(owner, "__dict__", {}).items())
+    if isinstance(function, functools.partial):
+        values += [("", value) for value in (function.func, *function.args, *function.keywords.values())]
+    elif code := getattr(function, "__code__", None):
+        values += [(name, function.__globals__.get(name)) for name in code.co_names]
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # not assigned yet
+                values.append((name, cell.cell_contents))
+    for name, value in values:
+        if isinstance(value, nn.Module):
+            yield name, value
+        elif depth > 0 and callable(value) and not isinstance(value, type):
+            yield from _referenced(value, depth - 1)
+
+
+class Modules:
+    """Every module that a callable uses, with its path."""
+
+    def __init__(self, function: Any) -> None:
+        roots = {id(module): (name, module) for name, module in _referenced(function)}
+        self.roots = [(name if len(roots) > 1 else "", root) for name, root in roots.values()]
+        self._all: dict[int, tuple[str, nn.Module]] = {}
+        for name, root in self.roots:
+            for path, module in root.named_modules(prefix=name):
+                self._all.setdefault(id(module), (path, module))
+
+    def __iter__(self) -> Iterator[nn.Module]:
+        return (module for _, module in self._all.values())
+
+    def path_of(self, module: nn.Module) -> str | None:
+        return self._all.get(id(module), (None,))[0]
+
+    def attributes(self) -> Iterator[tuple[str, Any, Role]]:
+        """Tensors, packed weights and script modules, by their full names. Parameters and buffers come first."""
+        for path, module in self._all.values():
+            for role, table in (Role.PARAMETER, module._parameters), (Role.BUFFER, module._buffers):
+                yield from ((join(path, name), value, role) for name, value in table.items() if _is_attribute(value))
+        for path, module in self._all.values():
+            if isinstance(module, torch.jit.ScriptModule):
+                yield path or "module", module._c, Role.OTHER
+            for name, value in vars(module).items():
+                if name != "_c" and _is_attribute(value):
+                    yield join(path, name), value, Role.OTHER
+
+
+def _is_attribute(value: Any) -> bool:
+    return isinstance(value, torch.ScriptObject) or (isinstance(value, torch.Tensor) and not is_wrapper(value))

@@ -1,0 +1,242 @@
+"""Records operators, through a dispatch mode, and calls of TorchScript, which are one step each."""
+
+import contextlib
+import ctypes
+import functools
+from builtins import len  # noqa: UP029 (it is patched while a model runs)
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+
+from tsonnx._call import signature_of
+from tsonnx._capture import shapes
+from tsonnx._capture.memory import is_wrapper
+from tsonnx._capture.recorder import CONTENTS, VARIES, Recorder, current
+from tsonnx._capture.symbols import Node, as_float, plain, symbol
+from tsonnx._capture.tape import Kind, Result, Script, find, nested
+
+aten: Any = torch.ops.aten
+
+
+class Schema:
+    """What the recorder needs to know of an operator."""
+
+    def __init__(self, op: Any) -> None:
+        schema = op._schema
+        self.key = f"{schema.name}.{schema.overload_name}"
+        self.name = schema.name.partition("::")[2]
+        self.parameters = [(p.name, p.default_value) for p in schema.arguments]
+        self.written = [i for i, p in enumerate(schema.arguments) if p.is_write]
+        self.statistics = [i for i, p in enumerate(schema.arguments) if p.name.startswith("running_")]
+        self.training = next(
+            (i for i, p in enumerate(schema.arguments) if p.name in ("training", "use_input_stats")), None
+        )
+        self.may_draw = torch.Tag.nondeterministic_seeded in op.tags or op.namespace not in (
+            "aten",
+            "prims",
+            "quantized",
+        )
+
+    def operands(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+        return [*args, *(kwargs.get(name, default) for name, default in self.parameters[len(args) :])]
+
+    def targets(self, operands: Sequence[Any]) -> list[Tensor]:
+        """The norms update their statistics without saying so."""
+        trains = self.statistics and (self.training is None or operands[self.training])
+        positions = self.written + self.statistics if trains else self.written
+        return find(Tensor, [operands[i] for i in positions]) if positions else []
+
+
+schema_of = functools.lru_cache(maxsize=4096)(Schema)
+
+
+class Mode(TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or the first call imports all of Dynamo
+
+
+class Protecting(Mode):
+    """Only announces writes, to `protect`."""
+
+    def __init__(self, protect: Callable[[Tensor], None]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._protect = protect
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        schema = schema_of(op)
+        for target in schema.targets(schema.operands(args, kwargs or {})):
+            self._protect(target)
+        with keys_on("Conjugate", "Negative"):
+            return op(*args, **(kwargs or {}))
+
+
+class Operators(Mode):
+    def __init__(self, recorder: Recorder, functions: contextlib.AbstractContextManager[Any]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._recorder, self._functions = recorder, functions
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not self._recorder.is_listening():  # a thread that has inherited the mode
+            return op(*args, **(kwargs or {}))
+        if types:
+            return self._unwrap(op, types, args, kwargs or {})
+        if op is aten.lift_fresh.default:  # torch.tensor([1]) is new on each call
+            op = aten.clone.default
+        with torch._C.DisableTorchFunction():
+            return call(self._recorder, op, args, kwargs or {})
+
+    def _unwrap(self, op: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """A subclass carries out the operator with others, which are recorded."""
+        with self, self._functions:
+            result = types[0].__torch_dispatch__(op, types, args, kwargs)
+        if any(map(is_wrapper, find(Tensor, result))):
+            with torch._C.DisableTorchFunction():
+                operands = [tensor for tensor in find(Tensor, (args, kwargs)) if not is_wrapper(tensor)]
+                self._recorder.pin_sizes(operands, "a tensor subclass")
+        return result
+
+
+@contextlib.contextmanager
+def keys_on(*names: str) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for name in names:
+            stack.enter_context(torch._C._SetExcludeDispatchKeyGuard(getattr(torch._C.DispatchKey, name), False))
+        yield
+
+
+def call(recorder: Recorder, op: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Runs an operator, and records it. The modes must be off."""
+    schema = schema_of(op)
+    operands = schema.operands(args, kwargs)
+    tensors = find(Tensor, operands)
+    squeezed = shapes.squeezed_sizes(recorder, schema.name, operands)
+    is_counted = shapes.count_pieces(recorder, schema.key, operands)
+    step = recorder.add_operator(schema.key, operands)
+    recorder.last_call = step, op
+    targets = schema.targets(operands)
+    for target in targets:
+        recorder.note_write(target, step)
+
+    # A mode has these keys off, but the inside of a composite operator needs them.
+    needs_keys = any(tensor.is_complex() or tensor.is_neg() for tensor in tensors)
+    with keys_on("Conjugate", "Negative") if needs_keys else contextlib.nullcontext():
+        result = run_step(recorder, step, op, plain(args), plain(kwargs), targets if schema.may_draw else None)
+    if squeezed:
+        shapes.doubt_squeeze(recorder, step, squeezed)
+
+    if isinstance(result, Tensor) and any(result is tensor for tensor in tensors):
+        # An operator that returns its argument at this size, as contiguous() may, need not at another.
+        if not schema.written and recorder.sources_of(step) & VARIES:
+            result = result.detach()
+        recorder.tensors.bind(result, step, is_same_view=True)
+    elif isinstance(result, list):
+        if result and isinstance(result[0], Tensor):
+            recorder.steps[step] = recorder.steps[step]._replace(pieces=len(result))
+        result = _apart(result, tensors)
+        result = recorder.bind_items(result, step) if is_counted else recorder.bind(result, step)
+    else:
+        result = recorder.bind(result if schema.written else _apart(result, tensors), step)
+    if recorder.pins_all_sizes:
+        recorder.pin_sizes(tensors + find(Tensor, result), "autograd")
+    return result
+
+
+def run_step(
+    recorder: Recorder, step: Result, function: Any, args: Any, kwargs: Any, drawn_into: list[Tensor] | None = None
+) -> Any:
+    """Calls what the step stands for, unrecorded. `drawn_into` is None if it draws no random numbers."""
+    state = None if drawn_into is None else _generator_state()
+    current.recorder = None
+    try:
+        result = function(*args, **kwargs)
+    except Exception:
+        recorder.failed_steps.append(step)
+        recorder.has_failed = True
+        raise
+    finally:
+        current.recorder = recorder
+    if state is not None and ((has_drawn := state != _generator_state()) or _draws_elsewhere(function, kwargs, result)):
+        recorder.draws.append((state if has_drawn else b"", recorder.site()))
+        recorder.add_source(step, VARIES | CONTENTS)
+        for target in drawn_into or ():
+            recorder.note_write(target, step)
+    return result
+
+
+def _generator_state() -> bytes:
+    state = torch.default_generator.get_state()
+    return ctypes.string_at(state.data_ptr(), state.numel())
+
+
+def _draws_elsewhere(function: Any, kwargs: dict[str, Any], result: Any) -> bool:
+    """From a generator of the model's own, or that of another device."""
+    is_seeded = torch.Tag.nondeterministic_seeded in getattr(function, "tags", ())
+    return is_seeded and (kwargs.get("generator") is not None or any(not t.is_cpu for t in find(Tensor, result)))
+
+
+def _apart(result: Any, arguments: list[Tensor]) -> Any:
+    """With a new object for each tensor that is an argument, or that comes twice."""
+    seen = {id(tensor) for tensor in arguments}
+
+    def fresh(item: Any) -> Any:
+        is_known = isinstance(item, Tensor) and id(item) in seen
+        seen.add(id(item))
+        return item.detach() if is_known else item
+
+    return result if isinstance(result, Tensor) and id(result) not in seen else nested(fresh, result)
+
+
+def call_script(recorder: Recorder, script: Script, run: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """TorchScript keeps its own control flow. It may write to any argument, and give any rank."""
+    bound = signature_of(script.function).bind(*args, **kwargs)
+    bound.apply_defaults()
+    types = [str(parameter.type) for parameter in script.function.schema.arguments][-len(bound.args) :]
+    operands = [_as_parameter(value, type) for value, type in zip(bound.args, types, strict=False)]
+    with _disable_current_modes(), torch._C.DisableTorchFunction():  # type: ignore[no-untyped-call]
+        tensors = find(Tensor, operands)
+        step = recorder.add(Kind.SCRIPT, operands, script, VARIES)
+
+        def protect(tensor: Tensor) -> None:
+            memory = recorder.tensors.memory_of(tensor, is_outside=False)
+            memory.sources |= recorder.sources_of(step)
+            if memory.is_outside:
+                recorder.protect(tensor)
+
+        with Protecting(protect), torch.jit.optimized_execution(False):
+            result = run_step(recorder, step, run, plain(operands), {}, [])
+        result = recorder.bind(_apart(result, tensors), step)
+        for tensor in find(Tensor, result):
+            shapes.doubt_any_rank(recorder, tensor)
+        if "Optional" in str(script.function.schema.returns[0].type):
+            _guard_nones(recorder, result, step)
+        return result
+
+
+def _as_parameter(value: Any, type: str) -> Any:
+    """Python's call of TorchScript converts numbers and tensors of one element."""
+    if type in ("int", "float", "Optional[int]", "Optional[float]") and value is not None:
+        value = value.item() if isinstance(value, Tensor) else value
+        return as_float(value) if "float" in type else value
+    return value
+
+
+def _guard_nones(recorder: Recorder, result: Any, step: Result) -> None:
+    if isinstance(result, tuple):
+        for index, item in enumerate(result):
+            _guard_nones(recorder, item, recorder.add_item(step, index))
+    else:
+        recorder.guard(recorder.add_operator("aten::__is__", (step, None)), result is None, can_be_told=False)
+
+
+def read_element(recorder: Recorder, tensor: Tensor) -> Any:
+    """item(), but a bool stays a symbol too."""
+    with _disable_current_modes(), torch._C.DisableTorchFunction():  # type: ignore[no-untyped-call]
+        step = recorder.add_operator("aten::item.", (tensor,))
+        value = run_step(recorder, step, aten.item.default, (tensor,), {})
+    if type(value) is bool and recorder.sources_of(step) & VARIES:
+        return symbol(Node(recorder, step, value))
+    return recorder.bind(value, step)

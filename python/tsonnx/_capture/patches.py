@@ -1,0 +1,205 @@
+"""What no mode can see. These patches hold for the whole process, but change nothing for any other thread."""
+
+import builtins
+import functools
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tsonnx import _native
+from tsonnx._capture import sites
+from tsonnx._capture.operators import call_script, run_step
+from tsonnx._capture.recorder import current
+from tsonnx._capture.symbolic_functions import SymbolicFunctions
+from tsonnx._capture.symbols import SYMBOLS, extreme, plain
+from tsonnx._capture.tape import Script, find
+
+_ABSENT = object()
+
+
+_installed: list[tuple[Any, str, Any]] = []  # the owner, the name and what it was
+
+
+class _Patches:
+    """A context that wraps attributes. It also takes off any later patch that an interrupt has left on."""
+
+    def __init__(self, *patches: tuple[Any, str, Callable[[Any], Any]]) -> None:
+        self._patches, self._before = patches, len(_installed)
+
+    def __enter__(self) -> None:
+        for owner, name, wrap in self._patches:
+            _installed.append((owner, name, vars(owner).get(name, _ABSENT)))
+            setattr(owner, name, wrap(getattr(owner, name, None)))
+
+    def __exit__(self, *_: object) -> None:
+        while len(_installed) > self._before:
+            owner, name, own = _installed[-1]
+            if own is not _ABSENT:
+                setattr(owner, name, own)
+            elif name in vars(owner):
+                delattr(owner, name)
+            _installed.pop()
+
+
+class _FunctionCaches:
+    """Lets the call of functools' caches, which is in C, be patched as an attribute is."""
+
+    def __setattr__(self, name: str, test: Any) -> None:
+        _native.go_around_caches(test)
+        vars(self)[name] = test
+
+
+_FUNCTION_CACHES = _FunctionCaches()
+_FUNCTION_CACHES.bypass = None
+
+
+def _answering(answer: bool, applies: Callable[[], Any]) -> Callable[[Any], Any]:
+    def wrap(ask: Callable[[], bool]) -> Any:
+        question: Any = functools.wraps(ask)(lambda: answer if applies() else ask())
+        question.__prepare_scriptable__ = lambda: ask
+        return question
+
+    return wrap
+
+
+def _is_asked_by_the_model() -> bool:
+    """PyTorch's own code asks for the sake of Dynamo."""
+    return current.is_exporting and not sites.is_framework(sys._getframe(2).f_code.co_filename)
+
+
+def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
+    """For a whole export. `on_foreign_set` is told of each attribute that another thread sets on a module.
+
+    While `current.is_exporting`, code that asks is told so. It then avoids fused kernels and shortcuts on contents.
+    """
+    from torch.onnx._internal.torchscript_exporter._globals import GLOBALS  # what is_in_onnx_export() reads
+
+    thread = threading.get_ident()
+
+    def in_export(flag: Any) -> property:
+        return property(lambda self: current.is_exporting or flag.fget(self), flag.fset)
+
+    def noting(set_attribute: Callable[..., None]) -> Callable[..., None]:
+        def noted(module: nn.Module, name: str, value: Any) -> None:
+            set_attribute(module, name, value)
+            if threading.get_ident() != thread:
+                on_foreign_set(module, name)
+
+        return noted
+
+    return _Patches(
+        (type(GLOBALS), "in_onnx_export", in_export),
+        (torch.compiler, "is_compiling", _answering(True, _is_asked_by_the_model)),
+        (torch.backends.mha, "get_fastpath_enabled", _answering(False, lambda: current.is_exporting)),
+        (nn.Module, "__setattr__", noting),
+    )
+
+
+def _length(builtin: Callable[[Any], int]) -> Callable[[Any], int]:
+    """Tensor.__len__ must give a plain int."""
+
+    def length(value: Any, /) -> Any:
+        if isinstance(value, Tensor) and current.recorder and type(value).__len__ is Tensor.__len__ and value.dim() > 0:
+            return value.size(0)
+        return builtin(value)
+
+    return length
+
+
+def _extreme(builtin: Callable[..., Any]) -> Callable[..., Any]:
+    """Of numbers of one type, without the branch that comparing them would be."""
+
+    def follow(*args: Any, **kwargs: Any) -> Any:
+        if current.recorder is None or kwargs or not args:
+            return builtin(*args, **kwargs)
+        items = args if args[1:] else tuple(args[0])
+        if any(isinstance(item, SYMBOLS) for item in items) and {i.__class__ for i in items} in ({int}, {float}):
+            return functools.reduce(functools.partial(extreme, builtin.__name__), items)
+        return builtin(items)
+
+    return follow
+
+
+def _broadcasting(original: Callable[..., torch.Size]) -> Callable[..., torch.Size]:
+    """PyTorch's own branches on each pair of sizes."""
+
+    def broadcast_shapes(*shapes: Any) -> torch.Size:
+        if (recorder := current.recorder) is None or not find(SYMBOLS, shapes):
+            return original(*shapes)
+        lists = [list(shape) if isinstance(shape, (tuple, list)) else [shape] for shape in shapes]
+        result = lists[0]
+        for shape in lists[1:]:
+            step = recorder.add_operator("aten::broadcast_shapes.", (result, shape))
+            sizes = run_step(recorder, step, original, plain((result, shape)), {})
+            result = recorder.bind_items(list(sizes), step)
+        return torch.Size(result)
+
+    broadcast_shapes.__prepare_scriptable__ = lambda: original  # type: ignore[attr-defined]
+    return broadcast_shapes
+
+
+def _has_symbols(args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> bool:
+    """A function under lru_cache is then run afresh, so that the tape follows it and the cache keeps no symbol."""
+    if current.recorder is None:
+        return False
+    fields = [getattr(argument, "__dict__", None) for argument in args if not isinstance(argument, nn.Module)]
+    return bool(find(SYMBOLS, (args, kwargs, [list(f.values()) for f in fields if type(f) is dict])))
+
+
+def _takes_path_for_export() -> bool:
+    """torchvision's eager resizing can be followed as it is, and rounds otherwise than its path for export."""
+    return current.recorder is not None and sys._getframe(2).f_code.co_name != "_resize_image_and_masks"
+
+
+def recording(
+    path_of: Callable[[nn.Module], str | None], before_script: Callable[[Any], Script], functions: SymbolicFunctions
+) -> _Patches:
+    """For one recorded call."""
+
+    def module_call(call: Callable[..., Any]) -> Callable[..., Any]:
+        def with_path(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+            if (recorder := current.recorder) is None:
+                return call(module, *args, **kwargs)
+            outer, recorder.module_path = recorder.module_path, path_of(module) or recorder.module_path
+            try:
+                return module._call_impl(*args, **kwargs)  # not as torch.compile has compiled it
+            finally:
+                recorder.module_path = outer
+
+        return with_path
+
+    def script_call(call: Callable[..., Any]) -> Callable[..., Any]:
+        def as_one_step(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if (recorder := current.recorder) is None:
+                return call(function, *args, **kwargs)
+            return call_script(recorder, before_script(function), functools.partial(call, function), args, kwargs)
+
+        return as_one_step
+
+    # Function.apply defers to this class, also where the model has kept a bound `apply` from earlier.
+    function_base: Any = torch.autograd.function._SingleLevelFunction
+
+    def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        original = functools.partial(super(function_base, function).apply, **kwargs)
+        if current.recorder is None or not hasattr(function, "symbolic"):
+            return original(*args)
+        return functions.call(current.recorder, function, original, args)
+
+    patches: list[tuple[Any, str, Callable[[Any], Any]]] = [
+        (nn.Module, "__call__", module_call),
+        (torch.ScriptMethod, "__call__", script_call),
+        (torch.jit.ScriptFunction, "__call__", script_call),
+        (function_base, "apply", lambda _: classmethod(apply)),
+        (torch.jit._trace, "is_tracing", _answering(True, lambda: current.recorder)),  # for script_if_tracing alone
+        (torch, "broadcast_shapes", _broadcasting),
+        (builtins, "len", _length),
+        (builtins, "min", _extreme),
+        (builtins, "max", _extreme),
+    ]
+    if torchvision := sys.modules.get("torchvision"):
+        patches.append((torchvision, "_is_tracing", _answering(True, _takes_path_for_export)))
+    return _Patches(*patches, (_FUNCTION_CACHES, "bypass", lambda _: _has_symbols))

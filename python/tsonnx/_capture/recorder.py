@@ -1,0 +1,272 @@
+"""Writes one call of a model to a tape."""
+
+import contextlib
+import sys
+import threading
+from builtins import len  # noqa: UP029 (it is patched while a model runs)
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tsonnx import _native
+from tsonnx._capture import sites
+from tsonnx._capture.memory import IdentityMap, Memory, Tensors, geometry
+from tsonnx._capture.symbols import SYMBOLS, Node, symbol
+from tsonnx._capture.tape import Form, Kind, Read, Result, Site, Step
+from tsonnx._diagnostics import ExportError, refusal
+
+# What a value is computed from is a set of sources, held in the bits of an int.
+VARIES = 1  # anything that can differ from the example's
+CONTENTS = 2  # the elements of an input, or a random number
+FIRST_FREE_SOURCE = 4  # and above: a number that is an input, or an attribute that may be state
+
+
+class _Current(threading.local):
+    recorder: "Recorder | None" = None
+    is_exporting = False
+
+
+current = _Current()
+
+
+class CannotBeTold(Exception):
+    """The recording was to take one side of a guard, but only the true answer can be given there."""
+
+
+class Recorder:
+    def __init__(
+        self,
+        answers: Mapping[int, Any],
+        operators: dict[str, _native.Operator],
+        protect: Callable[[Tensor], None],
+        on_symbol: Callable[[object], None],
+    ) -> None:
+        """`answers` are told to the reads at these positions. `protect` gets a tensor from outside before a write."""
+        self.steps: list[Step] = []
+        self.tensors = Tensors()
+        self.outside_sources = IdentityMap[int]()  # of the tensors that no step made
+        self.module_path = ""
+        self.sources_read = 0
+        self.has_lied = self.could_not_lie = False
+        self.failed_steps: list[Result] = []  # the model may have caught that, and gone on
+        self.has_failed = False  # in any call into PyTorch
+        self.pins_all_sizes = False
+        self.draws: list[tuple[bytes, Site]] = []
+        self.last_call: tuple[int, Any] = (-1, None)  # the position of the last operator that ran, and that operator
+        self.protect, self.on_symbol = protect, on_symbol
+        self._answers, self._operators = answers, operators
+        self._sources: list[int] = []  # by position
+        self._rank_doubts: dict[Result, tuple[Callable[[], object], ...]] = {}  # what a read of its rank must ask first
+        self._sizes: dict[tuple[Result, int], Any] = {}
+        self._told: dict[tuple[Result, Form], Any] = {}
+        self._outermost = sys._getframe(1)
+        self._site: Site = ("", 0, "")
+
+    def is_listening(self) -> bool:
+        return current.recorder is self
+
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[None]:
+        current.recorder, current.is_exporting = self, True
+        try:
+            yield
+        finally:
+            current.recorder, current.is_exporting = None, False
+            del self._outermost
+            self._sizes.clear()
+            self._rank_doubts.clear()
+
+    def site(self) -> Site:
+        site = (*sites.line_to_blame(self._outermost), self.module_path)
+        if site != self._site:
+            self._site = site
+        return self._site
+
+    def refusal(self, reason: str, hint: str = "") -> ExportError:
+        file, line, path = self.site()
+        return refusal(reason, hint, file=file, line=line, module_path=path)
+
+    # Steps.
+
+    def add(
+        self, kind: Kind, operands: Sequence[Any], detail: Any = None, sources: int = 0, site: Site | None = None
+    ) -> Result:
+        found = [sources]
+        converted = [self._operand(operand, found) for operand in operands]
+        result = Result(len(self.steps))
+        self.steps.append(Step(kind, converted, site or self.site(), detail))
+        self._sources.append(found[0])
+        if self._rank_doubts and len(found) > 1:
+            doubts = [doubt for tensor in found[1:] for doubt in self._rank_doubts.get(Result(tensor), ())]
+            self._rank_doubts[result] = tuple(dict.fromkeys(doubts))
+        return result
+
+    def operator(self, key: str) -> _native.Operator:
+        return self._operators.get(key) or self._operators.setdefault(key, _native.Operator(key))
+
+    def add_operator(self, key: str, operands: Sequence[Any], sources: int = 0) -> Result:
+        return self.add(Kind.OPERATOR, operands, self.operator(key), sources)
+
+    def add_item(self, container: Result, index: int) -> Result:
+        return self.add(Kind.ITEM, (container, index))
+
+    def erase(self, position: int) -> None:
+        self.steps[position] = Step(Kind.ITEM, ((None,), 0), self.steps[position].site)
+
+    def rewrite(self, position: int, operands: Sequence[Any]) -> None:
+        """Gives a recent step other operands."""
+        found = [self._sources[position]]
+        self.steps[position] = self.steps[position]._replace(operands=[self._operand(o, found) for o in operands])
+        self._sources[position:] = [sources | found[0] for sources in self._sources[position:]]
+        self._told.clear()
+
+    def _operand(self, value: Any, found: list[int]) -> Any:
+        """`found` gathers the sources in its first item, and the results that may be tensors after that."""
+        kind = type(value)
+        if value is None or kind is int or kind is bool or kind is float:
+            return value
+        if isinstance(value, Tensor):
+            result, memory = self._locate(value)
+            if result is None:
+                found[0] |= memory.sources | (self.outside_sources.get(value) or 0)
+                return value
+            found[0] |= memory.sources
+            value, kind = result, Result
+        if kind is Result:
+            found[0] |= self._sources[value]
+            found.append(value)
+        elif isinstance(value, SYMBOLS):
+            node: Any = value.node
+            if node.recorder is not self:
+                return node.value
+            found[0] |= self._sources[node.result]
+            return node.result
+        elif isinstance(value, (list, tuple)):
+            items = [self._operand(item, found) for item in value]
+            return items if isinstance(value, list) else tuple(items)
+        elif isinstance(value, dict):
+            return {key: self._operand(item, found) for key, item in value.items()}
+        return value
+
+    # Tensors.
+
+    def _locate(self, tensor: Tensor) -> tuple[Result | None, Memory]:
+        if known := self.tensors.results.get(tensor):
+            return known
+        with torch._C.DisableTorchFunction():
+            memory = self.tensors.memory_of(tensor, is_outside=True)
+            if memory.is_outside:
+                return None, memory
+            result = memory.views.get(geometry(tensor))  # as from nn.Parameter(x) or x.as_subclass()
+        if result is None:
+            raise self.refusal(
+                "a tensor shares its memory with one that the model computed, but no operator made it",
+                "keep it out of NumPy and DLPack, or clone() it before giving it another class",
+            )
+        return self.tensors.results.set(tensor, (result, memory))
+
+    def sources_of(self, value: Any) -> int:
+        found = [0]
+        self._operand(value, found)
+        return found[0]
+
+    def note_write(self, tensor: Tensor, step: Result) -> None:
+        """Call it before the write."""
+        memory = self._locate(tensor)[1]
+        if memory.is_outside:
+            self.protect(tensor)
+        memory.sources |= self._sources[step]
+
+    def add_source(self, step: Result, sources: int) -> None:
+        self._sources[step] |= sources
+
+    def bind(self, value: Any, result: Result) -> Any:
+        """Ties what a step gave to its result, and returns what the model gets for it."""
+        if isinstance(value, Tensor):
+            self.tensors.bind(value, result)
+        elif isinstance(value, tuple):
+            items = [self.bind(item, self.add_item(result, i)) for i, item in enumerate(value)]
+            return tuple.__new__(type(value), items) if hasattr(value, "_fields") else tuple(items)
+        elif isinstance(value, list):
+            self.pin(result, len(value), "the number of pieces", Form.COUNT)
+            return self.bind_items(value, result)
+        elif isinstance(value, dict):
+            self.pin(
+                self.add_operator("aten::len.Dict_str", (result,)), len(value), "the number of entries", Form.OTHER
+            )
+            getter = "aten::__getitem__.Dict_str"
+            return {key: self.bind(item, self.add_operator(getter, (result, key))) for key, item in value.items()}
+        elif type(value) is bool:
+            return self.guard(result, value)
+        elif type(value) in (int, float):
+            return symbol(Node(self, result, value)) if self._sources[result] & VARIES else value
+        elif isinstance(value, (str, complex)):
+            return self.pin(result, value, f"a {type(value).__name__}", Form.OTHER)
+        return value
+
+    def bind_items(self, items: list[Any], result: Result) -> list[Any]:
+        return [self.bind(item, self.add_operator("aten::__getitem__.t", (result, i))) for i, item in enumerate(items)]
+
+    # Reads.
+
+    def guard(self, result: Result, value: bool, *, can_be_told: bool = True, form: Form = Form.OTHER) -> bool:
+        answer: bool = self._read(Kind.GUARD, result, Read(value, form=form, can_be_told=can_be_told))
+        return answer
+
+    def pin(self, subject: Result | Tensor, value: Any, how: str, form: Form) -> Any:
+        """Notes that the code has got `value` from the subject, and returns what it is to get."""
+        return self._read(Kind.PIN, subject, Read(value, how, form, can_be_told=form is Form.NUMBER))
+
+    def _read(self, kind: Kind, subject: Any, read: Read) -> Any:
+        sources = self.sources_of(subject)
+        if not sources & VARIES:
+            return read.answer
+        key = (subject, read.form) if type(subject) is Result else None
+        if key in self._told and read.form is not Form.NUMBER and read.form is not Form.KEY:
+            return self._told[key]
+        told = self._answers.get(len(self.steps), self._told.get(key, read.answer) if key else read.answer)
+        if told is not read.answer and type(told) is type(read.answer) and told != read.answer:
+            if not read.can_be_told:
+                self.could_not_lie = True
+                raise CannotBeTold
+            self.has_lied, read = True, read._replace(answer=told)
+        if kind is Kind.PIN and read.form in (Form.NUMBER, Form.KEY):
+            read = read._replace(landmarks=sites.landmarks(sites.caller(), keys=read.form is Form.KEY))
+        self.add(kind, (subject,), read)
+        self.sources_read |= sources
+        if key:
+            self._told[key] = read.answer
+        return read.answer
+
+    def size(self, tensor: Tensor, axis: int) -> Any:
+        """The axis may count from the end, which holds for any rank."""
+        size = tensor.size(axis)
+        result = self._locate(tensor)[0]
+        if result is None or not self._sources[result] & VARIES:
+            return size
+        if (result, axis) not in self._sizes:
+            step = self.add_operator("aten::size.int", (result, axis))
+            self._sources[step] &= ~CONTENTS
+            self._sizes[result, axis] = symbol(Node(self, step, size))
+        return self._sizes[result, axis]
+
+    def sizes(self, tensor: Tensor) -> list[Any]:
+        return [self.size(tensor, axis) for axis in range(self.rank(tensor))]
+
+    def rank(self, tensor: Tensor) -> int:
+        if self._rank_doubts and (result := self._locate(tensor)[0]) is not None:
+            for settle in self._rank_doubts.get(result, ()):
+                settle()
+        return tensor.dim()
+
+    def doubt_rank(self, step: Result, settle: Callable[[], object]) -> None:
+        """`settle` adds the guards that fix the rank of the step's result, if the code ever asks for a rank from it."""
+        self._rank_doubts[step] = (*self._rank_doubts.get(step, ()), settle)
+
+    def pin_sizes(self, tensors: Sequence[Tensor], how: str) -> None:
+        for tensor in tensors:
+            for size in self.sizes(tensor):
+                if isinstance(size, SYMBOLS):
+                    self.pin(size.node.result, size.node.value, how, Form.NUMBER)  # type: ignore[attr-defined]

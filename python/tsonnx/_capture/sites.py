@@ -1,0 +1,73 @@
+"""Where in the model's code something happens."""
+
+import functools
+import math
+import os
+import sys
+from collections.abc import Iterator
+from types import CodeType, FrameType
+from typing import Any
+
+import torch
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_TORCH = os.path.dirname(torch.__file__) + os.sep
+_PLUMBING = (_PACKAGE, *(_TORCH + name for name in ("overrides.py", "_ops.py", "_tensor.py", "__init__.py")))
+_MAX_LANDMARKS = 12
+
+
+def is_ours(path: str) -> bool:
+    return path.startswith(_PACKAGE)
+
+
+def is_framework(path: str) -> bool:
+    return path.startswith((_PACKAGE, _TORCH))
+
+
+def caller() -> FrameType:
+    """The innermost frame that does more than pass a call on to the recorder."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_PLUMBING):
+        frame = frame.f_back
+    return frame
+
+
+def line_to_blame(outermost: FrameType) -> tuple[str, int]:
+    """The innermost line inside `outermost` that is not PyTorch's, or else PyTorch's own."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None and frame is not outermost:
+        if not frame.f_code.co_filename.startswith((_PACKAGE, _TORCH)):
+            return frame.f_code.co_filename, frame.f_lineno
+        frame = frame.f_back
+    frame = caller()
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def landmarks(frame: FrameType, *, keys: bool) -> list[float]:
+    """Numbers that the function at hand names, or with `keys` those that are keys of the tables that it names.
+
+    They only add values at which a pin is tested.
+    """
+    variables, owner = frame.f_locals, getattr(frame.f_locals.get("self"), "__dict__", {})
+    named = [table.get(name) for table in (owner, frame.f_globals) for name in frame.f_code.co_names]
+    named += [getattr(value, "__self__", value) for value in variables.values() if _is_plain(value)]
+    if keys:
+        named = [list(table)[:_MAX_LANDMARKS] for table in named if isinstance(table, (dict, set, frozenset))]
+    return list(dict.fromkeys([*_constants(frame.f_code), *_numbers(named, 3 if keys else 1)]))[:_MAX_LANDMARKS]
+
+
+def _is_plain(value: Any) -> bool:
+    return type(value) in (int, float, dict, set, frozenset, type(len))
+
+
+@functools.lru_cache(maxsize=1024)
+def _constants(code: CodeType) -> list[float]:
+    return list(_numbers(code.co_consts, 3))
+
+
+def _numbers(value: Any, depth: int) -> Iterator[float]:
+    if type(value) in (int, float) and abs(value) < 2**53 and math.isfinite(value):
+        yield float(value)
+    elif depth > 0 and isinstance(value, (list, tuple, frozenset)):
+        for item in value:
+            yield from _numbers(item, depth - 1)

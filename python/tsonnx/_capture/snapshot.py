@@ -1,0 +1,187 @@
+"""Notes what a model holds, to tell what a call has changed, and to take that back."""
+
+import collections
+import dataclasses
+import operator
+import sys
+import threading
+import types
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tsonnx import _native
+from tsonnx._capture.memory import geometry
+from tsonnx._capture.modules import join
+
+ABSENT = object()
+WHOLE = object()  # the key for all of a list, set or deque
+
+_TABLES = ("_parameters", "_buffers", "_modules")
+_ATOMS = frozenset({int, float, bool, str, bytes, type(None), Tensor, nn.Parameter})
+_OPAQUE = (type, types.ModuleType, types.FunctionType, types.MethodType, Tensor, torch.ScriptObject)
+
+
+@dataclasses.dataclass
+class Change:
+    path: str
+    holder: Any
+    key: Any
+    value: Any
+
+    @property
+    def place(self) -> tuple[int, Any]:
+        return id(self.holder), self.key
+
+
+class _SavedTensor:
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor, self._view = tensor, tensor.detach()
+
+    def has_changed(self) -> bool:
+        return self.tensor.data_ptr() != self._view.data_ptr() or geometry(self.tensor) != geometry(self._view)
+
+    def restore(self) -> None:
+        if self.has_changed():
+            self.tensor.data = self._view
+
+
+class Snapshot:
+    """Covers the containers and plain objects that the modules reach. Tensors are saved when they are protected."""
+
+    def __init__(self, roots: Iterable[tuple[str, Any]]) -> None:
+        self._holders: dict[int, tuple[str, Any, Any]] = {}  # the path, the dict or collection, and a copy of it
+        self._tensors: dict[int, _SavedTensor] = {}
+        self._storages: dict[int, tuple[torch.UntypedStorage, torch.UntypedStorage]] = {}
+        self._scripts: dict[Any, _native.ScriptAttributes] = {}
+        self._lock = threading.RLock()  # other threads call keep_attribute
+        self._add(list(roots))
+
+    def _add(self, pending: list[tuple[str, Any]]) -> None:
+        seen = set()
+        while pending:
+            path, value = pending.pop()
+            if id(value) in seen:
+                continue
+            seen.add(id(value))
+            holder = value if isinstance(value, (dict, list, set, collections.deque, tuple)) else _fields_of(value)
+            if holder is None or id(holder) in self._holders:
+                continue
+            if not isinstance(holder, tuple):
+                self._holders[id(holder)] = path, holder, _copy(holder)
+            for key, item in _copy(holder).items() if isinstance(holder, dict) else enumerate(tuple(holder)):
+                if type(item) not in _ATOMS:
+                    pending.append((path if key in _TABLES else join(path, str(key)), item))
+
+    def watch_view(self, tensor: Tensor) -> None:
+        """Saves its shape, and which memory it has."""
+        if id(tensor) not in self._tensors:
+            self._tensors[id(tensor)] = _SavedTensor(tensor)
+
+    def protect(self, tensor: Tensor) -> None:
+        self.watch_view(tensor)
+        storage = tensor.untyped_storage()
+        if storage._cdata not in self._storages:
+            self._storages[storage._cdata] = storage, storage.clone()  # type: ignore[no-untyped-call]
+
+    def protect_script(self, module: Any) -> list[Tensor]:
+        """Saves the attributes of a script module, and gives the tensors among them."""
+        if module not in self._scripts:
+            self._scripts[module] = _native.ScriptAttributes(module)
+        return self._scripts[module].tensors()
+
+    def is_reshaped(self, tensor: Tensor) -> bool:
+        return id(tensor) in self._tensors and self._tensors[id(tensor)].has_changed()
+
+    def protects_any(self) -> bool:
+        return bool(self._storages)
+
+    def written(self) -> dict[int, torch.UntypedStorage]:
+        """A copy of each protected storage as it is now, by its identity."""
+        return {key: storage.clone() for key, (storage, _) in self._storages.items()}  # type: ignore[no-untyped-call]
+
+    def changes(self) -> list[Change]:
+        found = []
+        for path, holder, saved in self._holders.values():
+            if (not holder and not saved) or _holds_the_same(holder, saved):
+                continue
+            if not isinstance(holder, dict):
+                found.append(Change(path, holder, WHOLE, list(holder)))
+                continue
+            for key in {**saved, **holder}:
+                if (value := holder.get(key, ABSENT)) is not saved.get(key, ABSENT):
+                    found.append(Change(join(path, str(key)), holder, key, value))
+        return found
+
+    def keep(self, changes: Iterable[Change], written: dict[int, torch.UntypedStorage] | None = None) -> None:
+        """From now on, restores these in place of what was there."""
+        with self._lock:
+            for change in changes:
+                if (entry := self._holders.get(id(change.holder))) is None:
+                    continue
+                if change.key is WHOLE:
+                    entry[2][:] = change.value
+                elif change.value is ABSENT:
+                    entry[2].pop(change.key, None)
+                else:
+                    entry[2][change.key] = change.value
+            for key in (written or {}).keys() & self._storages.keys():
+                self._storages[key] = self._storages[key][0], (written or {})[key]
+
+    def keep_attribute(self, module: nn.Module, name: str) -> None:
+        tables = [vars(module), *(vars(module).get(table) for table in _TABLES)]
+        self.keep(Change(name, table, name, table.get(name, ABSENT)) for table in tables if isinstance(table, dict))
+
+    def restore(self) -> None:
+        with self._lock:
+            for _, holder, saved in self._holders.values():
+                if (holder or saved) and not _holds_the_same(holder, saved):
+                    _refill(holder, saved)
+        for script in self._scripts.values():
+            script.restore()
+        for storage, saved in self._storages.values():
+            storage[: saved.nbytes()].copy_(saved)
+        for tensor in self._tensors.values():
+            tensor.restore()
+
+
+def _fields_of(value: Any) -> dict[str, Any] | None:
+    """Loggers, queues and thread pools are not the model's."""
+    is_standard = type(value).__module__.partition(".")[0] in sys.stdlib_module_names
+    if isinstance(value, _OPAQUE) or (
+        is_standard and not isinstance(value, (types.SimpleNamespace, collections.UserDict))
+    ):
+        return None
+    fields = getattr(value, "__dict__", None)
+    return fields if type(fields) is dict else None
+
+
+def _copy(holder: Any) -> Any:
+    return dict(holder) if isinstance(holder, dict) else list(holder)
+
+
+def _holds_the_same(holder: Any, saved: Any) -> bool:
+    if len(holder) != len(saved):
+        return False
+    if isinstance(holder, set):
+        return holder.issuperset(saved)
+    if isinstance(holder, dict) and not all(map(operator.is_, tuple(holder.values()), saved.values())):
+        return False
+    return all(map(operator.is_, tuple(holder), saved))
+
+
+def _refill(holder: Any, saved: Any) -> None:
+    """Another thread may be reading a dict, so it is never empty in between."""
+    if not isinstance(holder, dict):
+        holder.clear()
+        (holder.update if isinstance(holder, set) else holder.extend)(saved)
+        return
+    for key in holder.keys() - saved.keys():
+        del holder[key]
+    in_order = list(holder) == list(saved)
+    for key, value in saved.items():
+        if not in_order:
+            holder.pop(key, None)
+        holder[key] = value

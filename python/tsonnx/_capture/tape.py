@@ -1,0 +1,100 @@
+"""What a recording is made of. lib/tape/tape.h has the same in C++, and the enums here follow its order."""
+
+import dataclasses
+import enum
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from tsonnx._native import Mode
+
+Site = tuple[str, int, str]  # a file, a line and a module's path
+
+
+class Result(int):
+    """As an operand: the result of the step at this position."""
+
+    __slots__ = ()
+
+
+class Kind(enum.IntEnum):
+    INPUT = 0
+    OPERATOR = 1
+    SCRIPT = 2
+    ITEM = 3
+    GUARD = 4  # the code branched on a bool
+    PIN = 5  # the code read any other value
+    RETURN = 6
+    RAISE = 7
+
+
+class Form(enum.IntEnum):
+    """What the code made of a value that it read."""
+
+    NUMBER = 0
+    TEXT = 1
+    KEY = 2
+    COUNT = 3  # of the pieces that an operator gave
+    OTHER = 4
+
+
+class Read(NamedTuple):
+    answer: Any
+    how: str = ""
+    form: Form = Form.OTHER
+    can_be_told: bool = False  # a recording can give the code another answer than the true one
+    landmarks: Sequence[float] = ()  # numbers that the code may compare it with
+
+
+class Script(NamedTuple):
+    function: Any
+    mode: Mode
+
+
+class Step(NamedTuple):
+    kind: Kind
+    operands: Sequence[Any]
+    site: Site
+    detail: Any = None  # a native Operator, a Script or a Read
+    pieces: int | None = None  # the length of the list that the operator gave
+
+
+class Ending(enum.IntEnum):
+    RETURNED = 0
+    RAISED = 1  # the model's own code did, as it does for any input that gives its reads these answers
+    FAILED = 2  # an operator did, which says nothing about other inputs
+
+
+@dataclasses.dataclass
+class Recording:
+    steps: list[Step]
+    ending: Ending = Ending.RETURNED
+    error: str = ""
+    exception: Exception | None = None
+    output_names: list[str] = dataclasses.field(default_factory=list)
+    outputs: list[torch.Tensor] = dataclasses.field(default_factory=list)
+    draws: list[tuple[bytes, Site]] = dataclasses.field(default_factory=list)  # the generator's state before each
+    sources_read: int = 0  # those that reach a guard or a pin
+    sources_returned: int = 0
+
+
+def nested(function: Callable[[Any], Any], value: Any) -> Any:
+    """`value` with `function` applied to all that is no list, tuple or dict."""
+    if isinstance(value, list):
+        return [nested(function, item) for item in value]
+    if isinstance(value, tuple):
+        items = [nested(function, item) for item in value]
+        return tuple.__new__(type(value), items) if hasattr(value, "_fields") else tuple(items)
+    if isinstance(value, dict):
+        return {key: nested(function, item) for key, item in value.items()}
+    return function(value)
+
+
+def find(kind: Any, value: Any) -> list[Any]:
+    """The instances of `kind` inside lists, tuples and dicts."""
+    if isinstance(value, (list, tuple)):
+        return [found for item in value for found in find(kind, item)]
+    if isinstance(value, dict):
+        return find(kind, list(value.values()))
+    return [value] if isinstance(value, kind) else []
