@@ -39,7 +39,7 @@ std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording
   Settled settled = SettleFromFirstOrSecondCall(subject, path, allow_baked);
   MarkUses(settled.tape, tape::Reads::kSettled);
 
-  if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, settled.tape, settled.draws)) {
+  if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, settled, path)) {
     // Lowering names the cause better, if it knows one.
     if (const program::Lowered lowered = subject.Lower(settled.tape); !lowered.model) {
       throw program::Failure(program::Publish(lowered.errors));

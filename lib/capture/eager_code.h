@@ -26,7 +26,9 @@ struct Recording {
   Ending ending = Ending::kReturned;
   std::string error;  // unless it returned
   std::vector<std::string> output_names;
-  bool draws = false;  // random numbers
+  std::vector<at::Tensor> outputs;
+  bool was_told = false;  // something other than the truth
+  bool draws = false;     // random numbers
 };
 
 // A model that can be called again. Every call finds it as the first did, and changes no argument.

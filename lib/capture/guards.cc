@@ -292,6 +292,7 @@ class Explorer {
       Path other = subject_.RecordAt(sizes, attempts.answers);
       if (!TakesOtherSide(path, guard, other, attempts)) continue;
       if (other.returned()) settled_.telling_sizes.push_back(sizes);
+      if (other.returned() && !other.was_told && !settled_.witness) settled_.witness = other;
       return other;
     }
     return std::nullopt;

@@ -11,6 +11,7 @@ struct Settled {
   std::vector<ir::Diagnostic> warnings;
   std::vector<ir::Diagnostic> assumptions;
   std::vector<Sizes> telling_sizes;  // at which another side was recorded
+  std::optional<Path> witness;       // the first recording that was made at such sizes, and told no lie
   bool draws = false;                // random numbers, on any side
 };
 

@@ -32,7 +32,8 @@ bool SameConstant(const c10::IValue& a, const c10::IValue& b) {
 
 class Comparer {
  public:
-  explicit Comparer(bool fits_match_any) : fits_match_any_(fits_match_any) {}
+  // Once tapes are settled, a guard with one side is no part of them, and a fit is.
+  explicit Comparer(bool are_settled) : are_settled_(are_settled) {}
 
   Differences Run(std::span<const Step> tape, std::span<const Step> other) && {
     for (; position_ < std::min(tape.size(), other.size()); ++position_) {
@@ -48,8 +49,8 @@ class Comparer {
 
  private:
   bool Matches(const Step& a, const Step& b) {
-    if (a.kind != b.kind || a.op != b.op || (a.kind == Step::Kind::kGuard && a.read.answer != b.read.answer))
-      return false;
+    const bool is_branch = a.kind == Step::Kind::kGuard && (!are_settled_ || !a.otherwise.empty());
+    if (a.kind != b.kind || a.op != b.op || (is_branch && a.read.answer != b.read.answer)) return false;
     if (a.script != nullptr) {
       const auto object = [](const Step& step) { return step.script->self ? step.script->self->_ivalue() : nullptr; };
       if (a.script->schema != b.script->schema || object(a) != object(b)) return false;
@@ -59,7 +60,7 @@ class Comparer {
 
   bool Matches(const std::vector<Operand>& a, const std::vector<Operand>& b) {
     return std::ranges::equal(a, b, [&](const Operand& x, const Operand& y) {
-      if (fits_match_any_ && (x.is_fitted || y.is_fitted)) return true;
+      if (!are_settled_ && (x.is_fitted || y.is_fitted)) return true;
       if (x.kind != y.kind || x.position != y.position || x.op != y.op || !Matches(x.items, y.items)) return false;
       if (SameConstant(x.constant, y.constant)) return true;
       const bool numbers =
@@ -69,7 +70,7 @@ class Comparer {
     });
   }
 
-  bool fits_match_any_;
+  bool are_settled_;
   size_t position_ = 0;
   Differences found_;
 };
@@ -94,11 +95,11 @@ bool AreTheSameEmptyTensor(const ir::OutputDeclaration& a, const ir::OutputDecla
 }  // namespace
 
 Differences Compare(std::span<const Step> tape, std::span<const Step> other) {
-  return Comparer(/*fits_match_any=*/true).Run(tape, other);
+  return Comparer(/*are_settled=*/false).Run(tape, other);
 }
 
 bool AreIdentical(std::span<const Step> tape, std::span<const Step> other) {
-  const Differences found = Comparer(/*fits_match_any=*/false).Run(tape, other);
+  const Differences found = Comparer(/*are_settled=*/true).Run(tape, other);
   return !found.parting && found.numbers.empty() && std::ranges::equal(tape, other, [](const Step& a, const Step& b) {
     return a.kind == b.kind && a.checks.empty() && b.checks.empty() && AreIdentical(a.otherwise, b.otherwise);
   });

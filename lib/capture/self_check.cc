@@ -118,9 +118,42 @@ std::optional<std::string> FaultOn(const Subject& subject, const tape::Tape& tap
   }
 }
 
+bool HasEmptyInput(const Path& path) {
+  return std::ranges::any_of(path.sizes, [](const auto& axis) { return axis.second == 0; });
+}
+
+// A large example with a batch of 1 cannot shrink, and costs twice as much at 2. Its batch can still be empty.
+std::optional<Path> RecordWithEmptyBatch(Subject& subject, const tape::Tape& tape) {
+  constexpr int64_t kLargeExample = 100'000;
+  const auto is_large = [](const c10::IValue& input) {
+    return input.isTensor() && input.toTensor().numel() > kLargeExample;
+  };
+  Sizes sizes = subject.example_sizes();
+  if (sizes.size() != 1 || std::exchange(sizes.begin()->second, 0) != 1 || !subject.CanTry(sizes) ||
+      std::ranges::none_of(subject.inputs().examples, is_large) || TrustsItsOperands(tape)) {
+    return std::nullopt;
+  }
+  return subject.Record(sizes, subject.Fresh(sizes, Filling::kResampled), {});
+}
+
+// A recording on other inputs that is the very tape shows that none of its constants comes from the inputs, and its
+// outputs are the tape's. So one unrecorded call is all that is left to make. False says nothing.
+bool PassesWithoutReplay(Subject& subject, const Settled& settled, const Path& example) {
+  const std::optional<Path> witness = settled.witness ? settled.witness : RecordWithEmptyBatch(subject, settled.tape);
+  if (!witness || !witness->returned() || HasStrangers(subject, settled.tape) ||
+      !AreIdentical(settled.tape, witness->tape)) {
+    return false;
+  }
+  const Path& compared = HasEmptyInput(*witness) ? example : *witness;
+  const std::optional<Tensors> expected = subject.code().rerun(compared.arguments);
+  return expected && Fault(*expected, compared.outputs, compared.outputs, settled.draws).empty();
+}
+
 }  // namespace
 
-std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const tape::Tape& tape, bool draws) {
+std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const Settled& settled, const Path& example) {
+  if (PassesWithoutReplay(subject, settled, example)) return std::nullopt;
+  const tape::Tape& tape = settled.tape;
   std::vector<std::pair<Sizes, Filling>> samples;
   const bool shuffles = HasStrangers(subject, tape);
   for (const Sizes& sizes : TrustsItsOperands(tape) ? std::vector<Sizes>() : SizesToTry(subject)) {
@@ -131,7 +164,7 @@ std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const tape::Tape& tape
     samples.emplace_back(subject.example_sizes(), filling);
   for (const auto& [sizes, filling] : samples) {
     const Arguments arguments = subject.Fresh(sizes, filling);
-    const std::optional<std::string> fault = FaultOn(subject, tape, arguments, draws);
+    const std::optional<std::string> fault = FaultOn(subject, tape, arguments, settled.draws);
     if (!fault) continue;
     if (fault->empty()) return std::nullopt;
     return {{absl::StrCat("the model does something that no tensor operation shows: at ", program::ToString(sizes),

@@ -37,7 +37,9 @@ c10::IValue ToConstant(py::handle value, const c10::TypePtr& type) {
   if (THPLayout_Check(object)) return reinterpret_cast<THPLayout*>(object)->layout;
   if (THPMemoryFormat_Check(object)) return reinterpret_cast<THPMemoryFormat*>(object)->memory_format;
   if (THPQScheme_Check(object)) return static_cast<int64_t>(reinterpret_cast<THPQScheme*>(object)->qscheme);
-  if (THPGenerator_Check(object)) return reinterpret_cast<THPGenerator*>(object)->cdata;
+  // THPGenerator_Check runs Python code, and takes an interrupt there for a yes.
+  if (PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject*>(THPGeneratorClass)))
+    return reinterpret_cast<THPGenerator*>(object)->cdata;
   if (PyComplex_Check(object)) return value.cast<c10::complex<double>>();
   if (type != nullptr && (type->kind() == c10::TypeKind::EnumType || type->kind() == c10::TypeKind::ClassType)) {
     return torch::jit::toIValue(value, type, std::nullopt);
@@ -194,6 +196,8 @@ capture::Recording ToRecording(py::handle recording) {
   capture::Recording result{.ending = static_cast<capture::Recording::Ending>(recording.attr("ending").cast<int>()),
                             .error = Bytes(recording.attr("error")),
                             .output_names = recording.attr("output_names").cast<std::vector<std::string>>(),
+                            .outputs = recording.attr("outputs").cast<Tensors>(),
+                            .was_told = recording.attr("was_told").cast<bool>(),
                             .draws = py::bool_(recording.attr("draws"))};
   TapeReader reader;
   for (const py::handle step : recording.attr("steps")) result.tape.push_back(reader.Read(step.cast<py::tuple>()));

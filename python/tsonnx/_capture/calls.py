@@ -64,6 +64,7 @@ def record(recorder: Recorder, call: Callable[[], list[tuple[str, Leaf]]]) -> Re
         recorder.erase(step)
     leaves = [leaf for _, leaf in outputs]
     recorder.add(Kind.RETURN, leaves, site=recorder.steps[-1].site if recorder.steps else None)
+    recording.was_told = recorder.has_lied
     recording.output_names = [name for name, _ in outputs]
     recording.outputs = [as_tensor(plain(leaf)) for leaf in leaves]
     recording.sources_read, recording.sources_returned = recorder.sources_read, recorder.sources_of(leaves)

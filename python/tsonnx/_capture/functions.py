@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from tsonnx._capture import indexing, literals, operators, sites
 from tsonnx._capture.memory import geometry, is_wrapper
-from tsonnx._capture.operators import aten, keys_on, read_element, schema_of
+from tsonnx._capture.operators import aten, read_element, schema_of
 from tsonnx._capture.recorder import FIRST_FREE_SOURCE, VARIES, Recorder
 from tsonnx._capture.symbols import SYMBOLS, Symbol, plain, symbol
 from tsonnx._capture.tape import Form, Kind, Result, find, nested
@@ -27,11 +27,12 @@ _PLAIN_TYPES = frozenset({Tensor, torch.nn.Parameter})
 _LONGEST_LIST_FOLLOWED = 4096
 
 # Their answers are the same for every input.
-_STATIC = frozenset(
-    """dtype device layout requires_grad grad grad_fn type element_size itemsize is_floating_point is_complex is_nested
-    is_cpu is_cuda is_xpu is_xla is_meta is_mps is_sparse is_sparse_csr is_quantized is_mkldnn is_leaf is_signed is_conj
-    is_neg is_inference is_pinned get_device qscheme result_type names __hash__ __dir__ _version _base""".split()
-)
+_STATIC = {
+    *("dtype", "type", "element_size", "itemsize", "is_floating_point", "is_complex", "is_signed", "result_type"),
+    *("device", "get_device", "is_cpu", "is_cuda", "is_xpu", "is_xla", "is_mps", "is_meta", "is_pinned"),
+    *("layout", "is_nested", "is_sparse", "is_sparse_csr", "is_mkldnn", "is_quantized", "qscheme", "is_conj", "is_neg"),
+    *("requires_grad", "grad", "grad_fn", "is_leaf", "is_inference", "names", "_version", "__hash__", "__dir__"),
+}
 
 
 def _size(recorder: Recorder, tensor: Tensor, dim: Any = None) -> Any:
@@ -202,7 +203,7 @@ class Functions(TorchFunctionMode):
         args, kwargs = nested(read, (args, kwargs))
         outer, recorder.pins_all_sizes = recorder.pins_all_sizes, True
         try:
-            with keys_on("AutogradFunctionality"):
+            with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False):
                 return self._call(handler, function, args, kwargs)
         finally:
             recorder.pins_all_sizes = outer

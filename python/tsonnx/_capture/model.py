@@ -16,7 +16,7 @@ from tsonnx._capture.snapshot import Change, Snapshot
 from tsonnx._capture.survivors import Survivors
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
 from tsonnx._capture.symbols import SYMBOLS, plain
-from tsonnx._capture.tape import Ending, Recording, Script, find
+from tsonnx._capture.tape import Recording, Script, find
 from tsonnx._diagnostics import Diagnostic, refusal
 from tsonnx._interrupts import Interrupts
 from tsonnx._nested import Leaf, hidden_tensors, named_leaves
@@ -43,7 +43,7 @@ class EagerModel:
         self._find_attributes()
         self._operators: dict[str, _native.Operator] = {}
         self._symbolic_functions = SymbolicFunctions()
-        self._symbols = Survivors()
+        self._symbols, self._interrupts = Survivors(), interrupts
         self._changes_itself = False
         self._apply = interrupts.guard(lambda call: call.apply(function))
 
@@ -72,9 +72,9 @@ class EagerModel:
             self._snapshot.restore()
             self._symbols.retire()
         # It must be the model that rejects these inputs, and not the recorder.
-        if recording.exception and not recorder.has_lied and not recorder.could_not_lie:
-            if self._unrecorded(leaves) is not None:
-                raise calls.failure(recording.exception, "the model runs on other inputs, but not while it is recorded")
+        was_truthful = not recorder.has_lied and not recorder.could_not_lie
+        if recording.exception and was_truthful and self._unrecorded(leaves) is not None:
+            raise calls.failure(recording.exception, "the model runs on other inputs, but not while it is recorded")
         return recording
 
     def run(self, leaves: Sequence[Leaf]) -> list[Tensor]:
@@ -158,6 +158,7 @@ class EagerModel:
 
             with patches.recording(self._modules.path_of, before_script, self._symbolic_functions):
                 recording = calls.record(recorder, outputs)
+        self._interrupts.check()  # PyTorch may have taken one for a wrong argument, and gone on
         if result and leaves is self._examples and not suspects:
             self.warnings = list(_lost_tensors(recorder, call, stand_ins, result[0]))
         recording.outputs = self._kept(recording.outputs)
@@ -192,8 +193,10 @@ class EagerModel:
                 and not snapshot.is_reshaped(value)
                 and not recorder.sources_of(value) & CONTENTS
             }
-        finally:
+        except BaseException:
             snapshot.restore()
+            raise
+        snapshot.restore()
         if changes and not self._starts_afresh(first, second):
             self._keep(changes, written)
             try:

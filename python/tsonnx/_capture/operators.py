@@ -2,9 +2,8 @@
 
 import contextlib
 import ctypes
-import functools
-from builtins import len  # noqa: UP029 (it is patched while a model runs)
-from collections.abc import Callable, Iterator, Sequence
+from builtins import len  # the real one, which is faster than its patch
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -14,11 +13,14 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from tsonnx._call import signature_of
 from tsonnx._capture import shapes
 from tsonnx._capture.memory import is_wrapper
-from tsonnx._capture.recorder import CONTENTS, VARIES, Recorder, current
+from tsonnx._capture.recorder import CONTENTS, VARIES, Recorder, Uses, current
 from tsonnx._capture.symbols import Node, as_float, plain, symbol
 from tsonnx._capture.tape import Kind, Result, Script, find, nested
 
 aten: Any = torch.ops.aten
+
+_Excluding = torch._C._SetExcludeDispatchKeyGuard
+_CONJUGATE, _NEGATIVE = torch._C.DispatchKey.Conjugate, torch._C.DispatchKey.Negative
 
 
 class Schema:
@@ -50,7 +52,10 @@ class Schema:
         return find(Tensor, [operands[i] for i in positions]) if positions else []
 
 
-schema_of = functools.lru_cache(maxsize=4096)(Schema)
+def schema_of(op: Any) -> Schema:
+    """Kept on the operator, so that it goes when a library takes that away."""
+    schema: Schema = vars(op).get("_tsonnx_schema") or vars(op).setdefault("_tsonnx_schema", Schema(op))
+    return schema
 
 
 class Mode(TorchDispatchMode):
@@ -70,7 +75,7 @@ class Protecting(Mode):
         schema = schema_of(op)
         for target in schema.targets(schema.operands(args, kwargs or {})):
             self._protect(target)
-        with keys_on("Conjugate", "Negative"):
+        with _Excluding(_CONJUGATE, False), _Excluding(_NEGATIVE, False):
             return op(*args, **(kwargs or {}))
 
 
@@ -100,39 +105,33 @@ class Operators(Mode):
         return result
 
 
-@contextlib.contextmanager
-def keys_on(*names: str) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        for name in names:
-            stack.enter_context(torch._C._SetExcludeDispatchKeyGuard(getattr(torch._C.DispatchKey, name), False))
-        yield
-
-
 def call(recorder: Recorder, op: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Runs an operator, and records it. The modes must be off."""
     schema = schema_of(op)
     operands = schema.operands(args, kwargs)
-    tensors = find(Tensor, operands)
     squeezed = shapes.squeezed_sizes(recorder, schema.name, operands)
     is_counted = shapes.count_pieces(recorder, schema.key, operands)
-    step = recorder.add_operator(schema.key, operands)
+    step = recorder.add(Kind.OPERATOR, operands, recorder.operator(schema.key), uses=(uses := Uses()))
+    tensors = uses.tensors
+    if uses.has_symbols:
+        args, kwargs = plain(args), plain(kwargs)
     recorder.last_call = step, op
     targets = schema.targets(operands)
     for target in targets:
         recorder.note_write(target, step)
 
     # A mode has these keys off, but the inside of a composite operator needs them.
-    needs_keys = any(tensor.is_complex() or tensor.is_neg() for tensor in tensors)
-    with keys_on("Conjugate", "Negative") if needs_keys else contextlib.nullcontext():
-        result = run_step(recorder, step, op, plain(args), plain(kwargs), targets if schema.may_draw else None)
+    with _Excluding(_CONJUGATE, False), _Excluding(_NEGATIVE, False):
+        result = run_step(recorder, step, op, args, kwargs, targets if schema.may_draw else None)
     if squeezed:
         shapes.doubt_squeeze(recorder, step, squeezed)
 
-    if isinstance(result, Tensor) and any(result is tensor for tensor in tensors):
+    if isinstance(result, Tensor):
         # An operator that returns its argument at this size, as contiguous() may, need not at another.
-        if not schema.written and recorder.sources_of(step) & VARIES:
+        is_argument = id(result) in map(id, tensors)
+        if is_argument and not schema.written and uses.sources & VARIES:
             result = result.detach()
-        recorder.tensors.bind(result, step, is_same_view=True)
+        recorder.tensors.bind(result, step, is_same_view=is_argument)
     elif isinstance(result, list):
         if result and isinstance(result[0], Tensor):
             recorder.steps[step] = recorder.steps[step]._replace(pieces=len(result))
@@ -187,7 +186,7 @@ def _apart(result: Any, arguments: list[Tensor]) -> Any:
         seen.add(id(item))
         return item.detach() if is_known else item
 
-    return result if isinstance(result, Tensor) and id(result) not in seen else nested(fresh, result)
+    return nested(fresh, result)
 
 
 def call_script(recorder: Recorder, script: Script, run: Callable[..., Any], args: Any, kwargs: Any) -> Any:

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import threading
-from builtins import len  # noqa: UP029 (it is patched while a model runs)
+from builtins import len  # the real one, which is faster than its patch
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +22,8 @@ VARIES = 1  # anything that can differ from the example's
 CONTENTS = 2  # the elements of an input, or a random number
 FIRST_FREE_SOURCE = 4  # and above: a number that is an input, or an attribute that may be state
 
+_PLAIN = frozenset({int, float, bool, str, type(None)})
+
 
 class _Current(threading.local):
     recorder: "Recorder | None" = None
@@ -33,6 +35,18 @@ current = _Current()
 
 class CannotBeTold(Exception):
     """The recording was to take one side of a guard, but only the true answer can be given there."""
+
+
+class Uses:
+    """What some operands hold."""
+
+    __slots__ = ("has_symbols", "results", "sources", "tensors")
+
+    def __init__(self) -> None:
+        self.sources = 0
+        self.tensors: list[Tensor] = []
+        self.results: list[Result] = []  # but for those of symbols
+        self.has_symbols = False
 
 
 class Recorder:
@@ -91,15 +105,22 @@ class Recorder:
     # Steps.
 
     def add(
-        self, kind: Kind, operands: Sequence[Any], detail: Any = None, sources: int = 0, site: Site | None = None
+        self,
+        kind: Kind,
+        operands: Sequence[Any],
+        detail: Any = None,
+        *,
+        sources: int = 0,
+        site: Site | None = None,
+        uses: Uses | None = None,
     ) -> Result:
-        found = [sources]
-        converted = [self._operand(operand, found) for operand in operands]
+        uses = uses or Uses()
+        converted = [operand if type(operand) in _PLAIN else self._operand(operand, uses) for operand in operands]
         result = Result(len(self.steps))
         self.steps.append(Step(kind, converted, site or self.site(), detail))
-        self._sources.append(found[0])
-        if self._rank_doubts and len(found) > 1:
-            doubts = [doubt for tensor in found[1:] for doubt in self._rank_doubts.get(Result(tensor), ())]
+        self._sources.append(sources | uses.sources)
+        if self._rank_doubts and uses.results:
+            doubts = [doubt for used in uses.results for doubt in self._rank_doubts.get(used, ())]
             self._rank_doubts[result] = tuple(dict.fromkeys(doubts))
         return result
 
@@ -107,7 +128,7 @@ class Recorder:
         return self._operators.get(key) or self._operators.setdefault(key, _native.Operator(key))
 
     def add_operator(self, key: str, operands: Sequence[Any], sources: int = 0) -> Result:
-        return self.add(Kind.OPERATOR, operands, self.operator(key), sources)
+        return self.add(Kind.OPERATOR, operands, self.operator(key), sources=sources)
 
     def add_item(self, container: Result, index: int) -> Result:
         return self.add(Kind.ITEM, (container, index))
@@ -117,37 +138,37 @@ class Recorder:
 
     def rewrite(self, position: int, operands: Sequence[Any]) -> None:
         """Gives a recent step other operands."""
-        found = [self._sources[position]]
-        self.steps[position] = self.steps[position]._replace(operands=[self._operand(o, found) for o in operands])
-        self._sources[position:] = [sources | found[0] for sources in self._sources[position:]]
+        uses = Uses()
+        self.steps[position] = self.steps[position]._replace(operands=self._operand(list(operands), uses))
+        self._sources[position:] = [sources | uses.sources for sources in self._sources[position:]]
         self._told.clear()
 
-    def _operand(self, value: Any, found: list[int]) -> Any:
-        """`found` gathers the sources in its first item, and the results that may be tensors after that."""
+    def _operand(self, value: Any, uses: Uses) -> Any:
         kind = type(value)
-        if value is None or kind is int or kind is bool or kind is float:
-            return value
+        if kind is list or kind is tuple:
+            return kind([item if type(item) in _PLAIN else self._operand(item, uses) for item in value])
         if isinstance(value, Tensor):
+            uses.tensors.append(value)
             result, memory = self._locate(value)
+            uses.sources |= memory.sources
             if result is None:
-                found[0] |= memory.sources | (self.outside_sources.get(value) or 0)
+                uses.sources |= self.outside_sources.get(value) or 0
                 return value
-            found[0] |= memory.sources
             value, kind = result, Result
         if kind is Result:
-            found[0] |= self._sources[value]
-            found.append(value)
+            uses.sources |= self._sources[value]
+            uses.results.append(value)
         elif isinstance(value, SYMBOLS):
             node: Any = value.node
+            uses.has_symbols = True
             if node.recorder is not self:
                 return node.value
-            found[0] |= self._sources[node.result]
+            uses.sources |= self._sources[node.result]
             return node.result
         elif isinstance(value, (list, tuple)):
-            items = [self._operand(item, found) for item in value]
-            return items if isinstance(value, list) else tuple(items)
+            return self._operand(list(value) if isinstance(value, list) else tuple(value), uses)
         elif isinstance(value, dict):
-            return {key: self._operand(item, found) for key, item in value.items()}
+            return {key: self._operand(item, uses) for key, item in value.items()}
         return value
 
     # Tensors.
@@ -168,9 +189,8 @@ class Recorder:
         return self.tensors.results.set(tensor, (result, memory))
 
     def sources_of(self, value: Any) -> int:
-        found = [0]
-        self._operand(value, found)
-        return found[0]
+        self._operand(value, uses := Uses())
+        return uses.sources
 
     def note_write(self, tensor: Tensor, step: Result) -> None:
         """Call it before the write."""

@@ -42,7 +42,7 @@ def count_pieces(recorder: Recorder, key: str, operands: list[Any]) -> bool:
         return True
     if type(chunks := operands[1]) is not int:
         return False
-    # A short axis gives fewer chunks, though an empty one gives them all. There are few such numbers, so each is a branch.
+    # A short axis gives fewer chunks, though an empty one gives them all. Each number of them is a branch.
     missing = chunks > 0 and (chunks - _pieces_of(size, _pieces_of(size, chunks))) * extreme("min", size, 1)
     return any(_is(recorder, missing, fewer, Form.COUNT) for fewer in range(chunks))
 

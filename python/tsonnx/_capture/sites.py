@@ -1,11 +1,10 @@
 """Where in the model's code something happens."""
 
-import functools
 import math
 import os
 import sys
 from collections.abc import Iterator
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 import torch
@@ -14,6 +13,8 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _PLUMBING = (_PACKAGE, *(_TORCH + name for name in ("overrides.py", "_ops.py", "_tensor.py", "__init__.py")))
 _MAX_LANDMARKS = 12
+
+_framework_files: set[str] = set()  # those met so far
 
 
 def is_ours(path: str) -> bool:
@@ -36,8 +37,11 @@ def line_to_blame(outermost: FrameType) -> tuple[str, int]:
     """The innermost line inside `outermost` that is not PyTorch's, or else PyTorch's own."""
     frame: FrameType | None = sys._getframe(2)
     while frame is not None and frame is not outermost:
-        if not frame.f_code.co_filename.startswith((_PACKAGE, _TORCH)):
-            return frame.f_code.co_filename, frame.f_lineno
+        path = frame.f_code.co_filename
+        if path not in _framework_files:
+            if not is_framework(path):
+                return path, frame.f_lineno
+            _framework_files.add(path)
         frame = frame.f_back
     frame = caller()
     return frame.f_code.co_filename, frame.f_lineno
@@ -53,16 +57,13 @@ def landmarks(frame: FrameType, *, keys: bool) -> list[float]:
     named += [getattr(value, "__self__", value) for value in variables.values() if _is_plain(value)]
     if keys:
         named = [list(table)[:_MAX_LANDMARKS] for table in named if isinstance(table, (dict, set, frozenset))]
-    return list(dict.fromkeys([*_constants(frame.f_code), *_numbers(named, 3 if keys else 1)]))[:_MAX_LANDMARKS]
+    return list(dict.fromkeys([*_numbers(frame.f_code.co_consts, 3), *_numbers(named, 3 if keys else 1)]))[
+        :_MAX_LANDMARKS
+    ]
 
 
 def _is_plain(value: Any) -> bool:
     return type(value) in (int, float, dict, set, frozenset, type(len))
-
-
-@functools.lru_cache(maxsize=1024)
-def _constants(code: CodeType) -> list[float]:
-    return list(_numbers(code.co_consts, 3))
 
 
 def _numbers(value: Any, depth: int) -> Iterator[float]:

@@ -20,6 +20,7 @@ ABSENT = object()
 WHOLE = object()  # the key for all of a list, set or deque
 
 _TABLES = ("_parameters", "_buffers", "_modules")
+_COLLECTIONS = (dict, collections.OrderedDict, list, set, collections.deque)
 _ATOMS = frozenset({int, float, bool, str, bytes, type(None), Tensor, nn.Parameter})
 _OPAQUE = (type, types.ModuleType, types.FunctionType, types.MethodType, Tensor, torch.ScriptObject)
 
@@ -53,6 +54,9 @@ class Snapshot:
 
     def __init__(self, roots: Iterable[tuple[str, Any]]) -> None:
         self._holders: dict[int, tuple[str, Any, Any]] = {}  # the path, the dict or collection, and a copy of it
+        # Each module has a dozen empty tables for hooks. They join the holders once they hold anything.
+        self._empty: list[Any] = []
+        self._places_of_empty: list[tuple[str, Any]] = []
         self._tensors: dict[int, _SavedTensor] = {}
         self._storages: dict[int, tuple[torch.UntypedStorage, torch.UntypedStorage]] = {}
         self._scripts: dict[Any, _native.ScriptAttributes] = {}
@@ -63,17 +67,29 @@ class Snapshot:
         seen = set()
         while pending:
             path, value = pending.pop()
-            if id(value) in seen:
+            holder = value if isinstance(value, (*_COLLECTIONS, tuple)) else _fields_of(value)
+            if holder is None or id(holder) in seen:
                 continue
-            seen.add(id(value))
-            holder = value if isinstance(value, (dict, list, set, collections.deque, tuple)) else _fields_of(value)
-            if holder is None or id(holder) in self._holders:
-                continue
+            seen.add(id(holder))
+            contents = _copy(holder)
             if not isinstance(holder, tuple):
-                self._holders[id(holder)] = path, holder, _copy(holder)
-            for key, item in _copy(holder).items() if isinstance(holder, dict) else enumerate(tuple(holder)):
-                if type(item) not in _ATOMS:
+                self._holders[id(holder)] = path, holder, contents
+            for key, item in contents.items() if isinstance(holder, dict) else enumerate(contents):
+                if type(item) in _ATOMS:
+                    continue
+                if type(item) in _COLLECTIONS and not item:
+                    self._empty.append(item)
+                    self._places_of_empty.append((path, key))
+                else:
                     pending.append((path if key in _TABLES else join(path, str(key)), item))
+
+    def _changed_holders(self) -> list[tuple[str, Any, Any]]:
+        if any(self._empty):
+            for holder, (path, key) in zip(self._empty, self._places_of_empty, strict=True):
+                if holder and id(holder) not in self._holders:
+                    nothing: Any = {} if isinstance(holder, dict) else []
+                    self._holders[id(holder)] = path if key in _TABLES else join(path, str(key)), holder, nothing
+        return [entry for entry in self._holders.values() if not _holds_the_same(entry[1], entry[2])]
 
     def watch_view(self, tensor: Tensor) -> None:
         """Saves its shape, and which memory it has."""
@@ -104,9 +120,7 @@ class Snapshot:
 
     def changes(self) -> list[Change]:
         found = []
-        for path, holder, saved in self._holders.values():
-            if (not holder and not saved) or _holds_the_same(holder, saved):
-                continue
+        for path, holder, saved in self._changed_holders():
             if not isinstance(holder, dict):
                 found.append(Change(path, holder, WHOLE, list(holder)))
                 continue
@@ -118,6 +132,7 @@ class Snapshot:
     def keep(self, changes: Iterable[Change], written: dict[int, torch.UntypedStorage] | None = None) -> None:
         """From now on, restores these in place of what was there."""
         with self._lock:
+            self._changed_holders()
             for change in changes:
                 if (entry := self._holders.get(id(change.holder))) is None:
                     continue
@@ -136,9 +151,8 @@ class Snapshot:
 
     def restore(self) -> None:
         with self._lock:
-            for _, holder, saved in self._holders.values():
-                if (holder or saved) and not _holds_the_same(holder, saved):
-                    _refill(holder, saved)
+            for _, holder, saved in self._changed_holders():
+                _refill(holder, saved)
         for script in self._scripts.values():
             script.restore()
         for storage, saved in self._storages.values():
@@ -149,6 +163,8 @@ class Snapshot:
 
 def _fields_of(value: Any) -> dict[str, Any] | None:
     """Loggers, queues and thread pools are not the model's."""
+    if isinstance(value, nn.Module):
+        return vars(value)
     is_standard = type(value).__module__.partition(".")[0] in sys.stdlib_module_names
     if isinstance(value, _OPAQUE) or (
         is_standard and not isinstance(value, (types.SimpleNamespace, collections.UserDict))
@@ -167,8 +183,8 @@ def _holds_the_same(holder: Any, saved: Any) -> bool:
         return False
     if isinstance(holder, set):
         return holder.issuperset(saved)
-    if isinstance(holder, dict) and not all(map(operator.is_, tuple(holder.values()), saved.values())):
-        return False
+    if isinstance(holder, dict):
+        return all(map(operator.is_, tuple(holder.values()), saved.values())) and holder.keys() == saved.keys()
     return all(map(operator.is_, tuple(holder), saved))
 
 

@@ -74,6 +74,7 @@ class Recording:
     exception: Exception | None = None
     output_names: list[str] = dataclasses.field(default_factory=list)
     outputs: list[torch.Tensor] = dataclasses.field(default_factory=list)
+    was_told: bool = False  # something other than the truth
     draws: list[tuple[bytes, Site]] = dataclasses.field(default_factory=list)  # the generator's state before each
     sources_read: int = 0  # those that reach a guard or a pin
     sources_returned: int = 0
