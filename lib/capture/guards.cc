@@ -97,7 +97,14 @@ class Explorer {
 
   Settled Run(Path example) && {
     output_names_ = example.output_names;
-    Settle(example, 0, {}, 0);
+    Survey survey(subject_, example);
+    // What is wrong with the example's own path is the clearer error, and may be all that keeps its reads open.
+    if (survey.has_errors() && !survey.open_reads().empty()) {
+      if (const program::Lowered lowered = subject_.Lower(example.tape); !lowered.model) {
+        throw program::Failure(program::Publish(lowered.errors));
+      }
+    }
+    Settle(example, std::move(survey), 0, {}, 0);
     settled_.tape = std::move(example.tape);
     return std::move(settled_);
   }
@@ -106,9 +113,9 @@ class Explorer {
   using Baked = std::set<size_t>;  // the positions of the reads that the file checks
 
   // Settles the reads of the path from position `start` on, and its pins wherever they are.
-  void Settle(Path& path, size_t start, Baked baked, int depth) {
+  void Settle(Path& path, Survey survey, size_t start, Baked baked, int depth) {
     settled_.draws |= path.draws;
-    const Survey survey = SettlePins(path, baked, start == 0);
+    if (SettlePins(path, survey, baked)) survey = Survey(subject_, path);
     const auto is_opaque_guard = [&](const OpenRead& read) {
       return path.tape[read.position].kind == Step::Kind::kGuard && !read.same_answer.follows_sizes();
     };
@@ -123,7 +130,8 @@ class Explorer {
         if (facts.Prove(read.same_answer)) continue;
         std::optional<Path> other = OtherSide(path, read, facts, survey, baked, depth);
         if (other && !(has_many && is_opaque_guard(read) && ChangesNothing(path, *other, read))) {
-          Settle(*other, read.position + 1, baked, depth + 1);
+          std::optional<Survey> known = survey.For(path, *other);
+          Settle(*other, known ? *std::move(known) : Survey(subject_, *other), read.position + 1, baked, depth + 1);
           ShareStart(path, *other, read);
           forks.push_back({read, facts, *std::move(other)});
         }
@@ -134,14 +142,8 @@ class Explorer {
     for (Fork& fork : forks | std::views::reverse) Join(path, std::move(fork), survey);
   }
 
-  Survey SettlePins(Path& path, Baked& baked, bool is_example) {
-    Survey survey(subject_, path);
-    // What is wrong with the example's own path is the clearer error, and may be all that keeps its reads open.
-    if (is_example && survey.has_errors() && !survey.open_reads().empty()) {
-      if (const program::Lowered lowered = subject_.Lower(path.tape); !lowered.model) {
-        throw program::Failure(program::Publish(lowered.errors));
-      }
-    }
+  // Says whether any was tested, which may have changed the tape.
+  bool SettlePins(Path& path, const Survey& survey, Baked& baked) {
     while (true) {
       std::vector<OpenRead> pins;
       Facts facts(subject_.inputs().ranges, path.sizes);
@@ -155,7 +157,7 @@ class Explorer {
           pins.push_back(read);
         }
       }
-      if (pins.empty()) return survey;
+      if (pins.empty()) return false;
       const auto untestable = std::ranges::find_if(pins, [&](const OpenRead& pin) {
         const tape::Read& read = path.tape[pin.position].read;
         return !read.answer.isScalar() && read.form != tape::Read::Form::kText;
@@ -173,7 +175,7 @@ class Explorer {
         Assume(step, absl::StrCat(Describe(step, pin), ", and does the same with all values as with those tested"));
       }
       MarkUses(path.tape, tape::Reads::kNeeded);
-      return {subject_, path};
+      return true;
     }
   }
 

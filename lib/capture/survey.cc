@@ -1,6 +1,7 @@
 #include "lib/capture/survey.h"
 
 #include "lib/aten/evaluate.h"
+#include "lib/capture/same_program.h"
 #include "lib/lowering/boundary.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/ops.h"
@@ -56,6 +57,17 @@ Survey::Survey(const Subject& subject, const Path& path, const program::Inputs& 
     }
   }
   has_errors_ = operator_raises_ || !context.diagnostics().errors.empty();
+}
+
+std::optional<Survey> Survey::For(const Path& surveyed, const Path& other) const {
+  if (!AreIdentical(surveyed.tape, other.tape)) return std::nullopt;
+  Survey survey = *this;
+  for (OpenRead& read : survey.open_reads_) {
+    const tape::Step& step = other.tape[read.position];
+    if (step.kind == tape::Step::Kind::kPin) return std::nullopt;
+    if (step.read.answer != surveyed.tape[read.position].read.answer) read.same_answer = !read.same_answer;
+  }
+  return survey;
 }
 
 Condition Survey::AxisIs(const std::string& axis, int64_t size) const {

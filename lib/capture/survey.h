@@ -25,6 +25,9 @@ class Survey {
   Survey(const Subject& subject, const Path& path) : Survey(subject, path, subject.inputs(), path.sizes) {}
   Survey(const Subject& subject, const Path& path, const program::Inputs& inputs, const Sizes& sizes);
 
+  // For a path with the same steps, where only guards have other answers. Nothing if that takes another lowering.
+  std::optional<Survey> For(const Path& surveyed, const Path& other) const;
+
   const std::vector<OpenRead>& open_reads() const { return open_reads_; }
   bool has_errors() const { return has_errors_; }
   bool operator_raises() const { return operator_raises_; }  // for all declared inputs, before the tape's end
@@ -32,7 +35,7 @@ class Survey {
   Condition AxisIs(const std::string& axis, int64_t size) const;
 
  private:
-  std::unique_ptr<ir::Model> model_ = std::make_unique<ir::Model>();
+  std::shared_ptr<ir::Model> model_ = std::make_shared<ir::Model>();
   Sizes sizes_;
   std::map<std::string, ir::Dim> axes_;
   std::vector<OpenRead> open_reads_;

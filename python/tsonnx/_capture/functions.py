@@ -275,7 +275,7 @@ def _follow_arguments(recorder: Recorder, name: str, first: int, args: Any, kwar
         followed.append(step)
         return step
 
-    given = schema.operands(args, kwargs) if len(args) <= len(schema.parameters) else []
+    given = schema.operands(args, kwargs) if len(args) <= len(schema.names) else []
     operands = list(map(follow, given, steps[position].operands))
     uses = [leaf for leaf in find(SYMBOLS, (args, kwargs)) if leaf.node.result in pinned]
     if not followed or any(leaf.node.result not in followed for leaf in uses):

@@ -27,10 +27,11 @@ class IdentityMap(Generic[T]):
 class Memory:
     """A storage."""
 
-    __slots__ = ("is_outside", "latest", "sources", "views")
+    __slots__ = ("is_dense", "is_outside", "latest", "sources", "views")
 
-    def __init__(self, *, is_outside: bool) -> None:
+    def __init__(self, is_outside: bool, is_dense: bool) -> None:
         self.is_outside = is_outside  # no step made it
+        self.is_dense = is_dense  # or else it stands for one tensor that has no storage
         self.sources = 0  # of what was written to it
         self.views: dict[Any, Result | None] = {}  # the step that made each shape of view; None if several did
         self.latest: tuple[Result, Any] | None = None
@@ -43,13 +44,18 @@ class Tensors:
 
     def memory_of(self, tensor: Tensor, *, is_outside: bool) -> Memory:
         """`is_outside` counts if the storage is new."""
-        storage = tensor.untyped_storage() if _has_storage(tensor) else tensor
-        return self._memories.get(storage) or self._memories.set(storage, Memory(is_outside=is_outside))
+        is_dense = (
+            tensor.layout is torch.strided
+            and not tensor.is_nested
+            and (type(tensor) is Tensor or not is_wrapper(tensor))
+        )
+        storage = tensor.untyped_storage() if is_dense else tensor
+        return self._memories.get(storage) or self._memories.set(storage, Memory(is_outside, is_dense))
 
     def bind(self, tensor: Tensor, result: Result, *, is_same_view: bool = False) -> None:
         memory = self.memory_of(tensor, is_outside=False)
         self.results.set(tensor, (result, memory))
-        if _has_storage(tensor):
+        if memory.is_dense:
             view = geometry(tensor)
             memory.latest = result, view
             memory.views[view] = result if is_same_view or view not in memory.views else None
@@ -65,10 +71,6 @@ class Tensors:
 
 def geometry(tensor: Tensor) -> tuple[Any, ...]:
     return tensor.storage_offset(), tensor.shape, tensor.stride(), tensor.dtype
-
-
-def _has_storage(tensor: Tensor) -> bool:
-    return tensor.layout is torch.strided and not tensor.is_nested and not is_wrapper(tensor)
 
 
 def is_wrapper(tensor: Tensor) -> bool:

@@ -30,7 +30,8 @@ class Schema:
         schema = op._schema
         self.key = f"{schema.name}.{schema.overload_name}"
         self.name = schema.name.partition("::")[2]
-        self.parameters = [(p.name, p.default_value) for p in schema.arguments]
+        self.names = [p.name for p in schema.arguments]
+        self.defaults = [p.default_value for p in schema.arguments]
         self.written = [i for i, p in enumerate(schema.arguments) if p.is_write]
         self.statistics = [i for i, p in enumerate(schema.arguments) if p.name.startswith("running_")]
         self.training = next(
@@ -43,7 +44,9 @@ class Schema:
         )
 
     def operands(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
-        return [*args, *(kwargs.get(name, default) for name, default in self.parameters[len(args) :])]
+        if not kwargs:
+            return [*args, *self.defaults[len(args) :]]
+        return [*args, *map(kwargs.get, self.names[len(args) :], self.defaults[len(args) :])]
 
     def targets(self, operands: Sequence[Any]) -> list[Tensor]:
         """The norms update their statistics without saying so."""

@@ -71,6 +71,8 @@ class Recorder:
         self.last_call: tuple[int, Any] = (-1, None)  # the position of the last operator that ran, and that operator
         self.protect, self.on_symbol = protect, on_symbol
         self._answers, self._operators = answers, operators
+        self._size_operator = self.operator("aten::size.int")
+        self._outside = IdentityMap[tuple[None, Memory]]()
         self._sources: list[int] = []  # by position
         self._rank_doubts: dict[Result, tuple[Callable[[], object], ...]] = {}  # what a read of its rank must ask first
         self._sizes: dict[tuple[Result, int], Any] = {}
@@ -131,7 +133,7 @@ class Recorder:
         return self.add(Kind.OPERATOR, operands, self.operator(key), sources=sources)
 
     def add_item(self, container: Result, index: int) -> Result:
-        return self.add(Kind.ITEM, (container, index))
+        return self.add(Kind.ITEM, (container, index), site=self.steps[container].site)
 
     def erase(self, position: int) -> None:
         self.steps[position] = Step(Kind.ITEM, ((None,), 0), self.steps[position].site)
@@ -174,12 +176,12 @@ class Recorder:
     # Tensors.
 
     def _locate(self, tensor: Tensor) -> tuple[Result | None, Memory]:
-        if known := self.tensors.results.get(tensor):
+        if known := self.tensors.results.get(tensor) or self._outside.get(tensor):
             return known
         with torch._C.DisableTorchFunction():
             memory = self.tensors.memory_of(tensor, is_outside=True)
             if memory.is_outside:
-                return None, memory
+                return self._outside.set(tensor, (None, memory))
             result = memory.views.get(geometry(tensor))  # as from nn.Parameter(x) or x.as_subclass()
         if result is None:
             raise self.refusal(
@@ -262,18 +264,26 @@ class Recorder:
 
     def size(self, tensor: Tensor, axis: int) -> Any:
         """The axis may count from the end, which holds for any rank."""
-        size = tensor.size(axis)
-        result = self._locate(tensor)[0]
-        if result is None or not self._sources[result] & VARIES:
-            return size
-        if (result, axis) not in self._sizes:
-            step = self.add_operator("aten::size.int", (result, axis))
-            self._sources[step] &= ~CONTENTS
-            self._sizes[result, axis] = symbol(Node(self, step, size))
-        return self._sizes[result, axis]
+        return self._size(self._varying_result(tensor), axis, tensor.size(axis))
 
     def sizes(self, tensor: Tensor) -> list[Any]:
-        return [self.size(tensor, axis) for axis in range(self.rank(tensor))]
+        self.rank(tensor)
+        result = self._varying_result(tensor)
+        return [self._size(result, axis, size) for axis, size in enumerate(tensor.shape)]
+
+    def _varying_result(self, tensor: Tensor) -> Result | None:
+        result = self._locate(tensor)[0]
+        return result if result is not None and self._sources[result] & VARIES else None
+
+    def _size(self, result: Result | None, axis: int, size: int) -> Any:
+        if result is None:
+            return size
+        if (known := self._sizes.get((result, axis))) is None:
+            step = Result(len(self.steps))
+            self.steps.append(Step(Kind.OPERATOR, (result, axis), self.steps[result].site, self._size_operator))
+            self._sources.append(self._sources[result] & ~CONTENTS)
+            known = self._sizes[result, axis] = symbol(Node(self, step, size))
+        return known
 
     def rank(self, tensor: Tensor) -> int:
         if self._rank_doubts and (result := self._locate(tensor)[0]) is not None:
