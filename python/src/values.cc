@@ -1,11 +1,14 @@
 #include "python/src/values.h"
 
+#include <torch/csrc/autograd/python_variable.h>
+
 #include "absl/strings/str_cat.h"
 
 namespace tsonnx {
 
 c10::IValue ToIValue(py::handle value) {
   if (value.is_none()) return {};
+  if (THPVariable_CheckExact(value.ptr())) return THPVariable_Unpack(value.ptr());
   if (py::isinstance<py::bool_>(value)) return value.cast<bool>();
   if (py::isinstance<py::int_>(value)) return value.cast<int64_t>();
   if (py::isinstance<py::float_>(value)) return value.cast<double>();

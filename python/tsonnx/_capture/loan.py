@@ -47,9 +47,10 @@ def borrow(
         snapshots.append(Snapshot(modules.roots))
         loan.callback(snapshots[-1].restore)
         _switch_to_eval(modules, snapshots[-1])
+        modules = Modules(function)
     snapshots.append(Snapshot(modules.roots))
     loan.callback(snapshots[-1].restore)
-    return EagerModel(function, call, options, snapshots, interrupts)
+    return EagerModel(function, modules, call, options, snapshots, interrupts)
 
 
 def _release_lock() -> None:

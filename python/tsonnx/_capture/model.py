@@ -26,6 +26,7 @@ class EagerModel:
     def __init__(
         self,
         function: Callable[..., Any],
+        modules: Modules,
         call: Call,
         options: _native.Options,
         snapshots: list[Snapshot],
@@ -40,7 +41,7 @@ class EagerModel:
         self._weights_vary = not options.export_params or options.keep_initializers_as_inputs
         self._snapshots, self._snapshot = snapshots, snapshots[-1]
         self._examples = [leaf for _, leaf in self.inputs]
-        self._find_attributes()
+        self._modules, self._attributes = modules, list(modules.attributes())
         self._operators: dict[str, _native.Operator] = {}
         self._symbolic_functions = SymbolicFunctions()
         self._symbols, self._interrupts = Survivors(), interrupts
@@ -99,10 +100,6 @@ class EagerModel:
             return None
         finally:
             current.is_exporting = False
-
-    def _find_attributes(self) -> None:
-        self._modules = Modules(self._function)
-        self._attributes = list(self._modules.attributes())
 
     def _source_of(self, position: int) -> int:
         return FIRST_FREE_SOURCE << position
@@ -245,7 +242,8 @@ class EagerModel:
         for snapshot in self._snapshots:
             snapshot.keep(changes, written)
         self._snapshot.restore()
-        self._find_attributes()
+        self._modules = Modules(self._function)
+        self._attributes = list(self._modules.attributes())
 
 
 def _lost_tensors(recorder: Recorder, call: Call, inputs: Sequence[Leaf], result: Any) -> Iterator[Diagnostic]:

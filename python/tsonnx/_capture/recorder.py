@@ -77,7 +77,7 @@ class Recorder:
         self._rank_doubts: dict[Result, tuple[Callable[[], object], ...]] = {}  # what a read of its rank must ask first
         self._sizes: dict[tuple[Result, int], Any] = {}
         self._told: dict[tuple[Result, Form], Any] = {}
-        self._outermost = sys._getframe(1)
+        self._blame = sites.Blame(sys._getframe(1))
         self._site: Site = ("", 0, "")
 
     def is_listening(self) -> bool:
@@ -90,12 +90,12 @@ class Recorder:
             yield
         finally:
             current.recorder, current.is_exporting = None, False
-            del self._outermost
+            del self._blame
             self._sizes.clear()
             self._rank_doubts.clear()
 
     def site(self) -> Site:
-        site = (*sites.line_to_blame(self._outermost), self.module_path)
+        site = (*self._blame.line(), self.module_path)
         if site != self._site:
             self._site = site
         return self._site

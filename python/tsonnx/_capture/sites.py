@@ -4,7 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 import torch
@@ -13,8 +13,6 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _PLUMBING = (_PACKAGE, *(_TORCH + name for name in ("overrides.py", "_ops.py", "_tensor.py", "__init__.py")))
 _MAX_LANDMARKS = 12
-
-_framework_files: set[str] = set()  # those met so far
 
 
 def is_ours(path: str) -> bool:
@@ -33,18 +31,27 @@ def caller() -> FrameType:
     return frame
 
 
-def line_to_blame(outermost: FrameType) -> tuple[str, int]:
-    """The innermost line inside `outermost` that is not PyTorch's, or else PyTorch's own."""
-    frame: FrameType | None = sys._getframe(2)
-    while frame is not None and frame is not outermost:
-        path = frame.f_code.co_filename
-        if path not in _framework_files:
-            if not is_framework(path):
-                return path, frame.f_lineno
-            _framework_files.add(path)
-        frame = frame.f_back
-    frame = caller()
-    return frame.f_code.co_filename, frame.f_lineno
+class Blame:
+    """Finds the innermost line inside a frame that is not PyTorch's, or else PyTorch's own."""
+
+    def __init__(self, outermost: FrameType) -> None:
+        self._outermost = outermost
+        self._framework_files: set[str] = set()
+        self._lines: dict[tuple[int, int], tuple[str, int, CodeType]] = {}  # since f_lineno searches the whole function
+
+    def line(self) -> tuple[str, int]:
+        frame: FrameType | None = sys._getframe(3)
+        while frame is not None and frame is not self._outermost:
+            if (path := frame.f_code.co_filename) not in self._framework_files:
+                if not is_framework(path):
+                    break
+                self._framework_files.add(path)
+            frame = frame.f_back
+        if frame is None or frame is self._outermost:
+            frame = caller()
+        code = frame.f_code
+        key = id(code), frame.f_lasti
+        return (self._lines.get(key) or self._lines.setdefault(key, (code.co_filename, frame.f_lineno, code)))[:2]
 
 
 def landmarks(frame: FrameType, *, keys: bool) -> list[float]:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import operator
 import sys
 import threading
@@ -62,6 +63,7 @@ class Snapshot:
         self._scripts: dict[Any, _native.ScriptAttributes] = {}
         self._lock = threading.RLock()  # other threads call keep_attribute
         self._add(list(roots))
+        self._note_quick_test()
 
     def _add(self, pending: list[tuple[str, Any]]) -> None:
         seen = set()
@@ -83,12 +85,34 @@ class Snapshot:
                 else:
                     pending.append((path if key in _TABLES else join(path, str(key)), item))
 
+    def _note_quick_test(self) -> None:
+        """Most calls change nothing, which a few long comparisons can show."""
+        saved = [entry for entry in self._holders.values() if isinstance(entry[1], dict)]
+        self._dicts = [holder for _, holder, _ in saved]
+        self._keys = [key for _, _, contents in saved for key in (*contents, None)]
+        self._values = [value for _, _, contents in saved for value in contents.values()]
+        self._others = [entry for entry in self._holders.values() if not isinstance(entry[1], dict)]
+
+    def _is_untouched(self) -> bool:
+        ends = itertools.repeat((None,))
+        keys = list(itertools.chain.from_iterable(map(itertools.chain, self._dicts, ends)))
+        values = list(itertools.chain.from_iterable(map(dict.values, self._dicts)))
+        return (
+            not any(self._empty)
+            and _holds_the_same(keys, self._keys)
+            and _holds_the_same(values, self._values)
+            and all(_holds_the_same(holder, saved) for _, holder, saved in self._others)
+        )
+
     def _changed_holders(self) -> list[tuple[str, Any, Any]]:
+        if self._is_untouched():
+            return []
         if any(self._empty):
             for holder, (path, key) in zip(self._empty, self._places_of_empty, strict=True):
                 if holder and id(holder) not in self._holders:
                     nothing: Any = {} if isinstance(holder, dict) else []
                     self._holders[id(holder)] = path if key in _TABLES else join(path, str(key)), holder, nothing
+            self._note_quick_test()
         return [entry for entry in self._holders.values() if not _holds_the_same(entry[1], entry[2])]
 
     def watch_view(self, tensor: Tensor) -> None:
@@ -142,6 +166,7 @@ class Snapshot:
                     entry[2].pop(change.key, None)
                 else:
                     entry[2][change.key] = change.value
+            self._note_quick_test()
             for key in (written or {}).keys() & self._storages.keys():
                 self._storages[key] = self._storages[key][0], (written or {})[key]
 
