@@ -14,7 +14,7 @@ namespace {
 using Form = tape::Read::Form;
 
 constexpr size_t kSizesForAFit = 6;  // for each axis
-constexpr int64_t kFarAway = 1'000'000'007;
+constexpr int64_t kFarAway = 1'048'583;  // the code may count up to it
 
 // What one more recording showed.
 struct Probe {
@@ -158,7 +158,7 @@ class PinTest {
   std::vector<double> Landmarks(const OpenRead& pin) const {
     std::vector<double> values;
     for (const double landmark : ReadOf(pin).landmarks) {
-      if (!(std::abs(landmark) < kFarAway)) continue;
+      if (ReadOf(pin).answer.isInt() && std::abs(landmark) >= kFarAway) continue;
       values.push_back(landmark);
       if (ReadOf(pin).form == Form::kKey) continue;
       values.push_back(ReadOf(pin).answer.isDouble() ? landmark + 1e-4 * std::abs(landmark) + 1e-9 : landmark + 1);

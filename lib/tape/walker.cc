@@ -133,7 +133,11 @@ class Walker {
         RejectPoison(operands.front());
         return operands.front().as<lowering::Tuple>().items.at(step.operands.back().constant.toInt());
       }
-      return step.pieces && on_read_ ? SurveyPieces(step, operands) : Apply(*step.op, operands, step.pieces);
+      if (!step.pieces) return Apply(*step.op, operands);
+      Value list = on_read_ ? SurveyPieces(step, operands) : Apply(*step.op, operands, step.pieces);
+      const Values* pieces = Contents(context_, list).children();
+      ir::Require(pieces == nullptr || std::ssize(*pieces) == step.pieces, "it gives another number of pieces here");
+      return list;
     });
   }
 

@@ -46,6 +46,7 @@ def ifs(proto):
         lambda x: x if x.t().is_contiguous() else -x,
         lambda x: x * len(x.chunk(3)),
         lambda x: x.chunk(3)[-1] * 2,
+        lambda x: x[:-1].chunk(2)[0] * 2,
         lambda x: x * 2 ** (5 - min(x.size(0), 30)),
         lambda x: x * x.squeeze(0).dim(),
         lambda x: x if torch.arange(x.size(0)).sum() > 1 else -x,
