@@ -35,6 +35,8 @@ class Timing:
     ours: float
     plain_write: float
     torchscript: float
+    ours_eager: float
+    torchscript_eager: float
     dynamo: float | None  # None without onnxscript, which that exporter needs
 
 
@@ -78,15 +80,21 @@ def time_exports(name: str, folder: Path) -> Timing:
     subject = SUBJECTS[name]()
     with torch.no_grad():
         traced = torch.jit.trace(subject.model.eval(), subject.example, check_trace=False)
-    arguments = torch.jit.load(io.BytesIO(traced.save_to_buffer())), (subject.example,)
+    loaded = torch.jit.load(io.BytesIO(traced.save_to_buffer()))
     options: dict[str, Any] = {"input_names": ["x"], "dynamic_axes": {"x": subject.axes}}
-    ours, theirs = best_times(
-        ROUNDS,
-        lambda: tsonnx.export(*arguments, folder / "ours.onnx", **options),
-        lambda: torch.onnx.export(*arguments, folder / "theirs.onnx", dynamo=False, **options),
-    )
+
+    def both(model: torch.nn.Module) -> list[float]:
+        return best_times(
+            ROUNDS,
+            lambda: tsonnx.export(model, (subject.example,), folder / "ours.onnx", **options),
+            lambda: torch.onnx.export(model, (subject.example,), folder / "theirs.onnx", dynamo=False, **options),
+        )
+
+    (ours, theirs), (ours_eager, theirs_eager) = both(loaded), both(subject.model)
     (plain_write,) = best_times(ROUNDS, partial((folder / "plain").write_bytes, (folder / "ours.onnx").read_bytes()))
-    return Timing(name, ours, plain_write, theirs, time_dynamo(subject, folder / "dynamo.onnx"))
+    return Timing(
+        name, ours, plain_write, theirs, ours_eager, theirs_eager, time_dynamo(subject, folder / "dynamo.onnx")
+    )
 
 
 def measure(pattern: str = "") -> list[Timing]:
@@ -95,11 +103,20 @@ def measure(pattern: str = "") -> list[Timing]:
 
 
 def report(timings: list[Timing]) -> str:
-    def row(timing: Timing) -> list[str]:
-        peers = [f"{s:.2f} s ({s / timing.ours:.0f}x)" if s else "not run" for s in (timing.torchscript, timing.dynamo)]
-        return [timing.name, f"{timing.ours:.3f} s", f"{timing.plain_write:.3f} s", *peers]
+    def peer(seconds: float | None, ours: float) -> str:
+        return f"{seconds:.2f} s ({seconds / ours:.1f}x)" if seconds else "not run"
 
-    return table(["Model", "tsonnx", "Plain write", "`dynamo=False`", "`dynamo=True`"], map(row, timings))
+    from_archive = [[t.name, f"{t.ours:.3f} s", f"{t.plain_write:.3f} s", peer(t.torchscript, t.ours)] for t in timings]
+    from_eager = [
+        [t.name, f"{t.ours_eager:.3f} s", peer(t.torchscript_eager, t.ours_eager), peer(t.dynamo, t.ours_eager)]
+        for t in timings
+    ]
+    return "\n\n".join(
+        [
+            table(["From a loaded archive", "tsonnx", "Plain write", "`dynamo=False`"], from_archive),
+            table(["From the eager module", "tsonnx", "`dynamo=False`", "`dynamo=True`"], from_eager),
+        ]
+    )
 
 
 if __name__ == "__main__":

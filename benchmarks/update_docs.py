@@ -35,7 +35,7 @@ def chart(timings: list[export_time.Timing]) -> str:
 def time_section() -> str:
     timings = export_time.measure()
     (DOCS / "export-time.svg").write_text(chart(timings), encoding="utf-8")
-    return f"![Seconds to export each model](export-time.svg)\n\n{export_time.report(timings)}"
+    return f"![Seconds to export each model from a loaded archive](export-time.svg)\n\n{export_time.report(timings)}"
 
 
 # Those that measure memory come first, while this process is still small: a child starts out as large as its parent.

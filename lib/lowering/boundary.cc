@@ -58,7 +58,8 @@ void CollectInputs(const std::vector<Argument>& arguments, std::vector<const Arg
 void Boundary::AddSymbol(const std::string& name, const Ranges& ranges, ir::Value* input, const Argument::Axis& axis,
                          int64_t position) {
   if (named_axes_.contains(name)) return;
-  ir::Symbol symbol{context_.builder().model().NewSerial(), name, ranges.at(name), input, position, axis.size};
+  const ir::Bounds range = ranges.contains(name) ? ranges.at(name) : ir::kSizeBounds;
+  ir::Symbol symbol{context_.builder().model().NewSerial(), name, range, input, position, axis.size};
   if (axis.formula) {
     symbol.factor = axis.formula->factors.at(name);
     symbol.offset = axis.formula->offset;

@@ -16,7 +16,7 @@ class Boundary {
  public:
   Boundary(Context& context, ModuleState& state) : context_(context), state_(state), writes_(context) {}
 
-  // The arguments have their names, and `ranges` has an entry for each axis that follows no other.
+  // The arguments have their names.
   Values AddArguments(const std::vector<Argument>& arguments, const Ranges& ranges);
 
   const std::map<std::string, Dim>& named_axes() const { return named_axes_; }

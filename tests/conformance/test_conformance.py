@@ -24,7 +24,14 @@ def outcomes_of(suite: str, pattern: str, folder: Path) -> dict[str, list[str]]:
 
 @pytest.mark.parametrize(
     ("suite", "pattern"),
-    [("core.py", ""), ("defaults.py", ""), ("reported.py", ""), ("models.py", MODELS), ("more_models.py", "")],
+    [
+        ("core.py", ""),
+        ("defaults.py", ""),
+        ("eager.py", ""),
+        ("reported.py", ""),
+        ("models.py", MODELS),
+        ("more_models.py", ""),
+    ],
 )
 def test_every_case_passes(suite, pattern, tmp_path):
     assert {name: result for name, result in outcomes_of(suite, pattern, tmp_path).items() if result[0] != "pass"} == {}

@@ -47,7 +47,7 @@ def _length(recorder: Recorder, tensor: Tensor) -> int:
     if recorder.rank(tensor) == 0:
         raise TypeError("len() of a 0-d tensor")
     size = recorder.size(tensor, 0)
-    return size.node.read("len()") if isinstance(size, SYMBOLS) else size  # type: ignore[attr-defined,no-any-return]
+    return size.node.read("len()") if isinstance(size, SYMBOLS) else size  # type: ignore[no-any-return]
 
 
 def _count(recorder: Recorder, input: Tensor) -> Any:
@@ -58,7 +58,7 @@ def _query(op: Any, recorder: Recorder, *args: Any, **kwargs: Any) -> Any:
     """An operator that does not go through the dispatcher."""
     if isinstance(op, torch._ops.OpOverloadPacket):
         op = getattr(op, torch._C._jit_resolve_packet(op._qualified_op_name, *plain(args), **plain(kwargs)))
-    with _disable_current_modes(), torch._C.DisableTorchFunction():  # type: ignore[no-untyped-call]
+    with _disable_current_modes(), torch._C.DisableTorchFunction():
         return operators.call(recorder, op, args, kwargs)
 
 
@@ -96,7 +96,7 @@ def _to_list(recorder: Recorder, tensor: Tensor) -> Any:
 
 
 def _contents(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
-    with _disable_current_modes():  # type: ignore[no-untyped-call]
+    with _disable_current_modes():
         if recorder.sources_of(tensor) & VARIES:
             how = "tolist()" if function is Tensor.tolist else "numpy()"
             recorder.pin(tensor, tensor.detach().clone(), how, Form.OTHER)
@@ -108,7 +108,7 @@ def _contents(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **k
 
 def _text(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
     recorder.pin(tensor, None, "str()", Form.TEXT)
-    with _disable_current_modes():  # type: ignore[no-untyped-call]
+    with _disable_current_modes():
         return function(tensor, *args, **kwargs)
 
 
@@ -228,7 +228,7 @@ class Functions(TorchFunctionMode):
 
 def _name_of(function: Any) -> str:
     name: str = getattr(function, "__name__", "")
-    return function.__self__.__name__ if name == "__get__" else name.partition(".")[0]  # type: ignore[no-any-return]
+    return function.__self__.__name__ if name == "__get__" else name.partition(".")[0]
 
 
 def _unseen_answer(recorder: Recorder, function: Any, args: Any, kwargs: dict[str, Any], answer: Any) -> Any:
@@ -269,7 +269,7 @@ def _follow_arguments(recorder: Recorder, name: str, first: int, args: Any, kwar
         if type(recorded) not in (int, float):
             return recorded
         entry = recorder.tensors.results.get(given) if isinstance(given, Tensor) else None
-        step = given.node.result if isinstance(given, SYMBOLS) else elements.get(entry[0]) if entry else None  # type: ignore[attr-defined]
+        step = given.node.result if isinstance(given, SYMBOLS) else elements.get(entry[0]) if entry else None
         if step not in pinned or pinned[step] != recorded or recorder.sources_of(step) >= FIRST_FREE_SOURCE:
             return recorded
         followed.append(step)

@@ -16,14 +16,14 @@ aten: Any = torch.ops.aten
 CONSTRUCTORS = (torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor, Tensor.new)
 
 
-def from_data(function: Callable[..., Tensor], _: Recorder, *args: Any, **kwargs: Any) -> Tensor:
+def from_data(function: Callable[..., Tensor], _: Recorder, *args: Any, **kwargs: Any) -> Any:
     position = 1 if function in (Tensor.new_tensor, Tensor.new) else 0
     data = args[position] if len(args) > position else kwargs.get("data", kwargs.get("obj"))
     if function is Tensor.new and isinstance(data, (int, torch.Size)):
-        return args[0].new_empty(data if isinstance(data, torch.Size) else args[1:], **kwargs)  # type: ignore[no-any-return]
+        return args[0].new_empty(data if isinstance(data, torch.Size) else args[1:], **kwargs)
     if isinstance(data, Tensor) or not find((Tensor, *SYMBOLS), data):
         return function(*args, **kwargs)
-    with _disable_current_modes():  # type: ignore[no-untyped-call]
+    with _disable_current_modes():
         example = function(*plain(args), **plain(kwargs))
     return _stacked(data, {"dtype": example.dtype, "device": example.device})
 

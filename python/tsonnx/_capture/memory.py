@@ -75,4 +75,4 @@ def geometry(tensor: Tensor) -> tuple[Any, ...]:
 
 def is_wrapper(tensor: Tensor) -> bool:
     """Whether it is of a subclass that carries out operators itself."""
-    return type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__  # type: ignore[comparison-overlap]
+    return type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__

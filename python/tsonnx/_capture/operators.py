@@ -61,7 +61,7 @@ def schema_of(op: Any) -> Schema:
     return schema
 
 
-class Mode(TorchDispatchMode):
+class Mode(TorchDispatchMode):  # type: ignore[no-untyped-call]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # or the first call imports all of Dynamo
@@ -198,9 +198,9 @@ def call_script(recorder: Recorder, script: Script, run: Callable[..., Any], arg
     bound.apply_defaults()
     types = [str(parameter.type) for parameter in script.function.schema.arguments][-len(bound.args) :]
     operands = [_as_parameter(value, type) for value, type in zip(bound.args, types, strict=False)]
-    with _disable_current_modes(), torch._C.DisableTorchFunction():  # type: ignore[no-untyped-call]
+    with _disable_current_modes(), torch._C.DisableTorchFunction():
         tensors = find(Tensor, operands)
-        step = recorder.add(Kind.SCRIPT, operands, script, VARIES)
+        step = recorder.add(Kind.SCRIPT, operands, script, sources=VARIES)
 
         def protect(tensor: Tensor) -> None:
             memory = recorder.tensors.memory_of(tensor, is_outside=False)
@@ -208,7 +208,7 @@ def call_script(recorder: Recorder, script: Script, run: Callable[..., Any], arg
             if memory.is_outside:
                 recorder.protect(tensor)
 
-        with Protecting(protect), torch.jit.optimized_execution(False):
+        with Protecting(protect), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
             result = run_step(recorder, step, run, plain(operands), {}, [])
         result = recorder.bind(_apart(result, tensors), step)
         for tensor in find(Tensor, result):
@@ -236,7 +236,7 @@ def _guard_nones(recorder: Recorder, result: Any, step: Result) -> None:
 
 def read_element(recorder: Recorder, tensor: Tensor) -> Any:
     """item(), but a bool stays a symbol too."""
-    with _disable_current_modes(), torch._C.DisableTorchFunction():  # type: ignore[no-untyped-call]
+    with _disable_current_modes(), torch._C.DisableTorchFunction():
         step = recorder.add_operator("aten::item.", (tensor,))
         value = run_step(recorder, step, aten.item.default, (tensor,), {})
     if type(value) is bool and recorder.sources_of(step) & VARIES:

@@ -161,7 +161,7 @@ def recording(
     """For one recorded call."""
 
     def module_call(call: Callable[..., Any]) -> Callable[..., Any]:
-        def with_path(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+        def with_path(module: Any, /, *args: Any, **kwargs: Any) -> Any:
             if (recorder := current.recorder) is None:
                 return call(module, *args, **kwargs)
             outer, recorder.module_path = recorder.module_path, path_of(module) or recorder.module_path

@@ -299,4 +299,4 @@ class Recorder:
         for tensor in tensors:
             for size in self.sizes(tensor):
                 if isinstance(size, SYMBOLS):
-                    self.pin(size.node.result, size.node.value, how, Form.NUMBER)  # type: ignore[attr-defined]
+                    self.pin(size.node.result, size.node.value, how, Form.NUMBER)

@@ -38,7 +38,7 @@ def count_pieces(recorder: Recorder, key: str, operands: list[Any]) -> bool:
     if key not in _CHUNKS:
         count = size if key in _UNBINDS else extreme("max", _pieces_of(size, operands[1]), 1)
         if isinstance(count, SYMBOLS):
-            recorder.pin(count.node.result, plain(count), "the number of pieces", Form.COUNT)  # type: ignore[attr-defined]
+            recorder.pin(count.node.result, plain(count), "the number of pieces", Form.COUNT)
         return True
     if type(chunks := operands[1]) is not int:
         return False

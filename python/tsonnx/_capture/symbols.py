@@ -201,7 +201,7 @@ class Symbol:
     __array_priority__ = 1  # so that NumPy's scalars leave their arithmetic to this class
 
     def __bool__(self) -> bool:
-        return bool(self.node.read("bool()") if self.node.is_bool() else self != 0)
+        return bool(self.node.read("bool()") if self.node.is_bool() else operator.ne(self, 0))
 
     def __int__(self) -> int:
         return int(_value(self) if not _is_followed(self) else _as_int(self).node.read("int()"))
