@@ -1,9 +1,8 @@
 #include "lib/capture/capture.h"
 
 #include "lib/capture/guards.h"
-#include "lib/capture/pins.h"
+#include "lib/capture/same_program.h"
 #include "lib/capture/self_check.h"
-#include "lib/program/failure.h"
 
 namespace tsonnx::capture {
 namespace {
@@ -41,19 +40,18 @@ std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording
 
   if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, settled, path)) {
     // Lowering names the cause better, if it knows one.
-    if (const program::Lowered lowered = subject.Lower(settled.tape); !lowered.model) {
-      throw program::Failure(program::Publish(lowered.errors));
-    }
+    subject.RequireLowers(settled.tape);
     throw ir::Refusal(*std::move(mismatch));
   }
 
   program::Interface interface = code.interface;
   interface.relies_on_related_axes = ReadsRelatedAxes(subject, path);
-  interface.telling_sizes = std::move(settled.telling_sizes);
+  interface.sizes_of_other_sides = std::move(settled.sizes_of_other_sides);
   return std::make_shared<tape::TapeProgram>(tape::TapeProgram::Parts{.tape = std::move(settled.tape),
                                                                       .interface = std::move(interface),
                                                                       .attributes = code.attributes,
                                                                       .reference = code.run,
+                                                                      .has_checks = settled.has_checks,
                                                                       .warnings = std::move(settled.warnings),
                                                                       .assumptions = std::move(settled.assumptions)});
 }

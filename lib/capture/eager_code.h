@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,8 +38,8 @@ struct EagerCode {
   std::vector<tape::Attribute> attributes;
   std::function<Recording(const Arguments&, const Answers&)> record;
   tape::TapeProgram::Reference run;  // as the user calls it
-  // As it is exported, but unrecorded, and after a call on the examples. Nothing if it rejects the arguments.
-  std::function<std::optional<std::vector<at::Tensor>>(const Arguments&)> rerun;
+  // As it is exported, but unrecorded, and perhaps after a call on the examples. Nothing if it rejects the arguments.
+  std::function<std::optional<std::vector<at::Tensor>>(const Arguments&, bool as_second_call)> rerun;
 };
 
 }  // namespace tsonnx::capture

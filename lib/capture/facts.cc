@@ -1,6 +1,7 @@
 #include "lib/capture/facts.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -26,6 +27,9 @@ std::vector<int64_t> Candidates(int64_t start, const std::vector<int64_t>& thres
   std::vector<int64_t> sizes(kAllSizesUpTo);
   std::iota(sizes.begin(), sizes.end(), 1);
   for (int64_t step = 1; step <= 4; ++step) sizes.insert(sizes.end(), {start - step, start + step, start * step});
+  for (int64_t count = 1; count <= kAllSizesUpTo; ++count) {
+    for (const int64_t patch : {8, 14, 16}) sizes.push_back(count * patch);
+  }
   for (int64_t power = 64; power <= kLargestCandidate; power *= 2) sizes.insert(sizes.end(), {power, power * 3 / 2});
   for (const int64_t threshold : thresholds) sizes.insert(sizes.end(), {threshold - 1, threshold, threshold + 1});
   std::erase_if(sizes, [](int64_t size) { return size <= 0; });

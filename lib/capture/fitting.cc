@@ -22,6 +22,8 @@ struct Candidate {
   ir::Ints values;
 };
 
+int64_t Difference(int64_t a, int64_t b) { return ir::WrappingAdd(a, ir::WrappingMul(b, -1)); }
+
 Candidate Number(int64_t value, const Candidate& like) {
   return {Operand::Constant(value), ir::Ints(like.values.size(), value)};
 }
@@ -38,9 +40,8 @@ std::optional<Operand> FitLine(const ir::Ints& constant, Candidate base) {
   const ir::Ints& x = base.values;
   if (std::set(x.begin(), x.end()).size() < kLeastValues) return std::nullopt;
   const size_t other = std::ranges::find_if(x, [&](int64_t value) { return value != x[0]; }) - x.begin();
-  const auto minus = [](int64_t a, int64_t b) { return ir::WrappingAdd(a, ir::WrappingMul(b, -1)); };
-  const int64_t slope = ir::FloorQuotient(minus(constant[other], constant[0]), minus(x[other], x[0]));
-  const int64_t offset = minus(constant[0], ir::WrappingMul(slope, x[0]));
+  const int64_t slope = ir::FloorQuotient(Difference(constant[other], constant[0]), Difference(x[other], x[0]));
+  const int64_t offset = Difference(constant[0], ir::WrappingMul(slope, x[0]));
   if (slope != 1) base = Applied("aten::mul.int", base, Number(slope, base), ir::WrappingMul);
   if (offset != 0) base = Applied("aten::add.int", base, Number(offset, base), ir::WrappingAdd);
   return base.values == constant ? std::optional(std::move(base.operand)) : std::nullopt;
@@ -71,7 +72,7 @@ std::optional<Operand> FitInts(const ir::Ints& constant, const std::vector<Candi
     for (const Candidate& b : nearest) {
       if (auto line = FitLine(constant, Applied("aten::mul.int", a, b, ir::WrappingMul))) return line;
       if (auto line = FitLine(constant, Applied("aten::add.int", a, b, ir::WrappingAdd))) return line;
-      if (auto line = FitLine(constant, Applied("aten::sub.int", a, b, std::minus()))) return line;
+      if (auto line = FitLine(constant, Applied("aten::sub.int", a, b, Difference))) return line;
     }
   }
   for (const Candidate& pin : nearest) {

@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "absl/strings/str_join.h"
-#include "lib/capture/pins.h"
+#include "lib/capture/baking.h"
 #include "lib/capture/same_program.h"
-#include "lib/ir/bounds.h"
-#include "lib/program/failure.h"
 
 namespace tsonnx::capture {
 namespace {
 
-using tape::Operand;
 using tape::Step;
 using tape::Tape;
 using Ending = Recording::Ending;
@@ -20,32 +16,10 @@ using Ending = Recording::Ending;
 // docs/limits.md states these.
 constexpr int kMaxDepth = 16;
 constexpr int kMaxPaths = 128;
-constexpr size_t kSizesPerSide = 6;
-constexpr size_t kMaxSingleSizes = 4;
 constexpr int kGuardsTriedInAllCombinations = 4;
 
-ir::OriginPtr PlaceOf(const Step& read, std::string path) {
-  return std::make_shared<const ir::Origin>("", std::move(path), read.origin->locate);
-}
-
-ir::Diagnostic About(const Step& read, std::string reason, std::string hint = "") {
-  return {std::move(reason), std::move(hint), PlaceOf(read, read.origin->module_path)};
-}
-
-std::string Describe(const Step& step, const OpenRead& read) {
-  const char* subject = read.same_answer.follows_sizes() ? "a dynamic size" : "a value that depends on the inputs";
-  if (step.read.form == tape::Read::Form::kCount) return absl::StrCat("the number of pieces follows ", subject);
-  return step.kind == Step::Kind::kGuard ? absl::StrCat("the code branches on ", subject)
-                                         : absl::StrCat("the code reads ", subject, " with ", step.read.how);
-}
-
-Operand SameAnswerAgain(const Step& step) {
-  const c10::IValue& answer = step.read.answer;
-  const std::vector<Operand> both = {step.operands.front(), Operand::Constant(answer)};
-  if (answer.isTensor()) return Operand::Call("aten::equal", both);
-  if (answer.isBool()) return Operand::Call("aten::eq.bool", both);
-  return Operand::Call(answer.isDouble() ? "aten::eq.float" : "aten::eq.int", both);
-}
+constexpr size_t kSizesPerSide = 6;
+constexpr size_t kMaxSingleSizes = 4;
 
 bool AlwaysRaises(std::span<const Step> steps) {
   return steps.back().kind == Step::Kind::kRaise &&
@@ -99,11 +73,7 @@ class Explorer {
     output_names_ = example.output_names;
     Survey survey(subject_, example);
     // What is wrong with the example's own path is the clearer error, and may be all that keeps its reads open.
-    if (survey.has_errors() && !survey.open_reads().empty()) {
-      if (const program::Lowered lowered = subject_.Lower(example.tape); !lowered.model) {
-        throw program::Failure(program::Publish(lowered.errors));
-      }
-    }
+    if (survey.has_errors() && !survey.open_reads().empty()) subject_.RequireLowers(example.tape);
     Settle(example, std::move(survey), 0, {}, 0);
     settled_.tape = std::move(example.tape);
     return std::move(settled_);
@@ -130,7 +100,7 @@ class Explorer {
         if (facts.Prove(read.same_answer)) continue;
         std::optional<Path> other = OtherSide(path, read, facts, survey, baked, depth);
         if (other && !(has_many && is_opaque_guard(read) && ChangesNothing(path, *other, read))) {
-          std::optional<Survey> known = survey.For(path, *other);
+          std::optional<Survey> known = survey.ReusedFor(path, *other);
           Settle(*other, known ? *std::move(known) : Survey(subject_, *other), read.position + 1, baked, depth + 1);
           ShareStart(path, *other, read);
           forks.push_back({read, facts, *std::move(other)});
@@ -138,7 +108,7 @@ class Explorer {
       }
       facts = facts.With(read.same_answer);
     }
-    for (const size_t position : path.returned() ? baked : Baked()) AddCheck(path.tape, position);
+    if (path.returned()) std::ranges::for_each(baked, std::bind_front(AddCheck, std::ref(path.tape)));
     for (Fork& fork : forks | std::views::reverse) Join(path, std::move(fork), survey);
   }
 
@@ -150,6 +120,10 @@ class Explorer {
       Facts before_pins = facts;
       for (const OpenRead& read : survey.open_reads()) {
         const Step& step = path.tape[read.position];
+        if (step.read.form == tape::Read::Form::kPremise && baked.insert(read.position).second) {
+          Assume(step, absl::StrCat(step.read.how, " is the same as for the example; the file fails where it is not"));
+          settled_.has_checks = true;
+        }
         if (step.kind == Step::Kind::kGuard || baked.contains(read.position)) {
           facts = facts.With(read.same_answer);
           if (pins.empty()) before_pins = facts;
@@ -179,63 +153,15 @@ class Explorer {
     }
   }
 
-  void Assume(const Step& read, std::string what) { settled_.assumptions.push_back(About(read, std::move(what))); }
-
-  // A model that returns the pieces of a split has no file for other numbers of them, and is meant for its own.
-  void Bake(const Path& path, const OpenRead& read, const std::string& why, Baked& baked,
-            bool changes_outputs = false) {
-    const Step& step = path.tape[read.position];
-    const std::string reason = absl::StrCat(Describe(step, read), ", and ", why);
-    const bool can_check =
-        step.read.answer.isTensor() || (step.read.answer.isScalar() && !step.read.answer.isComplexDouble());
-    if ((allow_baked_ && can_check) || (changes_outputs && step.read.form == tape::Read::Form::kCount)) {
-      settled_.warnings.push_back(About(step, reason, "the file fails to run where it differs from the example's"));
-      baked.insert(read.position);
-      return;
-    }
-    const std::string range = WorkingRange(path, read);
-    throw ir::Refusal(
-        About(step, reason,
-              absl::StrCat(range.empty() ? "keep it a tensor" : absl::StrCat("declare ", range),
-                           ", or compile this part with torch.jit.script",
-                           can_check ? "; with allow_baked, the file fails to run where it differs" : "")));
+  void Assume(const Step& read, std::string what) {
+    settled_.assumptions.push_back({.reason = std::move(what), .origin = PlaceOf(read)});
   }
 
-  // Sizes around the path's own that give the read the same answer, as in "n=1..512".
-  std::string WorkingRange(const Path& path, const OpenRead& read) const {
-    const Condition& same = read.same_answer;
-    if (!same.follows_sizes() || same.At(path.sizes) != true) return "";
-    Condition::Box box = same.symbols();
-    for (const std::string& axis : same.axes()) box[axis] = {path.sizes.at(axis), path.sizes.at(axis)};
-    std::vector<std::string> ranges;
-    for (const std::string& axis : same.axes()) {
-      const ir::Bounds declared = subject_.inputs().ranges.at(axis);
-      ir::Bounds& range = box[axis];
-      for (int64_t step = ir::kSizeBounds.upper; step > 0; step /= 2) {
-        for (const ir::Bounds wider : {ir::Bounds{-step, 0}, ir::Bounds{0, step}}) {
-          const ir::Bounds before = range;
-          range = ir::Intersect(ir::BoundsOfSum(range, wider), declared);
-          if (!ir::Provably(same.Within(box, path.sizes))) range = before;
-        }
-      }
-      ranges.push_back(range.lower == range.upper
-                           ? absl::StrCat("the axis '", axis, "' static, at ", range.lower)
-                           : absl::StrCat(axis, "=", range.lower, "..",
-                                          range.upper < ir::kSizeBounds.upper ? absl::StrCat(range.upper) : ""));
-    }
-    return absl::StrJoin(ranges, " and ");
-  }
-
-  static void AddCheck(Tape& tape, size_t position) {
-    const Step& read = tape[position];
-    const Operand& subject = read.operands.front();
-    // A split fails by itself at another number of pieces.
-    if (subject.kind == Operand::Kind::kResult && tape[subject.position].pieces) return;
-    const std::string what =
-        read.kind == Step::Kind::kGuard ? "a branch" : absl::StrCat("the value of ", read.read.how);
-    const std::string name =
-        absl::StrCat(what, " in line ", read.origin->source().line, " was baked and must not differ");
-    tape.back().checks.push_back({SameAnswerAgain(read), PlaceOf(read, name)});
+  void Bake(const Path& path, const OpenRead& read, std::string why, Baked& baked, bool changes_outputs = false) {
+    const Obstacle obstacle{read.position, std::move(why), changes_outputs};
+    settled_.warnings.push_back(BakeOrRefuse(subject_, path, read, obstacle, allow_baked_));
+    baked.insert(read.position);
+    settled_.has_checks = true;
   }
 
   // Nothing if the guard is settled without one.
@@ -248,7 +174,7 @@ class Explorer {
     }
     Attempts attempts{.answers = AnswersBefore(path.tape, guard.position)};
     attempts.answers[guard.position] = !step.read.answer.toBool();
-    std::optional<Path> other = AtSizesThatTakeIt(path, guard, facts, attempts);
+    std::optional<Path> other = AtSizesThatTakeIt(path, guard, facts, attempts, Subject::Need::kOrdinary);
     if (!other) {
       const auto singles = SingleSizes(!guard.same_answer, facts, survey);
       if (singles && std::ranges::all_of(*singles, [&](const Sizes& fixed) { return IsRejected(step, fixed); })) {
@@ -256,6 +182,8 @@ class Explorer {
       }
       other = ByTellingOrChance(path, guard, facts, attempts);
     }
+    if (!other && !attempts.always_fails)
+      other = AtSizesThatTakeIt(path, guard, facts, attempts, Subject::Need::kLastResort);
     if (other && (!other->returned() || other->output_names == output_names_)) {
       paths_ += other->returned() ? 1 : 0;
       return other;
@@ -287,13 +215,15 @@ class Explorer {
     return false;
   }
 
-  std::optional<Path> AtSizesThatTakeIt(const Path& path, const OpenRead& guard, const Facts& facts,
-                                        Attempts& attempts) {
-    const auto affordable = [&](const Sizes& sizes) { return subject_.CanTry(sizes); };
+  std::optional<Path> AtSizesThatTakeIt(const Path& path, const OpenRead& guard, const Facts& facts, Attempts& attempts,
+                                        Subject::Need need) {
+    const auto affordable = [&](const Sizes& sizes) {
+      return subject_.CanTry(sizes, need) && (need == Subject::Need::kOrdinary || !subject_.CanTry(sizes));
+    };
     for (const Sizes& sizes : facts.Find(!guard.same_answer, kSizesPerSide, affordable)) {
       Path other = subject_.RecordAt(sizes, attempts.answers);
       if (!TakesOtherSide(path, guard, other, attempts)) continue;
-      if (other.returned()) settled_.telling_sizes.push_back(sizes);
+      if (other.returned()) settled_.sizes_of_other_sides.push_back(sizes);
       if (other.returned() && !other.was_told && !settled_.witness) settled_.witness = other;
       return other;
     }
@@ -311,10 +241,10 @@ class Explorer {
         if (TakesOtherSide(path, guard, other, attempts)) return other;
       }
     }
-    if (attempts.always_fails) return std::nullopt;
+    if (attempts.always_fails || guard.same_answer.follows_sizes()) return std::nullopt;
     std::vector<Sizes> others = program::OtherSizes(path.sizes, subject_.inputs().ranges);
     others.insert(others.begin(), path.sizes);
-    for (const Sizes& sizes : guard.same_answer.follows_sizes() ? std::vector<Sizes>() : others) {
+    for (const Sizes& sizes : others) {
       if (!subject_.CanTry(sizes) || !facts.Allow(sizes)) continue;
       Path other = subject_.RecordAt(sizes, attempts.answers);
       if (TakesOtherSide(path, guard, other, attempts)) return other;
@@ -330,7 +260,13 @@ class Explorer {
 
   // Each of many guards that only log, one in each layer, would otherwise double the number of paths.
   bool ChangesNothing(const Path& path, const Path& other, const OpenRead& guard) {
-    if (!other.returned() || !path.returned()) return false;
+    const auto reads_a_value = [](const Step& step) {
+      return step.kind == Step::Kind::kPin && step.read.form != tape::Read::Form::kText;
+    };
+    if (!other.returned() || !path.returned() ||
+        std::ranges::count_if(other.tape, reads_a_value) > std::ranges::count_if(path.tape, reads_a_value)) {
+      return false;
+    }
     const auto later_answers = [&](const Tape& tape) {
       std::vector<bool> answers;
       for (const Step& step : std::span(tape).subspan(guard.position + 1)) {

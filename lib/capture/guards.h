@@ -10,9 +10,10 @@ struct Settled {
   tape::Tape tape;
   std::vector<ir::Diagnostic> warnings;
   std::vector<ir::Diagnostic> assumptions;
-  std::vector<Sizes> telling_sizes;  // at which another side was recorded
-  std::optional<Path> witness;       // the first recording that was made at such sizes, and told no lie
-  bool draws = false;                // random numbers, on any side
+  std::vector<Sizes> sizes_of_other_sides;  // at which another side was recorded
+  std::optional<Path> witness;              // the first recording that was made at such sizes, and told no lie
+  bool has_checks = false;
+  bool draws = false;  // random numbers, on any side
 };
 
 // Gives each guard of the example's path the first of these that applies:

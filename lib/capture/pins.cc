@@ -14,10 +14,11 @@ namespace {
 using Form = tape::Read::Form;
 
 constexpr size_t kSizesForAFit = 6;  // for each axis
-constexpr int64_t kFarAway = 1'048'583;  // the code may count up to it
+constexpr int64_t kFarAway = 1'048'583;
+constexpr int64_t kLargeCount = 4099;  // for a value that the code may allocate or loop for
 
 // What one more recording showed.
-struct Probe {
+struct Trial {
   std::map<size_t, c10::IValue> answers;                // of the pins that it reached
   std::map<const tape::Operand*, c10::IValue> numbers;  // where they differ
   size_t length = 0;                                    // of what it has in common with the path
@@ -45,7 +46,7 @@ class PinTest {
         pins_(pins),
         facts_before_(facts_before),
         facts_(facts),
-        way_(AnswersBefore(path.tape, path.tape.size())) {}
+        guard_answers_(AnswersBefore(path.tape, path.tape.size())) {}
 
   std::optional<Obstacle> Run() && {
     TrySizes(/*thoroughly=*/false);
@@ -60,51 +61,51 @@ class PinTest {
  private:
   const tape::Read& ReadOf(const OpenRead& pin) const { return path_.tape[pin.position].read; }
 
-  // The last pin before a step that the probe gave another value.
-  std::optional<size_t> Cause(const Probe& probe, size_t position) const {
-    for (const auto& [pin, answer] : probe.answers | std::views::reverse) {
+  // The last pin before a step that the trial gave another value.
+  std::optional<size_t> Cause(const Trial& trial, size_t position) const {
+    for (const auto& [pin, answer] : trial.answers | std::views::reverse) {
       if (pin < position && !SameAnswer(answer, path_.tape[pin].read.answer)) return pin;
     }
     return std::nullopt;
   }
 
-  void Object(const Probe& probe, size_t position) {
-    const std::optional<size_t> cause = Cause(probe, position);
+  void BlameLastChangedPin(const Trial& trial, size_t position) {
+    const std::optional<size_t> cause = Cause(trial, position);
     if (!cause) throw Unrepeatable(path_.tape[position]);
-    obstacle_ = {*cause, absl::StrCat("what it does next differs ", probe.where)};
+    obstacle_ = {*cause, absl::StrCat("what it does next differs ", trial.where)};
   }
 
   // Gives the length of the recording.
   size_t Consider(const Path& other, std::string where) {
     const Differences found = Compare(path_.tape, other.tape);
-    Probe probe{.length = found.parting.value_or(std::min(other.tape.size(), path_.tape.size())),
+    Trial trial{.length = found.parting.value_or(std::min(other.tape.size(), path_.tape.size())),
                 .is_conclusive = other.ending != Recording::Ending::kFailed,
                 .where = std::move(where)};
-    if (!other.returned() && !found.parting) --probe.length;
+    if (!other.returned() && !found.parting) --trial.length;
     for (const OpenRead& pin : pins_) {
-      if (pin.position < probe.length) probe.answers[pin.position] = other.tape[pin.position].read.answer;
+      if (pin.position < trial.length) trial.answers[pin.position] = other.tape[pin.position].read.answer;
     }
     // The model rejects that value, so nothing that it did on the way matters.
     if (other.ending == Recording::Ending::kRaised) {
-      probes_.push_back({.answers = std::move(probe.answers), .is_conclusive = true});
-      return probe.length;
+      trials_.push_back({.answers = std::move(trial.answers), .is_conclusive = true});
+      return trial.length;
     }
     if (found.parting) {
-      Object(probe, *found.parting);
+      BlameLastChangedPin(trial, *found.parting);
       obstacle_->changes_outputs = other.returned() && path_.returned() && other.output_names != path_.output_names;
     }
     for (const Differences::Number& number : found.numbers) {
-      probe.numbers[number.operand] = number.other;
+      trial.numbers[number.operand] = number.other;
       changed_.try_emplace(number.operand, number.position);
     }
-    return probes_.emplace_back(std::move(probe)).length;
+    return trials_.emplace_back(std::move(trial)).length;
   }
 
   bool CanGoOn() const { return !obstacle_ && subject_.HasBudget(); }
 
   void TryAt(const Sizes& sizes) {
     if (!CanGoOn() || !tried_.insert(sizes).second) return;
-    Consider(subject_.RecordAt(sizes, way_),
+    Consider(subject_.RecordAt(sizes, guard_answers_),
              sizes == path_.sizes ? "for other values" : absl::StrCat("at ", program::ToString(sizes)));
   }
 
@@ -115,6 +116,7 @@ class PinTest {
         Sizes sizes = path_.sizes;
         sizes[axis] = value;
         if (count == 0 || sizes == path_.sizes || !subject_.CanTry(sizes) || !facts->Allow(sizes)) continue;
+        if (facts != &facts_ && facts_.Allow(sizes)) continue;
         TryAt(sizes);
         --count;
       }
@@ -168,10 +170,10 @@ class PinTest {
 
   std::set<double> ValuesSeen(const OpenRead& pin) const {
     std::set<double> values;
-    for (const Probe& probe : probes_) {
-      const auto found = probe.answers.find(pin.position);
-      if (found == probe.answers.end() || SameAnswer(found->second, ReadOf(pin).answer)) continue;
-      if (!probe.is_conclusive || !found->second.isScalar() || found->second.isComplexDouble()) continue;
+    for (const Trial& trial : trials_) {
+      const auto found = trial.answers.find(pin.position);
+      if (found == trial.answers.end() || SameAnswer(found->second, ReadOf(pin).answer)) continue;
+      if (!trial.is_conclusive || !found->second.isScalar() || found->second.isComplexDouble()) continue;
       if (const double value = found->second.toScalar().toDouble(); !std::isnan(value)) values.insert(value);
     }
     return values;
@@ -180,7 +182,7 @@ class PinTest {
   // Tells each pin its values in turn, all pins at once. Where that ends a recording, the later pins get another.
   void Tell(std::map<size_t, std::vector<double>> values) {
     while (CanGoOn()) {
-      Answers answers = way_;
+      Answers answers = guard_answers_;
       std::erase_if(values, [](const auto& entry) { return entry.second.empty(); });
       if (values.empty()) return;
       for (const auto& [pin, list] : values) answers[pin] = Like(path_.tape[pin].read.answer, list.back());
@@ -209,16 +211,19 @@ class PinTest {
     Tell(std::move(values));
   }
 
-  // Not where a value goes into the tape, which may then ask for that much memory.
+  bool HasEffect(const OpenRead& pin) const {
+    return std::ranges::any_of(changed_, [&](const auto& number) { return number.second > pin.position; });
+  }
+
   void TellFarValues() {
     std::map<size_t, std::vector<double>> values;
     for (const OpenRead& pin : pins_) {
-      const auto may_follow = [&](const auto& number) { return number.second > pin.position; };
-      if (!ReadOf(pin).can_be_told || ReadOf(pin).form != Form::kNumber) continue;
-      const bool is_int = ReadOf(pin).answer.isInt();
-      if (is_int && std::ranges::any_of(changed_, may_follow)) continue;
+      if (!ReadOf(pin).can_be_told) continue;
+      const bool counts = ReadOf(pin).answer.isInt() && (HasEffect(pin) || ReadOf(pin).form == Form::kIndex);
       std::vector<double> far = Landmarks(pin);
-      far.insert(far.end(), {-kFarAway, kFarAway, 0});
+      if (counts) std::erase_if(far, [](double value) { return std::abs(value) > 4 * kLargeCount; });
+      const double farthest = counts ? kLargeCount : kFarAway;
+      far.insert(far.end(), {-farthest, farthest, 0});
       const ir::Bounds bounds = pin.value ? pin.value->bounds() : ir::Bounds{};
       const std::set<double> seen = ValuesSeen(pin);
       for (const double value : std::set(far.begin(), far.end())) {
@@ -246,6 +251,8 @@ class PinTest {
     for (const OpenRead& pin : pins_) {
       if (!subject_.HasBudget()) {
         obstacle_ = {pin.position, "the budget for recordings is spent"};
+      } else if (ReadOf(pin).form == Form::kIndex && !HasEffect(pin) && !ValuesSeen(pin).empty()) {
+        obstacle_ = {pin.position, "any entry of the table that it indexes may differ"};
       } else if (ReadOf(pin).form != Form::kText && ValuesSeen(pin).empty() && !HasNoOtherValue(pin)) {
         obstacle_ = {pin.position, "no other value could be tried"};
       }
@@ -259,22 +266,22 @@ class PinTest {
     std::ranges::sort(in_order, {}, [](const auto& number) { return number.second; });
     for (const auto& [operand, position] : in_order) {
       Series constant = {operand->constant};
-      std::vector<const Probe*> witnesses;
-      for (const Probe& probe : probes_) {
-        if (probe.length <= position) continue;
-        witnesses.push_back(&probe);
-        constant.push_back(probe.numbers.contains(operand) ? probe.numbers.at(operand) : operand->constant);
+      std::vector<const Trial*> witnesses;
+      for (const Trial& trial : trials_) {
+        if (trial.length <= position) continue;
+        witnesses.push_back(&trial);
+        constant.push_back(trial.numbers.contains(operand) ? trial.numbers.at(operand) : operand->constant);
       }
       std::vector<PinSeries> series;
       for (const OpenRead& pin : pins_ | std::views::reverse) {
-        if (pin.position > position || ReadOf(pin).form != Form::kNumber) continue;
+        if (pin.position > position || !ReadOf(pin).is_number()) continue;
         series.push_back({path_.tape[pin.position].operands.front(), {ReadOf(pin).answer}});
-        for (const Probe* probe : witnesses) series.back().values.push_back(probe->answers.at(pin.position));
+        for (const Trial* trial : witnesses) series.back().values.push_back(trial->answers.at(pin.position));
       }
       std::optional<tape::Operand> fitted = Fit(constant, series);
       if (!fitted) {
-        return Object(*std::ranges::find_if(probes_, [&](const Probe& p) { return p.numbers.contains(operand); }),
-                      position);
+        return BlameLastChangedPin(
+            *std::ranges::find_if(trials_, [&](const Trial& p) { return p.numbers.contains(operand); }), position);
       }
       fitted->is_fitted = true;
       fits.emplace_back(operand, *std::move(fitted));
@@ -287,19 +294,14 @@ class PinTest {
   const std::vector<OpenRead>& pins_;
   const Facts& facts_before_;
   const Facts& facts_;
-  Answers way_;
+  Answers guard_answers_;
   std::set<Sizes> tried_;
-  std::vector<Probe> probes_;
+  std::vector<Trial> trials_;
   std::map<const tape::Operand*, size_t> changed_;  // the constants that differed, with the positions of their steps
   std::optional<Obstacle> obstacle_;
 };
 
 }  // namespace
-
-Unrepeatable::Unrepeatable(const tape::Step& step)
-    : Refusal({"what the model does here differs from call to call, in a way that no tensor operation shows",
-               "look for work on another thread, values from NumPy or `random`, and state outside the module",
-               std::make_shared<const ir::Origin>("", step.origin->module_path, step.origin->locate)}) {}
 
 std::optional<Obstacle> TestPins(Subject& subject, Path& path, const std::vector<OpenRead>& pins,
                                  const Facts& facts_before, const Facts& facts) {

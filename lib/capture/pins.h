@@ -16,12 +16,6 @@ struct Obstacle {
   bool changes_outputs = false;  // their number, which is fixed in any file
 };
 
-// Thrown where two recordings part though the code was told the same.
-class Unrepeatable : public ir::Refusal {
- public:
-  explicit Unrepeatable(const tape::Step& step);
-};
-
 // A pin has no single other side, so the path is recorded again with other values for its open pins, near and far. It
 // must come out the same, but for numbers that fit an expression in the pins; those take their place on the tape.
 // `facts` are those of the path, and `facts_before` those that hold before its first pin.

@@ -8,6 +8,12 @@
 
 namespace tsonnx::capture {
 
+// Thrown where two recordings part though the code was told the same.
+class Unrepeatable : public ir::Refusal {
+ public:
+  explicit Unrepeatable(const tape::Step& step);
+};
+
 // How another recording differs from a tape, in the steps that the tape needs.
 struct Differences {
   struct Number {

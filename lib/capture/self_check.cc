@@ -32,7 +32,7 @@ bool HasUnnamedTensor(const std::vector<tape::Operand>& operands, const absl::fl
 }
 
 // Whether a tensor that is neither an attribute nor a literal, and so may come from an input, is a constant.
-bool HasStrangers(const Subject& subject, const tape::Tape& tape) {
+bool HasUnexplainedConstants(const Subject& subject, const tape::Tape& tape) {
   absl::flat_hash_set<const void*> named;
   for (const tape::Attribute& attribute : subject.code().attributes) named.insert(attribute.value.internalToPointer());
   return std::ranges::any_of(tape, [&](const tape::Step& step) {
@@ -100,13 +100,14 @@ ir::OriginPtr Culprit(Subject& subject, const tape::Tape& tape, const Sizes& siz
   const Differences found = Compare(tape, other.tape);
   const size_t position = !found.numbers.empty() ? found.numbers.front().position : found.parting.value_or(tape.size());
   const tape::Step& step = position < tape.size() && !tape[position].is_read() ? tape[position] : tape.back();
-  return std::make_shared<const ir::Origin>("", step.origin->module_path, step.origin->locate);
+  return PlaceOf(step);
 }
 
 // Nothing if the model or a baked value rejects the arguments.
-std::optional<std::string> FaultOn(const Subject& subject, const tape::Tape& tape, const Arguments& arguments,
-                                   bool draws) {
-  const std::optional<Tensors> expected = subject.code().rerun(arguments);
+std::optional<std::string> FaultOn(const Subject& subject, const Settled& settled, const Arguments& arguments) {
+  const tape::Tape& tape = settled.tape;
+  const bool draws = settled.draws;
+  const std::optional<Tensors> expected = subject.code().rerun(arguments, /*as_second_call=*/true);
   if (!expected) return std::nullopt;
   try {
     const std::optional<Tensors> replayed = Replay(tape, arguments, /*filler=*/0);
@@ -114,6 +115,7 @@ std::optional<std::string> FaultOn(const Subject& subject, const tape::Tape& tap
     if (Fault(*expected, *replayed, *replayed, draws).empty()) return "";
     return Fault(*expected, *replayed, Replay(tape, arguments, /*filler=*/1).value_or(*replayed), draws);
   } catch (const std::exception& error) {
+    if (settled.has_checks) return std::nullopt;  // perhaps on the way to the check of a baked value
     return absl::StrCat("fails (", aten::Summarize(error), ")");
   }
 }
@@ -140,12 +142,12 @@ std::optional<Path> RecordWithEmptyBatch(Subject& subject, const tape::Tape& tap
 // outputs are the tape's. So one unrecorded call is all that is left to make. False says nothing.
 bool PassesWithoutReplay(Subject& subject, const Settled& settled, const Path& example) {
   const std::optional<Path> witness = settled.witness ? settled.witness : RecordWithEmptyBatch(subject, settled.tape);
-  if (!witness || !witness->returned() || HasStrangers(subject, settled.tape) ||
+  if (!witness || !witness->returned() || HasUnexplainedConstants(subject, settled.tape) ||
       !AreIdentical(settled.tape, witness->tape)) {
     return false;
   }
   const Path& compared = HasEmptyInput(*witness) ? example : *witness;
-  const std::optional<Tensors> expected = subject.code().rerun(compared.arguments);
+  const std::optional<Tensors> expected = subject.code().rerun(compared.arguments, /*as_second_call=*/true);
   return expected && Fault(*expected, compared.outputs, compared.outputs, settled.draws).empty();
 }
 
@@ -155,16 +157,18 @@ std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const Settled& settled
   if (PassesWithoutReplay(subject, settled, example)) return std::nullopt;
   const tape::Tape& tape = settled.tape;
   std::vector<std::pair<Sizes, Filling>> samples;
-  const bool shuffles = HasStrangers(subject, tape);
-  for (const Sizes& sizes : TrustsItsOperands(tape) ? std::vector<Sizes>() : SizesToTry(subject)) {
-    if (shuffles) samples.emplace_back(sizes, Filling::kShuffled);
-    samples.emplace_back(sizes, Filling::kResampled);
+  const bool shuffles = HasUnexplainedConstants(subject, tape);
+  if (!TrustsItsOperands(tape)) {
+    for (const Sizes& sizes : SizesToTry(subject)) {
+      if (shuffles) samples.emplace_back(sizes, Filling::kShuffled);
+      samples.emplace_back(sizes, Filling::kResampled);
+    }
   }
   for (const Filling filling : {Filling::kTiled, Filling::kExample})
     samples.emplace_back(subject.example_sizes(), filling);
   for (const auto& [sizes, filling] : samples) {
     const Arguments arguments = subject.Fresh(sizes, filling);
-    const std::optional<std::string> fault = FaultOn(subject, tape, arguments, settled.draws);
+    const std::optional<std::string> fault = FaultOn(subject, settled, arguments);
     if (!fault) continue;
     if (fault->empty()) return std::nullopt;
     return {{absl::StrCat("the model does something that no tensor operation shows: at ", program::ToString(sizes),

@@ -1,9 +1,11 @@
 #include "lib/capture/subject.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "lib/aten/aten_bridge.h"
+#include "lib/program/failure.h"
 
 namespace tsonnx::capture {
 namespace {
@@ -11,6 +13,7 @@ namespace {
 // docs/limits.md states these.
 constexpr int kMaxRecordings = 400;
 constexpr double kMaxGrowth = 4;
+constexpr double kMaxGrowthAsLastResort = 64;
 constexpr double kElementsAlwaysAffordable = 4096;
 
 }  // namespace
@@ -34,13 +37,15 @@ double Subject::Elements(const Sizes& sizes) const {
   return total;
 }
 
-bool Subject::CanTry(const Sizes& sizes) const {
+bool Subject::CanTry(const Sizes& sizes, Need need) const {
   const auto is_in_range = [&](const auto& axis) {
     const ir::Bounds range = inputs_.ranges.at(axis.first);
     return axis.second >= range.lower && axis.second <= range.upper;
   };
   return std::ranges::all_of(sizes, is_in_range) &&
-         Elements(sizes) <= std::max(kMaxGrowth * Elements(example_sizes_), kElementsAlwaysAffordable);
+         Elements(sizes) <=
+             std::max((need == Need::kLastResort ? kMaxGrowthAsLastResort : kMaxGrowth) * Elements(example_sizes_),
+                      kElementsAlwaysAffordable);
 }
 
 Arguments Subject::Fresh(const Sizes& sizes, program::Filling filling) const {
@@ -87,8 +92,9 @@ bool Subject::Rejects(const Sizes& fixed) {
     if (CanTry(sizes)) trials.insert(sizes);
   }
   const auto runs = [&](const Sizes& sizes) {
-    return code_.rerun(Fresh(sizes, program::Filling::kTiled)) ||
-           code_.rerun(Fresh(sizes, program::Filling::kSmallIndices));
+    return std::ranges::any_of(
+        std::array{program::Filling::kTiled, program::Filling::kSmallIndices},
+        [&](auto filling) { return code_.rerun(Fresh(sizes, filling), /*as_second_call=*/false).has_value(); });
   };
   return rejections_[fixed] = !trials.empty() && std::ranges::none_of(trials, runs) && runs(example_sizes_);
 }
@@ -99,6 +105,11 @@ program::Lowered Subject::Lower(tape::Tape tape, const Sizes& fixed) const {
   const tape::TapeProgram program(
       {.tape = std::move(tape), .interface = code_.interface, .attributes = code_.attributes});
   return program::Lower(program, inputs, registry_, options_);
+}
+
+void Subject::RequireLowers(const tape::Tape& tape) const {
+  if (const program::Lowered lowered = Lower(tape); !lowered.model)
+    throw program::Failure(program::Publish(lowered.errors));
 }
 
 Answers AnswersBefore(const tape::Tape& tape, size_t position) {

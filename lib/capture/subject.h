@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "lib/capture/eager_code.h"
@@ -30,7 +31,8 @@ class Subject {
   const Sizes& example_sizes() const { return example_sizes_; }
 
   // Whether the sizes are in range, and the inputs then small enough to run the model on.
-  bool CanTry(const Sizes& sizes) const;
+  enum class Need : bool { kOrdinary, kLastResort };
+  bool CanTry(const Sizes& sizes, Need need = Need::kOrdinary) const;
   Arguments Fresh(const Sizes& sizes, program::Filling filling) const;
 
   Path Record(Sizes sizes, Arguments arguments, const Answers& answers);
@@ -43,6 +45,7 @@ class Subject {
 
   // With some axes static.
   program::Lowered Lower(tape::Tape tape, const Sizes& fixed = {}) const;
+  void RequireLowers(const tape::Tape& tape) const;  // or throws its errors
 
  private:
   double Elements(const Sizes& sizes) const;

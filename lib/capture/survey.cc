@@ -10,8 +10,8 @@ namespace tsonnx::capture {
 namespace {
 
 // Nothing if the value is known.
-std::optional<OpenRead> Describe(size_t position, const lowering::Value& value, const c10::IValue& answer,
-                                 const Sizes& sizes) {
+std::optional<OpenRead> AsOpenRead(size_t position, const lowering::Value& value, const c10::IValue& answer,
+                                   const Sizes& sizes) {
   const auto* tensor = value.get_if<lowering::Tensor>();
   const auto* number = value.get_if<lowering::Scalar>();
   if (value.is<std::string>() || value.is<lowering::None>() || (tensor != nullptr && tensor->constant() != nullptr) ||
@@ -46,7 +46,7 @@ Survey::Survey(const Subject& subject, const Path& path, const program::Inputs& 
     tape::Walk(path.tape, subject.code().attributes, walk, arguments,
                [&](size_t position, const lowering::Value& value) {
                  reached = position + 1;
-                 if (auto open = Describe(position, value, path.tape[position].read.answer, sizes_)) {
+                 if (auto open = AsOpenRead(position, value, path.tape[position].read.answer, sizes_)) {
                    open_reads_.push_back(*std::move(open));
                  }
                });
@@ -59,7 +59,7 @@ Survey::Survey(const Subject& subject, const Path& path, const program::Inputs& 
   has_errors_ = operator_raises_ || !context.diagnostics().errors.empty();
 }
 
-std::optional<Survey> Survey::For(const Path& surveyed, const Path& other) const {
+std::optional<Survey> Survey::ReusedFor(const Path& surveyed, const Path& other) const {
   if (!AreIdentical(surveyed.tape, other.tape)) return std::nullopt;
   Survey survey = *this;
   for (OpenRead& read : survey.open_reads_) {

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -26,7 +25,7 @@ class Survey {
   Survey(const Subject& subject, const Path& path, const program::Inputs& inputs, const Sizes& sizes);
 
   // For a path with the same steps, where only guards have other answers. Nothing if that takes another lowering.
-  std::optional<Survey> For(const Path& surveyed, const Path& other) const;
+  std::optional<Survey> ReusedFor(const Path& surveyed, const Path& other) const;
 
   const std::vector<OpenRead>& open_reads() const { return open_reads_; }
   bool has_errors() const { return has_errors_; }

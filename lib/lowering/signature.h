@@ -26,7 +26,7 @@ struct Argument {
     kNumber,    // an int64, float64 or bool: a 0-d input, if the graph reads it
     kSequence,  // an input: a list of tensors of run-time length, whose named axes may differ from item to item
     kConstant,  // None, a string, or a number that is baked in
-    kWeight,    // a parameter or buffer that a trace takes as an argument
+    kWeight,    // a tensor that is given as a constant
     kTuple,
     kList,
     kDict,

@@ -32,10 +32,10 @@ struct Interface {
   std::string mismatch_hint;              // for a file that disagrees though no operator is at fault
 
   // What capturing eager code has found out.
-  bool ran_in_eval_mode = false;               // so an operator that trains is worth a warning
-  bool relies_on_related_axes = false;         // the program may be wrong where axes with one name differ
-  std::vector<lowering::Sizes> telling_sizes;  // that take its other branches
-  std::set<std::string> harmless_state;        // tensors that every call sets to the same
+  bool ran_in_eval_mode = false;                      // so an operator that trains is worth a warning
+  bool relies_on_related_axes = false;                // the program may be wrong where axes with one name differ
+  std::vector<lowering::Sizes> sizes_of_other_sides;  // that take its other branches
+  std::set<std::string> harmless_state;               // tensors that every call sets to the same
 };
 
 struct Weight {

@@ -5,7 +5,6 @@
 
 #include <span>
 
-#include "absl/strings/match.h"
 #include "lib/aten/quiet_aten.h"
 #include "lib/aten/undo_writes.h"
 #include "lib/program/arguments.h"
@@ -46,6 +45,10 @@ c10::IValue Conformed(c10::IValue value, const c10::TypePtr& declared) {
     default:
       return value;
   }
+}
+
+bool IsUninitialised(const std::string& op) {
+  return op.starts_with("aten::empty") || op.starts_with("aten::new_empty");
 }
 
 bool MayWrite(const Tape& tape) {
@@ -108,7 +111,7 @@ class Player {
   c10::IValue Apply(const torch::jit::Operator& op, const std::vector<Operand>& operands) {
     torch::jit::Stack stack = Arguments(op.schema().arguments(), operands);
     op.getOperation()(stack);
-    if (filler_ && absl::StrContains(op.schema().name(), "empty")) stack.front().toTensor().fill_(*filler_);
+    if (filler_ && IsUninitialised(op.schema().name())) stack.front().toTensor().fill_(*filler_);
     return stack.size() == 1 ? std::move(stack.front()) : c10::ivalue::Tuple::create(std::move(stack));
   }
 

@@ -45,6 +45,10 @@ OperatorPtr FindOperator(const std::string& key) {
   return op;
 }
 
+ir::OriginPtr PlaceOf(const Step& step) {
+  return std::make_shared<const ir::Origin>("", step.origin->module_path, step.origin->locate);
+}
+
 void MarkUses(Tape& tape, Reads reads) { MarkFrom(tape, 0, reads); }
 
 }  // namespace tsonnx::tape

@@ -12,7 +12,8 @@
 #include "lib/ir/refusal.h"
 #include "lib/torchscript/script.h"
 
-// A tape is a flat list of what a model did. Numbers and lists are computed by TorchScript's operators.
+// A tape is a flat list of what a model did, in which a settled guard may hold its other side. Numbers and lists are
+// computed by TorchScript's operators.
 
 namespace tsonnx::tape {
 
@@ -47,7 +48,18 @@ struct Operand {
 
 // What the model's code got when it turned a value of the tape into a plain one.
 struct Read {
-  enum class Form : uint8_t { kNumber, kText, kKey, kCount, kOther };  // kCount: of the pieces that an operator gave
+  enum class Form : uint8_t {
+    kNumber,
+    kIndex,    // a number too, for range() or a subscript
+    kText,     // or any other value that a recording cannot make up, such as an address
+    kKey,      // of a dict or a set
+    kCount,    // of the pieces that an operator is about to give
+    kLength,   // of the list that is the operand
+    kPremise,  // a value that the model is built for, and that the file checks
+    kOther,
+  };
+
+  bool is_number() const { return form == Form::kNumber || form == Form::kIndex; }
 
   c10::IValue answer;
   std::string how;  // for messages: "int()", "range()"
@@ -95,8 +107,12 @@ struct Step {
   bool is_read() const { return kind == Kind::kGuard || kind == Kind::kPin; }
 };
 
-// Marks the steps that the outputs, the writes and the branches need, and with kNeeded those that any read needs.
+// A step's module and line, for what is not its operator's fault.
+ir::OriginPtr PlaceOf(const Step& step);
+
 enum class Reads : bool { kSettled, kNeeded };
+
+// Marks the steps that the outputs, the writes and the branches need, and with kNeeded those that any read needs.
 void MarkUses(Tape& tape, Reads reads);
 
 }  // namespace tsonnx::tape

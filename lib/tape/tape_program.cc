@@ -66,10 +66,9 @@ lowering::Value TapeProgram::Call(program::Walk& walk, lowering::Values argument
 }
 
 c10::IValue TapeProgram::Run(std::vector<c10::IValue> arguments) const {
-  // Where a check fails, the file is meant to.
-  const auto has_checks = [](const Step& step) { return !step.checks.empty() || !step.otherwise.empty(); };
+  // The replay comes first, so that inputs which the file rejects on purpose are rejected here too.
   std::optional<std::vector<at::Tensor>> outputs;
-  if (!parts_.reference || (!parts_.warnings.empty() && std::ranges::any_of(parts_.tape, has_checks))) {
+  if (!parts_.reference || parts_.has_checks) {
     outputs = Replay(parts_.tape, arguments);
     ir::Require(outputs.has_value(), "a baked value differs");
   }

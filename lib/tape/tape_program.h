@@ -20,13 +20,12 @@ class TapeProgram : public program::Program {
     program::Interface interface;
     std::vector<Attribute> attributes;
     Reference reference;  // the code that was recorded; without it, the tape gives its own answers
+    bool has_checks = false;
     std::vector<ir::Diagnostic> warnings;
     std::vector<ir::Diagnostic> assumptions;
   };
 
   explicit TapeProgram(Parts parts);
-
-  const Tape& tape() const { return parts_.tape; }
 
   const program::Interface& interface() const override { return parts_.interface; }
   std::vector<program::Weight> Weights() const override;

@@ -42,7 +42,7 @@ class Verifier {
     }
     report_.trials.push_back(ToString(*start));
     Try(*start, Filling::kResampled);
-    std::vector<Sizes> others = job_.program->interface().telling_sizes;
+    std::vector<Sizes> others = job_.program->interface().sizes_of_other_sides;
     for (const Sizes& sizes : program::OtherSizes(*start, inputs_.ranges)) {
       if (std::ranges::count(others, sizes) == 0) others.push_back(sizes);
     }

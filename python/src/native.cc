@@ -1,4 +1,4 @@
-// The native half of the Python package: it converts values, and nothing else. See tsonnx/_native.pyi.
+// The native half of the Python package: it converts values, and picks the front end. See tsonnx/_native.pyi.
 
 #include <pybind11/functional.h>
 #include <pybind11/stl/filesystem.h>
@@ -14,7 +14,9 @@
 #include "lib/program/names.h"
 #include "lib/serialize/serialize.h"
 #include "lib/torchscript/script_program.h"
+#include "python/src/function_caches.h"
 #include "python/src/recordings.h"
+#include "python/src/script_attributes.h"
 #include "python/src/values.h"
 
 namespace tsonnx {
@@ -211,6 +213,8 @@ PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(tsonnx::TranslateErrors);
   tsonnx::BindOptions(module);
   tsonnx::BindRecordings(module);
+  tsonnx::BindScriptAttributes(module);
+  tsonnx::BindFunctionCaches(module);
   tsonnx::BindBuilder(module);
   tsonnx::BindModel(module);
 }

@@ -131,65 +131,6 @@ py::list LeavesToPython(const capture::Arguments& leaves) {
   return result;
 }
 
-// What the attributes of a script module, and of all inside it, are bound to.
-class ScriptAttributes {
- public:
-  explicit ScriptAttributes(const torch::jit::Module& root) {
-    for (const torch::jit::Module& module : root.modules())
-      saved_.emplace_back(module._ivalue(), module._ivalue()->slots());
-    Restore();
-  }
-
-  // The module gets copies of the lists and dicts, so that those saved stay as they are.
-  void Restore() const {
-    for (const auto& [object, slots] : saved_) {
-      for (size_t i = 0; i < slots.size(); ++i) {
-        const c10::IValue& slot = slots[i];
-        object->setSlot(i, slot.isList()          ? slot.toList().copy()
-                           : slot.isGenericDict() ? slot.toGenericDict().copy()
-                                                  : slot);
-      }
-    }
-  }
-
-  Tensors AllTensors() const {
-    Tensors tensors;
-    for (const auto& [object, slots] : saved_) {
-      for (const c10::IValue& slot : slots) {
-        for (const c10::IValue& item : slot.isList() ? slot.toListRef() : c10::ArrayRef(slot)) {
-          if (item.isTensor() && item.toTensor().defined()) tensors.push_back(item.toTensor());
-        }
-      }
-    }
-    return tensors;
-  }
-
- private:
-  std::vector<std::pair<c10::intrusive_ptr<c10::ivalue::Object>, std::vector<c10::IValue>>> saved_;
-};
-
-// functools' caches are written in C, so no Python code can stand in for their call.
-ternaryfunc cached_call = nullptr;
-PyObject* goes_around_cache = nullptr;
-
-PyObject* CallCachedFunction(PyObject* self, PyObject* args, PyObject* kwargs) {
-  const auto answer = py::reinterpret_steal<py::object>(
-      PyObject_CallFunctionObjArgs(goes_around_cache, args, kwargs != nullptr ? kwargs : Py_None, nullptr));
-  if (!answer) return nullptr;
-  if (answer.ptr() != Py_True) return cached_call(self, args, kwargs);
-  const auto function = py::reinterpret_steal<py::object>(PyObject_GetAttrString(self, "__wrapped__"));
-  return function ? PyObject_Call(function.ptr(), args, kwargs) : nullptr;
-}
-
-// The test must outlive every call, on any thread.
-void GoAroundCaches(py::handle test) {
-  const py::object wrapper = py::module_::import("functools").attr("_lru_cache_wrapper");
-  ternaryfunc& call = reinterpret_cast<PyTypeObject*>(wrapper.ptr())->tp_call;
-  if (call != CallCachedFunction) cached_call = call;
-  if (!test.is_none()) goes_around_cache = test.ptr();
-  call = test.is_none() ? cached_call : CallCachedFunction;
-}
-
 }  // namespace
 
 capture::Recording ToRecording(py::handle recording) {
@@ -225,14 +166,15 @@ capture::EagerCode ToEagerCode(py::handle model, py::handle example) {
     for (const auto& [position, answer] : answers) told[py::int_(position)] = LeafToPython(answer);
     return ToRecording(record(LeavesToPython(arguments), told));
   };
-  const auto caller = [&]<typename Result>(const char* name, std::type_identity<Result>) {
-    return [call = model.attr(name).cast<std::function<Result(py::list)>>()](const capture::Arguments& arguments) {
-      const py::gil_scoped_acquire held;
-      return call(LeavesToPython(arguments));
-    };
+  code.run = [run = model.attr("run").cast<std::function<Tensors(py::list)>>()](const capture::Arguments& arguments) {
+    const py::gil_scoped_acquire held;
+    return run(LeavesToPython(arguments));
   };
-  code.run = caller("run", std::type_identity<Tensors>());
-  code.rerun = caller("rerun", std::type_identity<std::optional<Tensors>>());
+  code.rerun = [rerun = model.attr("rerun").cast<std::function<std::optional<Tensors>(py::list, bool)>>()](
+                   const capture::Arguments& arguments, bool as_second_call) {
+    const py::gil_scoped_acquire held;
+    return rerun(LeavesToPython(arguments), as_second_call);
+  };
   return code;
 }
 
@@ -240,11 +182,6 @@ void BindRecordings(py::module_& module) {
   py::class_<Operator>(module, "Operator").def(py::init([](const std::string& key) {
     return Operator{tape::FindOperator(key)};
   }));
-  py::class_<ScriptAttributes>(module, "ScriptAttributes")
-      .def(py::init<const torch::jit::Module&>())
-      .def("restore", &ScriptAttributes::Restore)
-      .def("tensors", &ScriptAttributes::AllTensors);
-  module.def("go_around_caches", GoAroundCaches);
 }
 
 }  // namespace tsonnx

@@ -8,8 +8,8 @@
 
 namespace tsonnx::symbolics {
 
-// For an operator that trains. The file does as the call does, but a trace that tsonnx makes is meant to be in eval
-// mode.
+// For an operator that trains. The file does as the call does, but code that tsonnx records or traces is meant to
+// be in eval mode.
 void NoteTrainingMode(Context& context);
 
 // Random flags, each of which is false with this probability.

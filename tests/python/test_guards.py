@@ -1,6 +1,7 @@
 """A branch on a size or on contents gives a file that is right on both sides, with an If only where they differ."""
 
 import logging
+import sys
 
 import onnx
 import pytest
@@ -144,6 +145,26 @@ def test_a_side_that_only_raises_is_an_assumption():
     ]
 
 
+def test_a_side_that_exits_does_not_end_the_export():
+    assert export(lambda x: sys.exit(1) if x.isnan().any() else x + 1)[0].assumptions
+
+
+def test_a_side_that_only_a_much_larger_input_can_take():
+    table = torch.randn(20, 1000)
+    forward = lambda x: x + table if x.size(0) == 20 else x  # noqa: E731
+    assert_right(export(forward, torch.ones(2, 1000))[1], forward, torch.ones(20, 1000), torch.ones(3, 1000))
+
+
+def test_a_table_that_grows_from_nothing():
+    def forward(self, x):
+        if x.size(0) > self.length:
+            self.length, self.table = x.size(0), torch.arange(x.size(0))
+        return x + self.table[: x.size(0), None]
+
+    model = module(forward, length=0, table=None)
+    assert_right(export(model)[1], model, *rows(2, 9))
+
+
 def test_one_rejected_size_proves_nothing():
     def forward(x):
         return x.view(-1, 75).sum(1) if x.size(0) > 10 else x.sum(1)
@@ -151,7 +172,7 @@ def test_one_rejected_size_proves_nothing():
     try:
         proto = export(forward)[1]
     except tsonnx.ExportError as error:
-        assert "n=0..10" in error.diagnostics[0].hint
+        assert "min=0, max=10" in error.diagnostics[0].hint
     else:
         assert_right(proto, forward, *rows(3, 25))
 
@@ -177,7 +198,7 @@ def test_a_loop_without_an_end_is_refused_at_its_line(forward):
 
 def test_sides_with_other_outputs_are_refused_with_the_range_that_would_do():
     forward = lambda x: (x, x) if x.size(0) > 8 else x  # noqa: E731
-    with pytest.raises(tsonnx.ExportError, match=r"other outputs(.|\n)*declare n=0\.\.8"):
+    with pytest.raises(tsonnx.ExportError, match=r"other outputs(.|\n)*declare Dim\('n', min=0, max=8\)"):
         export(forward)
     with pytest.warns(tsonnx.ExportWarning, match="other outputs"):
         proto = export(forward, allow_baked=True, verify=True)[1]

@@ -215,7 +215,7 @@ def meanwhile(action, **members):
 def test_other_threads_see_no_export():
     def look(_):
         scripted = torch.jit.CompilationUnit("def f(x):\n  return min(len(x), 9)\n").f
-        answers = torch.onnx.is_in_onnx_export(), torch.compiler.is_compiling(), torch.is_grad_enabled()
+        answers = torch.onnx.is_in_onnx_export(), torch.jit.is_tracing(), torch.is_grad_enabled()
         return type(len(X)), type(X.size(0)), scripted(X), answers
 
     assert meanwhile(look)[1] == (int, int, 2, (False, False, True))
@@ -256,7 +256,7 @@ def test_an_interrupt_at_any_time_ends_the_export_and_leaves_no_patch():
         fired.append(True)
         raise KeyboardInterrupt
 
-    patched = lambda: (builtins.len, nn.Module.__call__, nn.Module.__setattr__, torch.compiler.is_compiling)  # noqa: E731
+    patched = lambda: (builtins.len, nn.Module.__call__, nn.Module.__setattr__, torch.jit.is_tracing)  # noqa: E731
     model, before, handler = module(forward, calls=0), patched(), signal.signal(signal.SIGALRM, interrupt)
     try:
         for step in range(60):

@@ -61,6 +61,10 @@ REFUSED = [
     (lambda x: x if int(x.size(0)) < 100_000 else -x, r"int\(\)"),
     (lambda x: x if float(x.max()) < 100 else x / 255, r"float\(\)"),
     (lambda x: -x if 70 < float(x.max()) < 71 else x, r"float\(\)"),
+    (lambda x: x[: min(int(x.size(0)), 2048)], r"int\(\)"),
+    (lambda x: x[: int(int(x.size(0)) * 0.501)], r"int\(\)"),
+    (lambda x: x / max(int((x > 0).sum()), 1), r"int\(\)"),
+    (lambda x: x * ([1.0] * 20 + [2.0] * 10)[x.argmin().item()], "an index"),
     (lambda x: x * math.log(x.size(0)), r"float\(\)"),
 ]
 

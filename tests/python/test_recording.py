@@ -84,6 +84,18 @@ def test_a_function_finds_the_modules_and_parameters_that_it_uses():
     assert "0.bias" in names(proto.graph.initializer)
 
 
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda m: (lambda held: lambda x: held[0](x))([m]),
+        lambda m: (lambda pipe: lambda x: pipe.net(x))(types.SimpleNamespace(net=m)),
+    ],
+)
+def test_a_module_that_a_function_holds_runs_in_eval_mode(hold):
+    model = nn.Dropout()
+    assert run(exported(hold(model), X), x=X)[0].equal(X) and model.training
+
+
 def test_script_modules_and_packed_weights_inside_eager_code():
     quantized = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(3, 3)))
     model = nn.Sequential(torch.jit.script(nn.Linear(3, 3)), quantized)
@@ -287,6 +299,16 @@ def test_script_code_keeps_its_control_flow_and_its_writes():
         return x + y * rows + parts[1], y.shape[-1]
 
     assert_right(exported(forward, X, **ROWS), forward, X, torch.rand(4, 3))
+
+
+@pytest.mark.parametrize("context", [torch.enable_grad, lambda: torch.profiler.record_function("block")])
+def test_contexts_that_change_no_result(context):
+    def forward(self, x):
+        with context():
+            return self.layer(x[None]).relu()
+
+    model = module(forward, layer=nn.Linear(3, 2))
+    assert_right(exported(model, X, **ROWS), model, X, torch.rand(5, 3))
 
 
 def test_memory_stays_near_that_of_one_call():

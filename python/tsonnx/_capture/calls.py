@@ -23,6 +23,10 @@ _NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
 _PLAIN_PYTHON = frozenset({"RAISE_VARARGS", "RERAISE", "UNPACK_SEQUENCE", "UNPACK_EX"})
 
 
+class Exited(Exception):
+    """The model has called sys.exit()."""
+
+
 def as_tensor(leaf: Leaf) -> Tensor:
     return leaf if isinstance(leaf, Tensor) else torch.tensor(leaf, dtype=_NUMBER_DTYPES[type(leaf)])
 
@@ -64,7 +68,7 @@ def record(recorder: Recorder, call: Callable[[], list[tuple[str, Leaf]]]) -> Re
         recorder.erase(step)
     leaves = [leaf for _, leaf in outputs]
     recorder.add(Kind.RETURN, leaves, site=recorder.steps[-1].site if recorder.steps else None)
-    recording.was_told = recorder.has_lied
+    recording.was_told = recorder.was_told
     recording.output_names = [name for name, _ in outputs]
     recording.outputs = [as_tensor(plain(leaf)) for leaf in leaves]
     recording.sources_read, recording.sources_returned = recorder.sources_read, recorder.sources_of(leaves)
@@ -72,6 +76,8 @@ def record(recorder: Recorder, call: Callable[[], list[tuple[str, Leaf]]]) -> Re
 
 
 def _is_plain_python(error: Exception) -> bool:
+    if isinstance(error, Exited):
+        return True
     innermost = error.__traceback__
     while innermost is not None and innermost.tb_next is not None:
         innermost = innermost.tb_next

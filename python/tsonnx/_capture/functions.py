@@ -6,6 +6,7 @@ It is closed by default: a plain value that a call gives for a varying tensor is
 import functools
 import inspect
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -20,9 +21,11 @@ from tsonnx._capture.operators import aten, read_element, schema_of
 from tsonnx._capture.recorder import FIRST_FREE_SOURCE, VARIES, Recorder
 from tsonnx._capture.symbols import SYMBOLS, Symbol, plain, symbol
 from tsonnx._capture.tape import Form, Kind, Result, find, nested
+from tsonnx._diagnostics import Diagnostic, ExportError
 
 _ANY_TENSOR: Any = Tensor
 _OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
+_DIFFERENTIATING = frozenset({torch.autograd.grad, torch.autograd.backward, Tensor.backward})
 _PLAIN_TYPES = frozenset({Tensor, torch.nn.Parameter})
 _LONGEST_LIST_FOLLOWED = 4096
 
@@ -78,13 +81,13 @@ def _element_as(kind: Callable[[Any], Any], recorder: Recorder, tensor: Tensor) 
 
 def _item(recorder: Recorder, tensor: Tensor) -> Any:
     element = read_element(recorder, tensor)
-    return bool(element) if isinstance(element, bool) else element
+    return bool(element) if isinstance(element, bool) else element  # a symbol for a bool becomes a guard
 
 
 def _index(recorder: Recorder, tensor: Tensor) -> int:
     if tensor.numel() != 1 or tensor.is_floating_point() or tensor.is_complex():
         raise TypeError("only integer tensors of a single element can be converted to an index")
-    return int(read_element(recorder, tensor))
+    return operator.index(read_element(recorder, tensor))
 
 
 def _to_list(recorder: Recorder, tensor: Tensor) -> Any:
@@ -153,6 +156,10 @@ _HANDLERS: dict[Any, Callable[..., Any]] = {
 }
 
 
+class NeedsAutograd(ExportError):
+    """Autograd takes operators apart and pins their sizes, so it is on only for a model that computes a gradient."""
+
+
 class Functions(TorchFunctionMode):
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
@@ -168,9 +175,17 @@ class Functions(TorchFunctionMode):
         if torch._C._are_functorch_transforms_active():
             _refuse("calls a transform of torch.func", recorder)
         handler = _HANDLERS.get(function)
+        if function in _DIFFERENTIATING and not recorder.uses_autograd:
+            raise NeedsAutograd(
+                [Diagnostic("the model computes a gradient on a side of a branch that the example does not take")]
+            )
         if handler is None and inspect.isfunction(function) and function is not self._inside:
             return self._look_inside(function, types, args, kwargs)
-        if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in find(Tensor, (args, kwargs))):
+        if (
+            recorder.uses_autograd
+            and torch.is_grad_enabled()
+            and any(tensor.requires_grad for tensor in find(Tensor, (args, kwargs)))
+        ):
             return self._with_autograd(handler, function, args, kwargs)
         return self._call(handler, function, args, kwargs)
 
@@ -201,6 +216,8 @@ class Functions(TorchFunctionMode):
         recorder = self._recorder
         read = lambda leaf: leaf.node.read("autograd") if isinstance(leaf, SYMBOLS) else leaf  # noqa: E731
         args, kwargs = nested(read, (args, kwargs))
+        with torch._C.DisableTorchFunction():
+            recorder.pin_sizes(find(Tensor, (args, kwargs)), "autograd")
         outer, recorder.pins_all_sizes = recorder.pins_all_sizes, True
         try:
             with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False):
@@ -223,6 +240,7 @@ class Functions(TorchFunctionMode):
             recorder.sources_read = sources_read | _sources_read_since(recorder, first)
         elif len(recorder.steps) == first and result is not None and not isinstance(result, Tensor):
             return _unseen_answer(recorder, function, args, kwargs, result)
+        # PyTorch wraps a node that comes back from C++ in its own class.
         return symbol(result.node) if isinstance(result, SYMBOLS) and not isinstance(result, Symbol) else result
 
 
@@ -234,7 +252,7 @@ def _name_of(function: Any) -> str:
 def _unseen_answer(recorder: Recorder, function: Any, args: Any, kwargs: dict[str, Any], answer: Any) -> Any:
     """What no operator gave, such as data_ptr()."""
     name = _name_of(function)
-    if name in _STATIC or find(Tensor, answer):
+    if name in _STATIC or name.startswith("_record_function") or find(Tensor, answer):
         return answer
     if isinstance(function, _OPERATORS):
         return _query(function, recorder, *args, **kwargs)

@@ -10,6 +10,7 @@ from torch import Tensor
 from tsonnx import _native
 from tsonnx._call import Call
 from tsonnx._capture import calls, patches, state
+from tsonnx._capture.functions import NeedsAutograd
 from tsonnx._capture.modules import Modules, Role
 from tsonnx._capture.recorder import CONTENTS, FIRST_FREE_SOURCE, VARIES, Recorder, current
 from tsonnx._capture.snapshot import Change, Snapshot
@@ -45,8 +46,9 @@ class EagerModel:
         self._operators: dict[str, _native.Operator] = {}
         self._symbolic_functions = SymbolicFunctions()
         self._symbols, self._interrupts = Survivors(), interrupts
-        self._changes_itself = False
-        self._apply = interrupts.guard(lambda call: call.apply(function))
+        self._changes_itself = self._uses_autograd = False
+        self._apply = interrupts.guard(self._apply_unguarded)
+        self._is_exploring = False  # past the example, where the model may give up on what it is given or told
 
     def attributes(self) -> list[tuple[str, Any, Role]]:
         return self._attributes
@@ -58,11 +60,15 @@ class EagerModel:
         while True:
             try:
                 recording = self._record_stateless()
+            except NeedsAutograd:
+                self._uses_autograd = True
+                continue
             finally:
                 self._symbols.retire()
             for_tensors_alone = recording.sources_returned & ~recording.sources_read
             followed = {i for i in self.followed_numbers if for_tensors_alone & self._source_of(i)}
             if followed == self.followed_numbers:
+                self._is_exploring = True
                 return recording
             self.followed_numbers = followed
 
@@ -73,7 +79,7 @@ class EagerModel:
             self._snapshot.restore()
             self._symbols.retire()
         # It must be the model that rejects these inputs, and not the recorder.
-        was_truthful = not recorder.has_lied and not recorder.could_not_lie
+        was_truthful = not recorder.was_told and not recorder.could_not_tell
         if recording.exception and was_truthful and self._unrecorded(leaves) is not None:
             raise calls.failure(recording.exception, "the model runs on other inputs, but not while it is recorded")
         return recording
@@ -85,8 +91,8 @@ class EagerModel:
         finally:
             self._snapshot.restore()
 
-    def rerun(self, leaves: Sequence[Leaf]) -> list[Tensor] | None:
-        return self._unrecorded(leaves, as_second_call=self._changes_itself)
+    def rerun(self, leaves: Sequence[Leaf], as_second_call: bool) -> list[Tensor] | None:
+        return self._unrecorded(leaves, as_second_call=as_second_call and self._changes_itself)
 
     def _unrecorded(self, leaves: Sequence[Leaf], *, as_second_call: bool = False) -> list[Tensor] | None:
         try:
@@ -100,6 +106,14 @@ class EagerModel:
             return None
         finally:
             current.is_exporting = False
+
+    def _apply_unguarded(self, call: Call) -> Any:
+        try:
+            return call.apply(self._function)
+        except SystemExit as exit:
+            if not self._is_exploring:
+                raise
+            raise calls.Exited(exit.code) from exit
 
     def _source_of(self, position: int) -> int:
         return FIRST_FREE_SOURCE << position
@@ -132,6 +146,7 @@ class EagerModel:
     ) -> tuple[Recording, Recorder]:
         """Leaves the model as the call has left it."""
         recorder = Recorder(answers, self._operators, self._snapshot.protect, self._symbols.watch)
+        recorder.uses_autograd = self._uses_autograd
 
         def before_script(function: Any) -> Script:
             with torch._C.DisableTorchFunction():

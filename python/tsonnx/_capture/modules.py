@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import functools
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,14 +25,15 @@ def join(path: str, name: str) -> str:
 
 def _referenced(function: Any, depth: int = 2) -> Iterator[tuple[str, nn.Module]]:
     """The modules that a callable is bound to, closes over or names as globals."""
-    owner = getattr(function, "__self__", function)
+    owner = function.__self__ if isinstance(function, types.MethodType) else function
     if isinstance(owner, nn.Module):
         yield "", owner
         return
     values: list[tuple[str, Any]] = list(getattr(owner, "__dict__", {}).items())
     if isinstance(function, functools.partial):
         values += [("", value) for value in (function.func, *function.args, *function.keywords.values())]
-    elif code := getattr(function, "__code__", None):
+    elif isinstance(function := getattr(function, "__func__", function), types.FunctionType):
+        code = function.__code__
         values += [(name, function.__globals__.get(name)) for name in code.co_names]
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # not assigned yet
@@ -39,7 +41,12 @@ def _referenced(function: Any, depth: int = 2) -> Iterator[tuple[str, nn.Module]
     for name, value in values:
         if isinstance(value, nn.Module):
             yield name, value
-        elif depth > 0 and callable(value) and not isinstance(value, type):
+        elif depth > 0 and isinstance(value, (list, tuple, dict)):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            yield from ((join(name, str(key)), item) for key, item in items if isinstance(item, nn.Module))
+        elif depth > 0 and not isinstance(
+            value, (type, types.ModuleType)
+        ):  # a function, or an object such as a pipeline
             yield from _referenced(value, depth - 1)
 
 

@@ -90,6 +90,8 @@ class Operators(Mode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if not self._recorder.is_listening():  # a thread that has inherited the mode
             return op(*args, **(kwargs or {}))
+        if op.namespace == "profiler" or op is aten.detach_.default:  # neither changes a value
+            return op(*args, **(kwargs or {}))
         if types:
             return self._unwrap(op, types, args, kwargs or {})
         if op is aten.lift_fresh.default:  # torch.tensor([1]) is new on each call

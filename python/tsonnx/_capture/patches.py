@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import math
 import sys
 import threading
 from collections.abc import Callable
@@ -11,12 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from tsonnx import _native
-from tsonnx._capture import sites
 from tsonnx._capture.operators import call_script, run_step
 from tsonnx._capture.recorder import current
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
-from tsonnx._capture.symbols import SYMBOLS, extreme, plain
-from tsonnx._capture.tape import Script, find
+from tsonnx._capture.symbols import SYMBOLS, extreme, logarithm, plain
+from tsonnx._capture.tape import Form, Script, find
 
 _ABSENT = object()
 
@@ -58,6 +58,8 @@ _FUNCTION_CACHES.bypass = None
 
 
 def _answering(answer: bool, applies: Callable[[], Any]) -> Callable[[Any], Any]:
+    """For `applies`, the code that asks is two frames up."""
+
     def wrap(ask: Callable[[], bool]) -> Any:
         question: Any = functools.wraps(ask)(lambda: answer if applies() else ask())
         question.__prepare_scriptable__ = lambda: ask
@@ -66,9 +68,9 @@ def _answering(answer: bool, applies: Callable[[], Any]) -> Callable[[Any], Any]
     return wrap
 
 
-def _is_asked_by_the_model() -> bool:
-    """PyTorch's own code asks for the sake of Dynamo."""
-    return current.is_exporting and not sites.is_framework(sys._getframe(2).f_code.co_filename)
+def _is_asked_by_transformers() -> bool:
+    """Its paths for tracing give the same results with fewer branches, and take sizes as they come."""
+    return current.is_exporting and sys._getframe(2).f_globals.get("__name__", "").startswith("transformers.")
 
 
 def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
@@ -93,7 +95,7 @@ def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
 
     return _Patches(
         (type(GLOBALS), "in_onnx_export", in_export),
-        (torch.compiler, "is_compiling", _answering(True, _is_asked_by_the_model)),
+        (torch.jit, "is_tracing", _answering(True, _is_asked_by_transformers)),
         (torch.backends.mha, "get_fastpath_enabled", _answering(False, lambda: current.is_exporting)),
         (nn.Module, "__setattr__", noting),
     )
@@ -155,6 +157,22 @@ def _takes_path_for_export() -> bool:
     return current.recorder is not None and sys._getframe(2).f_code.co_name != "_resize_image_and_masks"
 
 
+def _checking_scale(infer: Callable[[Tensor, Any], float]) -> Callable[[Tensor, Any], float]:
+    """RoiAlign needs a constant scale. torchvision rounds it to a power of 2, which only a sliver of an image changes."""
+
+    def infer_scale(feature: Tensor, image_size: Any) -> float:
+        if current.recorder is None:
+            return infer(feature, image_size)
+        ratio = feature.size(-2) / image_size[0]
+        exponent = round(logarithm(ratio) / math.log(2))
+        if isinstance(exponent, SYMBOLS):
+            exponent = exponent.node.read("the scale of a feature map", Form.PREMISE)
+        return 2.0**exponent
+
+    infer_scale.__prepare_scriptable__ = lambda: infer  # type: ignore[attr-defined]
+    return infer_scale
+
+
 def recording(
     path_of: Callable[[nn.Module], str | None], before_script: Callable[[Any], Script], functions: SymbolicFunctions
 ) -> _Patches:
@@ -202,4 +220,5 @@ def recording(
     ]
     if torchvision := sys.modules.get("torchvision"):
         patches.append((torchvision, "_is_tracing", _answering(True, _takes_path_for_export)))
+        patches.append((torchvision.ops.poolers, "_infer_scale", _checking_scale))
     return _Patches(*patches, (_FUNCTION_CACHES, "bypass", lambda _: _has_symbols))

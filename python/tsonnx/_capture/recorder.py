@@ -23,6 +23,8 @@ CONTENTS = 2  # the elements of an input, or a random number
 FIRST_FREE_SOURCE = 4  # and above: a number that is an input, or an attribute that may be state
 
 _PLAIN = frozenset({int, float, bool, str, type(None)})
+_NUMBERS = (Form.NUMBER, Form.INDEX)
+_COMPARABLE = (*_NUMBERS, Form.KEY)  # each place that reads one may compare it with other numbers
 
 
 class _Current(threading.local):
@@ -63,10 +65,10 @@ class Recorder:
         self.outside_sources = IdentityMap[int]()  # of the tensors that no step made
         self.module_path = ""
         self.sources_read = 0
-        self.has_lied = self.could_not_lie = False
+        self.was_told = self.could_not_tell = False
         self.failed_steps: list[Result] = []  # the model may have caught that, and gone on
         self.has_failed = False  # in any call into PyTorch
-        self.pins_all_sizes = False
+        self.uses_autograd = self.pins_all_sizes = False
         self.draws: list[tuple[bytes, Site]] = []
         self.last_call: tuple[int, Any] = (-1, None)  # the position of the last operator that ran, and that operator
         self.protect, self.on_symbol = protect, on_symbol
@@ -76,7 +78,7 @@ class Recorder:
         self._sources: list[int] = []  # by position
         self._rank_doubts: dict[Result, tuple[Callable[[], object], ...]] = {}  # what a read of its rank must ask first
         self._sizes: dict[tuple[Result, int], Any] = {}
-        self._told: dict[tuple[Result, Form], Any] = {}
+        self._answers_given: dict[tuple[Result, Form], Any] = {}
         self._blame = sites.Blame(sys._getframe(1))
         self._site: Site = ("", 0, "")
 
@@ -95,6 +97,7 @@ class Recorder:
             self._rank_doubts.clear()
 
     def site(self) -> Site:
+        """Steps in a row at one site share its tuple, which C++ converts once."""
         site = (*self._blame.line(), self.module_path)
         if site != self._site:
             self._site = site
@@ -136,6 +139,7 @@ class Recorder:
         return self.add(Kind.ITEM, (container, index), site=self.steps[container].site)
 
     def erase(self, position: int) -> None:
+        """Leaves a step that does nothing, so that positions stay."""
         self.steps[position] = Step(Kind.ITEM, ((None,), 0), self.steps[position].site)
 
     def rewrite(self, position: int, operands: Sequence[Any]) -> None:
@@ -143,7 +147,7 @@ class Recorder:
         uses = Uses()
         self.steps[position] = self.steps[position]._replace(operands=self._operand(list(operands), uses))
         self._sources[position:] = [sources | uses.sources for sources in self._sources[position:]]
-        self._told.clear()
+        self._answers_given.clear()
 
     def _operand(self, value: Any, uses: Uses) -> Any:
         kind = type(value)
@@ -212,7 +216,7 @@ class Recorder:
             items = [self.bind(item, self.add_item(result, i)) for i, item in enumerate(value)]
             return tuple.__new__(type(value), items) if hasattr(value, "_fields") else tuple(items)
         elif isinstance(value, list):
-            self.pin(result, len(value), "the number of pieces", Form.COUNT)
+            self.pin(result, len(value), "the number of pieces", Form.LENGTH)
             return self.bind_items(value, result)
         elif isinstance(value, dict):
             self.pin(
@@ -239,27 +243,27 @@ class Recorder:
 
     def pin(self, subject: Result | Tensor, value: Any, how: str, form: Form) -> Any:
         """Notes that the code has got `value` from the subject, and returns what it is to get."""
-        return self._read(Kind.PIN, subject, Read(value, how, form, can_be_told=form is Form.NUMBER))
+        return self._read(Kind.PIN, subject, Read(value, how, form, can_be_told=form in _NUMBERS))
 
     def _read(self, kind: Kind, subject: Any, read: Read) -> Any:
         sources = self.sources_of(subject)
         if not sources & VARIES:
             return read.answer
         key = (subject, read.form) if type(subject) is Result else None
-        if key in self._told and read.form is not Form.NUMBER and read.form is not Form.KEY:
-            return self._told[key]
-        told = self._answers.get(len(self.steps), self._told.get(key, read.answer) if key else read.answer)
+        if key in self._answers_given and read.form not in _COMPARABLE:
+            return self._answers_given[key]
+        told = self._answers.get(len(self.steps), self._answers_given.get(key, read.answer) if key else read.answer)
         if told is not read.answer and type(told) is type(read.answer) and told != read.answer:
             if not read.can_be_told:
-                self.could_not_lie = True
+                self.could_not_tell = True
                 raise CannotBeTold
-            self.has_lied, read = True, read._replace(answer=told)
-        if kind is Kind.PIN and read.form in (Form.NUMBER, Form.KEY):
+            self.was_told, read = True, read._replace(answer=told)
+        if kind is Kind.PIN and read.form in _COMPARABLE:
             read = read._replace(landmarks=sites.landmarks(sites.caller(), keys=read.form is Form.KEY))
         self.add(kind, (subject,), read)
         self.sources_read |= sources
         if key:
-            self._told[key] = read.answer
+            self._answers_given[key] = read.answer
         return read.answer
 
     def size(self, tensor: Tensor, axis: int) -> Any:
@@ -280,7 +284,8 @@ class Recorder:
             return size
         if (known := self._sizes.get((result, axis))) is None:
             step = Result(len(self.steps))
-            self.steps.append(Step(Kind.OPERATOR, (result, axis), self.steps[result].site, self._size_operator))
+            site = self.site() if self.steps[result].kind is Kind.INPUT else self.steps[result].site
+            self.steps.append(Step(Kind.OPERATOR, (result, axis), site, self._size_operator))
             self._sources.append(self._sources[result] & ~CONTENTS)
             known = self._sizes[result, axis] = symbol(Node(self, step, size))
         return known

@@ -40,7 +40,7 @@ class Blame:
         self._lines: dict[tuple[int, int], tuple[str, int, CodeType]] = {}  # since f_lineno searches the whole function
 
     def line(self) -> tuple[str, int]:
-        frame: FrameType | None = sys._getframe(3)
+        frame: FrameType | None = sys._getframe(1)
         while frame is not None and frame is not self._outermost:
             if (path := frame.f_code.co_filename) not in self._framework_files:
                 if not is_framework(path):

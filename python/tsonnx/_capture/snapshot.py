@@ -85,6 +85,14 @@ class Snapshot:
                 else:
                     pending.append((path if key in _TABLES else join(path, str(key)), item))
 
+    def _promote(self, identities: set[int]) -> None:
+        """Makes holders of those of the empty tables that are among these."""
+        for holder, (path, key) in zip(self._empty, self._places_of_empty, strict=True):
+            if id(holder) in identities and id(holder) not in self._holders:
+                nothing: Any = {} if isinstance(holder, dict) else []
+                self._holders[id(holder)] = path if key in _TABLES else join(path, str(key)), holder, nothing
+        self._note_quick_test()
+
     def _note_quick_test(self) -> None:
         """Most calls change nothing, which a few long comparisons can show."""
         saved = [entry for entry in self._holders.values() if isinstance(entry[1], dict)]
@@ -107,12 +115,7 @@ class Snapshot:
     def _changed_holders(self) -> list[tuple[str, Any, Any]]:
         if self._is_untouched():
             return []
-        if any(self._empty):
-            for holder, (path, key) in zip(self._empty, self._places_of_empty, strict=True):
-                if holder and id(holder) not in self._holders:
-                    nothing: Any = {} if isinstance(holder, dict) else []
-                    self._holders[id(holder)] = path if key in _TABLES else join(path, str(key)), holder, nothing
-            self._note_quick_test()
+        self._promote({id(holder) for holder in self._empty if holder})
         return [entry for entry in self._holders.values() if not _holds_the_same(entry[1], entry[2])]
 
     def watch_view(self, tensor: Tensor) -> None:
@@ -156,7 +159,8 @@ class Snapshot:
     def keep(self, changes: Iterable[Change], written: dict[int, torch.UntypedStorage] | None = None) -> None:
         """From now on, restores these in place of what was there."""
         with self._lock:
-            self._changed_holders()
+            changes = list(changes)
+            self._promote({id(change.holder) for change in changes})
             for change in changes:
                 if (entry := self._holders.get(id(change.holder))) is None:
                     continue

@@ -26,7 +26,7 @@ class Suspects:
         for change, source in zip(self._changes, self._sources, strict=True):
             for tensor in find(Tensor, _contents(change.value)):
                 recorder.outside_sources.set(tensor, VARIES | source | (recorder.outside_sources.get(tensor) or 0))
-            if change.key is not WHOLE and type(number := plain(change.value)) in (int, float):
+            if change.key is not WHOLE and type(number := plain(change.value)) in (int, float) and abs(number) < 2**63:
                 step = recorder.add_operator("aten::ScalarImplicit.", (torch.tensor(number),), VARIES | source)
                 change.holder[change.key] = symbol(Node(recorder, step, number))
 

@@ -13,6 +13,7 @@ import torch
 from tsonnx._capture.symbols import plain
 
 _MAX_NESTING = 4  # of the tuples around a symbol
+_FEW = 64
 
 
 class Survivors:
@@ -30,10 +31,7 @@ class Survivors:
             if not stale:
                 return
             fresh = {id(old): torch.Size(plain(old)) if isinstance(old, torch.Size) else plain(old) for old in stale}
-            arguments = tuple(stale)
-            holders = [
-                holder for holder in gc.get_referrers(*arguments) if holder is not stale and holder is not arguments
-            ]
+            holders = [holder for holder in _holders_of(stale) if holder is not stale]
             for holder in holders:
                 _replace_in(holder, fresh)
             stale = [holder for holder in holders if isinstance(holder, tuple)]
@@ -50,3 +48,12 @@ def _replace_in(holder: Any, fresh: dict[int, Any]) -> None:
                 del table[key]
             if id(key) in fresh or id(value) in fresh:
                 table[fresh.get(id(key), key)] = fresh.get(id(value), value)
+
+
+def _holders_of(objects: list[Any]) -> list[Any]:
+    """get_referrers compares each reference with each of the objects, and cannot be interrupted."""
+    if len(objects) <= _FEW:
+        arguments = tuple(objects)
+        return [holder for holder in gc.get_referrers(*arguments) if holder is not arguments]
+    wanted = set(map(id, objects))
+    return [holder for holder in gc.get_objects() if not wanted.isdisjoint(map(id, gc.get_referents(holder)))]

@@ -196,6 +196,10 @@ def extreme(name: str, a: Any, b: Any) -> Any:
     return _step(f"prim::{name}.{overload}", sorted((_value(a), _value(b)))[0 if name == "min" else 1], a, b)
 
 
+def logarithm(number: Any) -> Any:
+    return _step("aten::log.float", math.log(_value(number)), as_float(number))
+
+
 class Symbol:
     node: Node
     __array_priority__ = 1  # so that NumPy's scalars leave their arithmetic to this class
@@ -289,7 +293,7 @@ for _name in _BINARY:
 
 
 def _index(self: Any) -> int:
-    return int(self.node.read("range() or an index"))
+    return int(self.node.read("range() or an index", Form.INDEX))
 
 
 # Each passes for its Python type with isinstance, and for a symbol of PyTorch's in C++.

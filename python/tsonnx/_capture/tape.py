@@ -33,10 +33,13 @@ class Form(enum.IntEnum):
     """What the code made of a value that it read."""
 
     NUMBER = 0
-    TEXT = 1
-    KEY = 2
-    COUNT = 3  # of the pieces that an operator gave
-    OTHER = 4
+    INDEX = 1  # a number too, for range() or a subscript
+    TEXT = 2  # or any other value that a recording cannot make up, such as an address
+    KEY = 3
+    COUNT = 4  # of the pieces that an operator is about to give
+    LENGTH = 5  # of the list that is the operand
+    PREMISE = 6  # a value that the model is built for, and that the file checks
+    OTHER = 7
 
 
 class Read(NamedTuple):

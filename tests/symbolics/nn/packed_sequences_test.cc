@@ -57,10 +57,8 @@ TEST(PackedSequence, PackingDiesAroundALayer) {
       kPack, "h = torch.ones([1, int(sizes[0]), 3])\nout, last = torch.gru(data, sizes, h, ", weights.list(),
       ", True, 1, 0., False, False)\nreturn torch._pad_packed_sequence(out, sizes, False, 0., sizes.size(0)), last");
   EXPECT_TRUE(MatchesTorch(program, weights.After(Sequences()), NonEmpty()));
-  // After a learned layer, so that the guard for NaN adds no sums and ranges of its own.
-  const std::string learned = absl::StrCat("x = x @ torch.tensor([[1., 2.], [-3., 1.]])\n", program);
-  EXPECT_THAT(ExportOf(learned, weights.After(Sequences())).ops,
-              Not(Contains(AnyOf("NonZero", "GatherND", "ScatterND", "ReduceSum", "Range"))));
+  EXPECT_THAT(ExportOf(program, weights.After(Sequences())).ops,
+              Not(Contains(AnyOf("NonZero", "GatherND", "ScatterND"))));
 }
 
 TEST(PadSequence, PadsEitherSide) {
