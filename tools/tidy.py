@@ -59,8 +59,7 @@ def flags_for_clang(command: str) -> list[str]:
 
 def sources_in(file: Path) -> list[Path]:
     """Each file of a batch is checked alone, which also shows that it includes what it needs."""
-    names = INCLUDE.findall(file.read_text()) if file.parent.name == "Unity" else [file.name]
-    return [(file.parent / name).resolve() for name in names]
+    return [ROOT / name for name in INCLUDE.findall(file.read_text())] if file.parent.name == "Unity" else [file]
 
 
 def check(source: Path, command: str) -> bool:

@@ -1,6 +1,9 @@
 #include "lib/capture/guards.h"
 
+#include <ATen/ops/full_like.h>
+
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "lib/capture/baking.h"
@@ -20,6 +23,14 @@ constexpr int kGuardsTriedInAllCombinations = 4;
 
 constexpr size_t kSizesPerSide = 6;
 constexpr size_t kMaxSingleSizes = 4;
+
+Arguments Filled(Arguments arguments, double value) {
+  for (c10::IValue& argument : arguments) {
+    if (argument.isTensor() && argument.toTensor().is_floating_point())
+      argument = at::full_like(argument.toTensor(), value);
+  }
+  return arguments;
+}
 
 bool AlwaysRaises(std::span<const Step> steps) {
   return steps.back().kind == Step::Kind::kRaise &&
@@ -85,7 +96,7 @@ class Explorer {
   // Settles the reads of the path from position `start` on, and its pins wherever they are.
   void Settle(Path& path, Survey survey, size_t start, Baked baked, int depth) {
     settled_.draws |= path.draws;
-    if (SettlePins(path, survey, baked)) survey = Survey(subject_, path);
+    if (SettlePins(path, survey, start, baked)) survey = Survey(subject_, path);
     const auto is_opaque_guard = [&](const OpenRead& read) {
       return path.tape[read.position].kind == Step::Kind::kGuard && !read.same_answer.follows_sizes();
     };
@@ -113,13 +124,15 @@ class Explorer {
   }
 
   // Says whether any was tested, which may have changed the tape.
-  bool SettlePins(Path& path, const Survey& survey, Baked& baked) {
+  bool SettlePins(Path& path, const Survey& survey, size_t start, Baked& baked) {
     while (true) {
       std::vector<OpenRead> pins;
       Facts facts(subject_.inputs().ranges, path.sizes);
       Facts before_pins = facts;
       for (const OpenRead& read : survey.open_reads()) {
         const Step& step = path.tape[read.position];
+        // Text is for messages: on a path that raises, or once it has passed the test on another path, it is let be.
+        if (step.read.form == tape::Read::Form::kText && (!path.returned() || read.position < start)) continue;
         if (step.read.form == tape::Read::Form::kPremise && baked.insert(read.position).second) {
           Assume(step, absl::StrCat(step.read.how, " is the same as for the example; the file fails where it is not"));
           settled_.has_checks = true;
@@ -127,7 +140,7 @@ class Explorer {
         if (step.kind == Step::Kind::kGuard || baked.contains(read.position)) {
           facts = facts.With(read.same_answer);
           if (pins.empty()) before_pins = facts;
-        } else if ((path.returned() || step.read.form != tape::Read::Form::kText) && !facts.Prove(read.same_answer)) {
+        } else if (!facts.Prove(read.same_answer)) {
           pins.push_back(read);
         }
       }
@@ -138,7 +151,7 @@ class Explorer {
       });
       const std::optional<Obstacle> obstacle = untestable != pins.end()
                                                    ? Obstacle{untestable->position, "no file can follow that"}
-                                                   : TestPins(subject_, path, pins, before_pins, facts);
+                                                   : TestPins(subject_, path, pins, baked, before_pins, facts);
       if (obstacle) {
         Bake(path, *std::ranges::find(pins, obstacle->position, &OpenRead::position), obstacle->reason, baked,
              obstacle->changes_outputs);
@@ -247,6 +260,11 @@ class Explorer {
     for (const Sizes& sizes : others) {
       if (!subject_.CanTry(sizes) || !facts.Allow(sizes)) continue;
       Path other = subject_.RecordAt(sizes, attempts.answers);
+      if (TakesOtherSide(path, guard, other, attempts)) return other;
+    }
+    // A side for an empty selection needs tensors that really are empty, as those of a blank or invalid input may be.
+    for (const double value : {0.0, -1.0, std::numeric_limits<double>::quiet_NaN()}) {
+      Path other = subject_.Record(path.sizes, Filled(path.arguments, value), attempts.answers);
       if (TakesOtherSide(path, guard, other, attempts)) return other;
     }
     return std::nullopt;

@@ -39,11 +39,12 @@ c10::IValue Like(const c10::IValue& answer, double number) {
 
 class PinTest {
  public:
-  PinTest(Subject& subject, Path& path, const std::vector<OpenRead>& pins, const Facts& facts_before,
-          const Facts& facts)
+  PinTest(Subject& subject, Path& path, const std::vector<OpenRead>& pins, const std::set<size_t>& baked,
+          const Facts& facts_before, const Facts& facts)
       : subject_(subject),
         path_(path),
         pins_(pins),
+        baked_(baked),
         facts_before_(facts_before),
         facts_(facts),
         guard_answers_(AnswersBefore(path.tape, path.tape.size())) {}
@@ -75,13 +76,24 @@ class PinTest {
     obstacle_ = {*cause, absl::StrCat("what it does next differs ", trial.where)};
   }
 
+  // Where a baked pin has another answer, the file fails, so what follows does not matter.
+  size_t EndOfBakedAnswers(const tape::Tape& other) const {
+    const size_t length = std::min(other.size(), path_.tape.size());
+    for (const size_t position : baked_) {
+      const bool is_reached = position < length && other[position].kind == tape::Step::Kind::kPin;
+      if (is_reached && !SameAnswer(other[position].read.answer, path_.tape[position].read.answer)) return position;
+    }
+    return length;
+  }
+
   // Gives the length of the recording.
   size_t Consider(const Path& other, std::string where) {
-    const Differences found = Compare(path_.tape, other.tape);
-    Trial trial{.length = found.parting.value_or(std::min(other.tape.size(), path_.tape.size())),
+    const size_t common = EndOfBakedAnswers(other.tape);
+    const Differences found = Compare(std::span(path_.tape).first(common), other.tape);
+    Trial trial{.length = found.parting.value_or(common),
                 .is_conclusive = other.ending != Recording::Ending::kFailed,
                 .where = std::move(where)};
-    if (!other.returned() && !found.parting) --trial.length;
+    if (!other.returned() && trial.length == other.tape.size()) --trial.length;
     for (const OpenRead& pin : pins_) {
       if (pin.position < trial.length) trial.answers[pin.position] = other.tape[pin.position].read.answer;
     }
@@ -292,6 +304,7 @@ class PinTest {
   Subject& subject_;
   Path& path_;
   const std::vector<OpenRead>& pins_;
+  const std::set<size_t>& baked_;
   const Facts& facts_before_;
   const Facts& facts_;
   Answers guard_answers_;
@@ -304,8 +317,8 @@ class PinTest {
 }  // namespace
 
 std::optional<Obstacle> TestPins(Subject& subject, Path& path, const std::vector<OpenRead>& pins,
-                                 const Facts& facts_before, const Facts& facts) {
-  return PinTest(subject, path, pins, facts_before, facts).Run();
+                                 const std::set<size_t>& baked, const Facts& facts_before, const Facts& facts) {
+  return PinTest(subject, path, pins, baked, facts_before, facts).Run();
 }
 
 }  // namespace tsonnx::capture

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,6 @@ struct Obstacle {
 // must come out the same, but for numbers that fit an expression in the pins; those take their place on the tape.
 // `facts` are those of the path, and `facts_before` those that hold before its first pin.
 std::optional<Obstacle> TestPins(Subject& subject, Path& path, const std::vector<OpenRead>& pins,
-                                 const Facts& facts_before, const Facts& facts);
+                                 const std::set<size_t>& baked, const Facts& facts_before, const Facts& facts);
 
 }  // namespace tsonnx::capture

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pytest
 import torch
 from torch import Tensor
-from torchvision import ops
+from torchvision import models, ops
 
 from support import exported, run
 
@@ -64,7 +64,7 @@ def test_deformable_convolution(masked: bool) -> None:
 
 def test_a_detector_takes_images_of_any_size_but_slivers():
     sizes = {"min_size": 96, "max_size": 128, "rpn_post_nms_top_n_test": 6, "num_classes": 3}
-    detector = torchvision.models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(weights_backbone=None, **sizes).eval()
+    detector = models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(weights_backbone=None, **sizes).eval()
     proto = exported(lambda x: detector([x])[0]["boxes"], torch.rand(3, 96, 120), dynamic_axes={"x": [1, 2]})
     image = torch.rand(3, 100, 80)
     assert run(proto, x=image)[0].shape == detector([image])[0]["boxes"].shape

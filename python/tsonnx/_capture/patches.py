@@ -158,7 +158,7 @@ def _takes_path_for_export() -> bool:
 
 
 def _checking_scale(infer: Callable[[Tensor, Any], float]) -> Callable[[Tensor, Any], float]:
-    """RoiAlign needs a constant scale. torchvision rounds it to a power of 2, which only a sliver of an image changes."""
+    """RoiAlign needs a constant scale. It is rounded to a power of 2, which only a sliver of an image changes."""
 
     def infer_scale(feature: Tensor, image_size: Any) -> float:
         if current.recorder is None:
@@ -167,7 +167,7 @@ def _checking_scale(infer: Callable[[Tensor, Any], float]) -> Callable[[Tensor, 
         exponent = round(logarithm(ratio) / math.log(2))
         if isinstance(exponent, SYMBOLS):
             exponent = exponent.node.read("the scale of a feature map", Form.PREMISE)
-        return 2.0**exponent
+        return math.ldexp(1, exponent)
 
     infer_scale.__prepare_scriptable__ = lambda: infer  # type: ignore[attr-defined]
     return infer_scale
