@@ -3,6 +3,7 @@
 #include "lib/capture/guards.h"
 #include "lib/capture/same_program.h"
 #include "lib/capture/self_check.h"
+#include "lib/capture/survey.h"
 
 namespace tsonnx::capture {
 namespace {

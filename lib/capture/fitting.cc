@@ -6,6 +6,7 @@
 #include <set>
 
 #include "lib/ir/bounds.h"
+#include "lib/ir/shape.h"
 
 namespace tsonnx::capture {
 namespace {
@@ -104,9 +105,9 @@ std::optional<Operand> FitFloat(const Series& constant, const PinSeries& pin) {
                               }) &&
            seen.size() >= kLeastValues;
   };
-  const Operand real = pin.values.front().isInt() ? Operand::Call("aten::Float.int", {pin.operand}) : pin.operand;
+  Operand real = pin.values.front().isInt() ? Operand::Call("aten::Float.int", {pin.operand}) : pin.operand;
   if (fits([](double x) { return x; })) return real;
-  const Operand root = Operand::Call("aten::sqrt.float", {real});
+  Operand root = Operand::Call("aten::sqrt.float", {real});
   if (fits([](double x) { return std::sqrt(x); })) return root;
   if (fits([](double x) { return 1 / std::sqrt(x); }))
     return Operand::Call("aten::div.float", {Operand::Constant(1.0), root});

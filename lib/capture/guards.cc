@@ -7,6 +7,7 @@
 #include <set>
 
 #include "lib/capture/baking.h"
+#include "lib/capture/rejoin.h"
 #include "lib/capture/same_program.h"
 
 namespace tsonnx::capture {
@@ -34,7 +35,7 @@ Arguments Filled(Arguments arguments, double value) {
 
 bool AlwaysRaises(std::span<const Step> steps) {
   return steps.back().kind == Step::Kind::kRaise &&
-         std::ranges::all_of(steps, [](const Step& step) { return step.otherwise.empty(); });
+         std::ranges::all_of(steps, [](const Step& step) { return !step.has_two_sides(); });
 }
 
 // If a side is taken only at a few single sizes of some axes, such as an empty cache or a batch of 1: those.
@@ -112,7 +113,8 @@ class Explorer {
         std::optional<Path> other = OtherSide(path, read, facts, survey, baked, depth);
         if (other && !(has_many && is_opaque_guard(read) && ChangesNothing(path, *other, read))) {
           std::optional<Survey> known = survey.ReusedFor(path, *other);
-          Settle(*other, known ? *std::move(known) : Survey(subject_, *other), read.position + 1, baked, depth + 1);
+          Settle(*other, known ? *std::move(known) : Survey(subject_, *other), read.position + 1,
+                 Baked(baked.begin(), baked.lower_bound(read.position)), depth + 1);
           ShareStart(path, *other, read);
           forks.push_back({read, facts, *std::move(other)});
         }
@@ -338,7 +340,7 @@ class Explorer {
     if (stands_in(own, other, !fork.guard.same_answer)) return;
     if (stands_in(other, own, fork.guard.same_answer)) {
       own = std::move(other);
-    } else {
+    } else if (!Rejoin(subject_, own, other, position)) {
       own[position].otherwise.assign(std::move_iterator(rest(other).begin()), std::move_iterator(rest(other).end()));
     }
   }

@@ -24,12 +24,6 @@ bool SameTensor(const at::Tensor& a, const at::Tensor& b) {
   return a.equal(b) || (a.is_floating_point() && (a.eq(b) | (a.isnan() & b.isnan())).all().item<bool>());
 }
 
-bool SameConstant(const c10::IValue& a, const c10::IValue& b) {
-  if (a.isTensor() || b.isTensor()) return a.isTensor() && b.isTensor() && SameTensor(a.toTensor(), b.toTensor());
-  if (a.isDouble() && b.isDouble() && std::isnan(a.toDouble())) return std::isnan(b.toDouble());
-  return a.isObject() || a.isGenerator() ? a.isSameIdentity(b) : a == b;
-}
-
 class Comparer {
  public:
   // Once tapes are settled, a guard with one side is no part of them, and a fit is.
@@ -49,12 +43,8 @@ class Comparer {
 
  private:
   bool Matches(const Step& a, const Step& b) {
-    const bool is_branch = a.kind == Step::Kind::kGuard && (!are_settled_ || !a.otherwise.empty());
-    if (a.kind != b.kind || a.op != b.op || (is_branch && a.read.answer != b.read.answer)) return false;
-    if (a.script != nullptr) {
-      const auto object = [](const Step& step) { return step.script->self ? step.script->self->_ivalue() : nullptr; };
-      if (a.script->schema != b.script->schema || object(a) != object(b)) return false;
-    }
+    const bool is_branch = a.kind == Step::Kind::kGuard && (!are_settled_ || a.has_two_sides());
+    if (!CallTheSame(a, b) || (is_branch && a.read.answer != b.read.answer)) return false;
     return !a.is_needed || Matches(a.operands, b.operands);
   }
 
@@ -94,6 +84,18 @@ bool AreTheSameEmptyTensor(const ir::OutputDeclaration& a, const ir::OutputDecla
 
 }  // namespace
 
+bool SameConstant(const c10::IValue& a, const c10::IValue& b) {
+  if (a.isTensor() || b.isTensor()) return a.isTensor() && b.isTensor() && SameTensor(a.toTensor(), b.toTensor());
+  if (a.isDouble() && b.isDouble() && std::isnan(a.toDouble())) return std::isnan(b.toDouble());
+  return a.isObject() || a.isGenerator() ? a.isSameIdentity(b) : a == b;
+}
+
+bool CallTheSame(const Step& a, const Step& b) {
+  if (a.kind != b.kind || a.op != b.op) return false;
+  const auto object = [](const Step& step) { return step.script->self ? step.script->self->_ivalue() : nullptr; };
+  return a.script == nullptr || (a.script->schema == b.script->schema && object(a) == object(b));
+}
+
 Unrepeatable::Unrepeatable(const tape::Step& step)
     : Refusal({"what the model does here differs from call to call, in a way that no tensor operation shows",
                "look for work on another thread, values from NumPy or `random`, and state outside the module",
@@ -106,7 +108,8 @@ Differences Compare(std::span<const Step> tape, std::span<const Step> other) {
 bool AreIdentical(std::span<const Step> tape, std::span<const Step> other) {
   const Differences found = Comparer(/*are_settled=*/true).Run(tape, other);
   return !found.parting && found.numbers.empty() && std::ranges::equal(tape, other, [](const Step& a, const Step& b) {
-    return a.kind == b.kind && a.checks.empty() && b.checks.empty() && AreIdentical(a.otherwise, b.otherwise);
+    return a.kind == b.kind && a.checks.empty() && b.checks.empty() && !a.rejoining && !b.rejoining &&
+           AreIdentical(a.otherwise, b.otherwise);
   });
 }
 

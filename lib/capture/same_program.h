@@ -14,6 +14,9 @@ class Unrepeatable : public ir::Refusal {
   explicit Unrepeatable(const tape::Step& step);
 };
 
+bool SameConstant(const c10::IValue& a, const c10::IValue& b);
+bool CallTheSame(const tape::Step& a, const tape::Step& b);  // whatever their operands
+
 // How another recording differs from a tape, in the steps that the tape needs.
 struct Differences {
   struct Number {

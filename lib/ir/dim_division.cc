@@ -67,8 +67,8 @@ Dim DivideRemainder(const Dim& a, int64_t divisor) {
   if (const Atom* larger = AsAtom(variable, Atom::Kind::kMax);
       larger != nullptr && larger->rhs.known() != larger->lhs.known() && SafeToMultiply(larger->lhs) &&
       SafeToMultiply(larger->rhs)) {
-    const Dim one = FloorDiv(larger->lhs + a.constant_term(), divisor);
-    const Dim other = FloorDiv(larger->rhs + a.constant_term(), divisor);
+    Dim one = FloorDiv(larger->lhs + a.constant_term(), divisor);
+    Dim other = FloorDiv(larger->rhs + a.constant_term(), divisor);
     if (Provably(GreaterOrEqual(one, other))) return one;
     if (Provably(GreaterOrEqual(other, one))) return other;
   }

@@ -70,24 +70,35 @@ class Player {
     if (may_write) undo_.emplace();
   }
 
-  std::optional<std::vector<at::Tensor>> Run(std::span<const Step> steps) {
-    for (size_t position = 0;; ++position) {
-      const Step& step = steps.front();
-      steps = steps.subspan(1);
-      results_.emplace_back();
-      if (!step.is_needed) continue;
-      ir::Require(step.kind != Step::Kind::kRaise, "the model raises");
-      if (step.kind == Step::Kind::kReturn) return Return(step);
-      results_[position] = RunStep(step, position);
-      if (!step.otherwise.empty() && results_[position] != step.read.answer) steps = step.otherwise;
-      for (const size_t spent : step.last_uses) results_[spent] = {};
-    }
-  }
+  std::optional<std::vector<at::Tensor>> Run(const Tape& tape) { return Return(*RunFrom(tape, 0)); }
 
  private:
+  // The first of the steps is at `position`. Gives the step that returns, if one does.
+  const Step* RunFrom(std::span<const Step> steps, size_t position) {
+    for (; !steps.empty(); steps = steps.subspan(1), ++position) {
+      const Step& step = steps.front();
+      if (!step.is_needed) continue;
+      ir::Require(step.kind != Step::Kind::kRaise, "the model raises");
+      if (step.kind == Step::Kind::kReturn) return &step;
+      results_.resize(std::max(results_.size(), position + 1));
+      results_[position] = RunStep(step, position);
+      for (const size_t spent : step.last_uses) results_[spent] = {};
+      if (!step.has_two_sides()) continue;
+      const bool is_own = results_[position] == step.read.answer;
+      if (!step.rejoining) return RunFrom(is_own ? steps.subspan(1) : step.otherwise, position + 1);
+      const auto& [end, own, other] = *step.rejoining;
+      RunFrom(is_own ? steps.subspan(1, end - position - 1) : step.otherwise, position + 1);
+      results_[position] = Evaluate({.kind = Operand::Kind::kTuple, .items = is_own ? own : other});
+      steps = steps.subspan(end - 1 - position);
+      position = end - 1;
+    }
+    return nullptr;
+  }
+
   c10::IValue Evaluate(const Operand& operand) {
     using enum Operand::Kind;
     if (operand.kind == kResult) return results_.at(operand.position);
+    if (operand.kind == kJoined) return results_.at(operand.position).toTupleRef().elements()[operand.constant.toInt()];
     if (operand.kind == kConstant) {
       if (undo_ && operand.constant.isTensor()) undo_->Protect(operand.constant.toTensor());
       return operand.constant;

@@ -1,5 +1,10 @@
 #include "lib/tape/tape.h"
 
+#include <map>
+#include <ranges>
+#include <span>
+
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_split.h"
 
@@ -9,27 +14,49 @@ namespace {
 using Positions = absl::flat_hash_set<size_t>;
 
 bool HasEffect(const Step& step, Reads reads) {
-  if (step.is_read()) return reads == Reads::kNeeded || !step.otherwise.empty();
+  if (step.is_read()) return reads == Reads::kNeeded || step.has_two_sides();
   if (step.kind == Step::Kind::kOperator) return step.op->schema().is_mutable() || step.op->schema().returns().empty();
   return step.kind != Step::Kind::kItem;
 }
 
 void NoteUses(const Operand& operand, Positions& used, std::vector<size_t>& last_uses) {
-  if (operand.kind == Operand::Kind::kResult && used.insert(operand.position).second) {
+  const bool refers = operand.kind == Operand::Kind::kResult || operand.kind == Operand::Kind::kJoined;
+  if (refers && used.insert(operand.position).second) {
     last_uses.push_back(operand.position);
   }
   for (const Operand& item : operand.items) NoteUses(item, used, last_uses);
 }
 
-// Gives the results that these steps use. The first of them is at `start`.
-Positions MarkFrom(Tape& steps, size_t start, Reads reads) {
-  Positions used;
+// Adds the results that these steps use to those that are used after them. The first step is at `start`.
+Positions MarkFrom(std::span<Step> steps, size_t start, Reads reads, Positions used = {}) {
+  std::vector<size_t> kept;  // what a side hands on is not released
+  absl::flat_hash_map<const Step*, Positions> used_after;
+  std::multimap<size_t, const Step*> rejoined;  // the guards, by where their sides rejoin
+  for (const Step& step : steps) {
+    if (step.rejoining) rejoined.emplace(step.rejoining->position, &step);
+  }
   for (size_t i = steps.size(); i-- > 0;) {
+    const auto [first, last] = rejoined.equal_range(start + i + 1);
+    for (const auto& [position, guard] : std::ranges::subrange(first, last)) {
+      Positions& before_guard = used_after[guard];
+      for (const size_t result : used) {
+        if (result < start + (guard - steps.data())) before_guard.insert(result);
+      }
+    }
+    for (const auto& [position, guard] : std::ranges::subrange(first, last)) {
+      for (const Operand& operand : guard->rejoining->own) NoteUses(operand, used, kept);
+    }
     Step& step = steps[i];
     step.last_uses.clear();
     step.is_needed = used.contains(start + i) || HasEffect(step, reads);
     if (!step.is_needed) continue;
-    if (!step.otherwise.empty()) used.merge(MarkFrom(step.otherwise, start + i + 1, reads));
+    if (step.has_two_sides()) {
+      Positions later = std::move(used_after[&step]);
+      if (step.rejoining) {
+        for (const Operand& operand : step.rejoining->other) NoteUses(operand, later, kept);
+      }
+      used.merge(MarkFrom(step.otherwise, start + i + 1, reads, std::move(later)));
+    }
     for (const Operand& operand : step.operands) NoteUses(operand, used, step.last_uses);
     for (const Check& check : step.checks) NoteUses(check.condition, used, step.last_uses);
   }

@@ -26,6 +26,7 @@ struct Operand {
   enum class Kind : uint8_t {
     kConstant,
     kResult,  // of the step at `position`
+    kJoined,  // the item at `constant` of what the two sides of the guard at `position` hand on
     kList,
     kTuple,
     kDict,  // its items are keys and values in turn
@@ -74,6 +75,13 @@ struct Check {
   ir::OriginPtr origin;
 };
 
+// Where the two sides of a guard come together again, and what each hands on to the steps from there.
+struct Rejoining {
+  size_t position;
+  std::vector<Operand> own;
+  std::vector<Operand> other;
+};
+
 struct Step;
 using Tape = std::vector<Step>;
 
@@ -97,13 +105,15 @@ struct Step {
   std::optional<int64_t> pieces;  // the length of the list that the operator gave
   std::shared_ptr<const torchscript::Script> script;
   Read read;
-  Tape otherwise;             // of a guard: the steps that follow it on its other side, if they differ
-  std::vector<Check> checks;  // of a return
+  Tape otherwise;                      // of a guard: the steps that follow it on its other side, if they differ
+  std::optional<Rejoining> rejoining;  // without it, each side runs to a return of its own
+  std::vector<Check> checks;           // of a return
 
   // From MarkUses.
   bool is_needed = true;
   std::vector<size_t> last_uses;  // the positions of results that no later step needs
 
+  bool has_two_sides() const { return rejoining || !otherwise.empty(); }
   bool is_read() const { return kind == Kind::kGuard || kind == Kind::kPin; }
 };
 

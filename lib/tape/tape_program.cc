@@ -85,7 +85,7 @@ program::Program::Probe TapeProgram::WithIntermediates() const {
   std::vector<ir::Origin> operators;
   std::vector<size_t> positions;
   for (Step step : parts_.tape) {
-    if (!step.otherwise.empty() || step.kind == Step::Kind::kReturn) break;
+    if (step.has_two_sides() || step.kind == Step::Kind::kReturn) break;
     for (Operand& operand : step.operands) Renumber(operand, positions);
     positions.push_back(variant.tape.size());
     variant.tape.push_back(step);

@@ -39,24 +39,33 @@ class Walker {
     for (const auto& [path, value, role] : attributes) attributes_.Name(value, path, role != Attribute::Role::kOther);
   }
 
-  // The first of the steps is at `position`.
-  Values RunFrom(std::span<const Step> steps, size_t position) {
-    for (;; steps = steps.subspan(1), ++position) {
+  // The first of the steps is at `position`. Unless one of them returns, this gives the values of `handed_on`.
+  Values RunFrom(std::span<const Step> steps, size_t position, const std::vector<Operand>& handed_on = {}) {
+    for (; !steps.empty(); steps = steps.subspan(1), ++position) {
       const Step& step = steps.front();
       if (!step.is_needed) continue;
       context_.builder().set_origin(step.origin);
       if (step.kind == Step::Kind::kRaise) lowering::Raise("the model raises");
       if (step.kind == Step::Kind::kReturn) return Return(step);
-      if (!step.otherwise.empty()) return Fork(steps, position);
+      if (step.has_two_sides()) {
+        Values outputs = Fork(steps, position);
+        if (!step.rejoining) return outputs;
+        results_.resize(std::max(results_.size(), position + 1));
+        results_[position] = lowering::Tuple{std::move(outputs)};
+        steps = steps.subspan(step.rejoining->position - 1 - position);
+        position = step.rejoining->position - 1;
+        continue;
+      }
 
       results_.resize(std::max(results_.size(), position + 1));
       const Value result = results_[position] = RunStep(step, position);
       if (step.is_read()) on_read_(position, result);
       const Values just_this = {result};
       if (const Value* tensor = on_read_ ? nullptr : FindRankCases(context_, just_this)) {
-        return WithAnyRank(context_, *tensor, [&] { return RunFrom(steps.subspan(1), position + 1); });
+        return WithAnyRank(context_, *tensor, [&] { return RunFrom(steps.subspan(1), position + 1, handed_on); });
       }
     }
+    return Evaluate(handed_on);
   }
 
  private:
@@ -71,6 +80,7 @@ class Walker {
     using enum Operand::Kind;
     if (operand.kind == kConstant) return attributes_.Constant(operand.constant);
     if (operand.kind == kResult) return results_.at(operand.position);
+    if (operand.kind == kJoined) return results_.at(operand.position).children()->at(operand.constant.toInt());
     Values items = Evaluate(operand.items);
     if (operand.kind == kCall) return Apply(*operand.op, items);
     if (operand.kind == kTuple) return lowering::Tuple{std::move(items)};
@@ -149,7 +159,11 @@ class Walker {
     const Step& guard = steps.front();
     const auto side = [&](bool holds) {
       return [&, holds] {
-        return RunFrom(holds == guard.read.answer.toBool() ? steps.subspan(1) : guard.otherwise, position + 1);
+        const bool is_own = holds == guard.read.answer.toBool();
+        if (!guard.rejoining) return RunFrom(is_own ? steps.subspan(1) : guard.otherwise, position + 1);
+        const auto& [end, own, other] = *guard.rejoining;
+        return is_own ? RunFrom(steps.subspan(1, end - position - 1), position + 1, own)
+                      : RunFrom(guard.otherwise, position + 1, other);
       };
     };
     const Value condition = Condition(guard.operands.front(), guard.origin);
@@ -160,7 +174,7 @@ class Walker {
   }
 
   // Refuses now, while a line can be blamed, what could not be an output.
-  const Value& Resolved(const Value& output) {
+  Value Resolved(Value output) {
     Resolve(context_, output);
     return output;
   }

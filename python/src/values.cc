@@ -1,6 +1,7 @@
 #include "python/src/values.h"
 
 #include <torch/csrc/autograd/python_variable.h>
+#include <torch/csrc/jit/api/object.h>
 
 #include "absl/strings/str_cat.h"
 

@@ -130,6 +130,22 @@ def test_what_comes_before_the_guard_and_the_weights_are_shared():
     assert [list(tensor.dims) for tensor in proto.graph.initializer].count([64, 64]) == 1
 
 
+def test_what_both_sides_end_with_is_in_the_file_once():
+    def forward(self, x):
+        for block in self.blocks:
+            if x.abs().max() > 1:
+                x = x / 4
+            x = block(x)[:, :, 1:] + x.size(2)
+        return x.sin().cos().relu() * 2
+
+    blocks = [torch.nn.Sequential(torch.nn.Conv1d(3, 3, 1), torch.nn.BatchNorm1d(3), torch.nn.Tanh()) for _ in range(2)]
+    model = module(forward, blocks=torch.nn.ModuleList(blocks)).eval()
+    proto = export(model, torch.rand(1, 3, 8), {2: "n"}, verify=True)[1]
+    kinds = all_op_types(proto.graph)
+    assert kinds.count("Conv") == 2 and "BatchNormalization" not in kinds
+    assert_right(proto, model, *(torch.rand(1, 3, n) * scale for n in (4, 7) for scale in (1, 9)))
+
+
 def test_a_side_that_only_raises_is_an_assumption():
     def forward(x):
         assert not x.isnan().any()
