@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "lib/serialize/summary.h"
+
 namespace tsonnx::cli {
 
 using Json = nlohmann::ordered_json;
@@ -32,8 +34,9 @@ struct Flags {
   bool strict = true;
   bool source_lines = false;
   std::optional<std::string> dump;
+  bool as_json = false;
   bool verify = false;
-  VerifyOptions tolerances;
+  VerifyOptions verifying;
 };
 
 // What a command has to say, for people and for --json. Errors that it throws are added to those here.
@@ -47,6 +50,7 @@ struct Outcome {
 };
 
 Json ToJson(const std::vector<Diagnostic>& diagnostics);
+void Tell(const serialize::Summary& summary, Outcome& outcome);
 
 void RunExport(const Flags& flags, Outcome& outcome);
 void RunVerify(const Flags& flags, Outcome& outcome);

@@ -3,16 +3,15 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <fstream>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "lib/api/convert.h"
-#include "lib/ir/deferred.h"
 #include "lib/program/failure.h"
 #include "lib/verify/verify.h"
 
@@ -20,8 +19,6 @@ namespace tsonnx::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr uint64_t kBytesWorthProgress = 256'000'000;
 
 volatile std::sig_atomic_t interrupted = 0;
 
@@ -57,42 +54,63 @@ fs::path DefaultOutput(fs::path archive) {
   return archive += ".onnx";
 }
 
+// One line on a terminal, once the work has taken a while.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ~ProgressLine() {
+    if (is_shown_) std::cerr << "\r\x1b[K";
+  }
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+
+  void Show(const std::string& text) {
+    is_shown_ = isatty(STDERR_FILENO) != 0 && std::chrono::steady_clock::now() - start_ > std::chrono::seconds(1);
+    if (is_shown_) std::cerr << '\r' << text;
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  bool is_shown_ = false;
+};
+
 // A signal abandons the save between two chunks, so that it can clean up after itself.
-void Save(const Model& model, const fs::path& path, bool external_data) {
+void Save(const Model& model, const fs::path& path, const Flags& flags) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, [](int) { interrupted = 1; });
-  bool shown = false;
+  ProgressLine line;
   const auto progress = [&](uint64_t written, uint64_t total) {
-    if (total >= kBytesWorthProgress && isatty(STDERR_FILENO) != 0) {
-      std::cerr << absl::StrFormat("\rwriting %.1f GB: %d%%", total / 1e9, written * 100 / total);
-      shown = true;
-    }
+    if (!flags.as_json)
+      line.Show(absl::StrFormat("writing %.1f GB: %d%%", total / 1e9, written * 100 / std::max<uint64_t>(total, 1)));
     return interrupted == 0;
   };
-  const absl::Status status = model.Save(path, {.external_data = external_data, .progress = progress});
-  if (shown) std::cerr << "\r\x1b[K";
-  program::Check(status);
+  program::Check(model.Save(path, {.external_data = flags.external_data, .progress = progress}));
 }
 
 void Tell(const Report& report, Outcome& outcome) {
-  Json errors = Json::object();
-  outcome.Line(absl::StrCat("ONNX Runtime ", report.agrees() ? "agrees" : "disagrees", " with libtorch at ",
-                            absl::StrJoin(report.trials, "; ")));
-  if (!report.skipped.empty()) outcome.Line(absl::StrCat("  PyTorch rejects ", absl::StrJoin(report.skipped, "; ")));
+  for (const std::string& line : verify::Lines(report)) outcome.Line(line);
+  Json& facts = outcome.facts["verify"] = {{"verdict", verify::Name(report.verdict)},
+                                           {"trials", report.trials},
+                                           {"skipped", report.skipped},
+                                           {"notes", report.notes},
+                                           {"max_errors", Json::object()},
+                                           {"cosines", Json::object()},
+                                           {"top1", Json::object()}};
   for (const Report::Output& output : report.outputs) {
-    outcome.Line(absl::StrFormat("  %s: largest error %.3g", output.name, output.max_error));
-    errors[output.name] = output.max_error;
+    if (output.compared > 0) facts["max_errors"][output.name] = output.max_error;
+    if (output.cosine) facts["cosines"][output.name] = *output.cosine;
+    if (output.top1) facts["top1"][output.name] = *output.top1;
   }
-  outcome.facts["verify"] = {{"trials", report.trials}, {"skipped", report.skipped}, {"max_errors", errors}};
   outcome.errors = report.mismatches;
 }
 
-void TellInterface(const ir::Model& model, Outcome& outcome) {
-  const auto tell = [&](const std::string& side, const std::string& name, const ir::Type& type) {
-    outcome.Line(absl::StrFormat("  %-6s %s: %s", side, name, type.ToString()));
-    outcome.facts[side + "s"].push_back({{"name", name}, {"type", type.ToString()}});
+void VerifyAndTell(const Flags& flags, const std::function<Report(VerifyOptions)>& run, Outcome& outcome) {
+  ProgressLine line;
+  VerifyOptions options = flags.verifying;
+  options.progress = [&](uint64_t done, uint64_t total) {
+    if (!flags.as_json) line.Show(absl::StrCat("verifying: trial ", done + 1, " of ", total));
+    return true;
   };
-  for (const ir::Value* input : model.main.inputs) tell("input", input->name, input->type);
-  for (const ir::OutputDeclaration& output : model.outputs) tell("output", output.name, output.type);
+  Tell(run(std::move(options)), outcome);
 }
 
 void TellIfTraced(const program::Program& program, Outcome& outcome) {
@@ -109,23 +127,17 @@ void RunExport(const Flags& flags, Outcome& outcome) {
   const Model model = program::Check(Export(flags.archive, OptionsFrom(flags)));
   outcome.warnings = model.warnings();
   const auto& impl = api::Access::Impl(model);
-  if (flags.verify) {
-    Tell(program::Check(Verify(model, flags.tolerances)), outcome);
-    if (impl.exported.has_dropout) outcome.Line("  dropout is random, so both sides ran without it");
+  if (flags.verify || !flags.verifying.data.empty()) {
+    VerifyAndTell(flags, [&](const VerifyOptions& options) { return program::Check(Verify(model, options)); }, outcome);
   }
   if (!outcome.errors.empty()) return;
 
   const fs::path path = flags.onnx.empty() ? DefaultOutput(flags.archive) : fs::path(flags.onnx);
-  Save(model, path, flags.external_data);
-  size_t nodes = 0;
-  ir::ForEachNode(impl.exported.graph->main,
-                  [&](const ir::Node& node) { nodes += ir::IsDeferredWeight(node) ? 0 : 1; });
-  outcome.Line(absl::StrCat("wrote ", path.string(), ": ", nodes, " nodes, opset ", flags.opset));
-  outcome.facts.update({{"file", path.string()},
-                        {"nodes", nodes},
-                        {"opset", flags.opset},
-                        {"assumptions", ToJson(model.assumptions())}});
-  TellInterface(*impl.exported.graph, outcome);
+  Save(model, path, flags);
+  const serialize::Summary summary = serialize::Summarize(*impl.exported.graph);
+  outcome.Line(absl::StrCat("wrote ", path.string(), ": ", summary.nodes, " nodes, opset ", summary.opset));
+  outcome.facts.update({{"file", path.string()}, {"assumptions", ToJson(model.assumptions())}});
+  Tell(summary, outcome);
   for (const Diagnostic& assumption : model.assumptions()) {
     absl::StrAppend(&outcome.text, Format(assumption, "assumption"), "\n");
   }
@@ -133,11 +145,13 @@ void RunExport(const Flags& flags, Outcome& outcome) {
 }
 
 void RunVerify(const Flags& flags, Outcome& outcome) {
-  VerifyOptions options = flags.tolerances;
-  options.file = flags.onnx;
   const ExportOptions declared = OptionsFrom(flags);
   const driver::Job job = api::ToJob(api::OpenArchive(flags.archive, declared), declared);
-  Tell(verify::VerifyFile(job, options), outcome);
+  const auto run = [&](VerifyOptions options) {
+    options.file = flags.onnx;
+    return verify::VerifyFile(job, options);
+  };
+  VerifyAndTell(flags, run, outcome);
   TellIfTraced(*job.program, outcome);
 }
 

@@ -1,13 +1,12 @@
-
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "cli/commands.h"
 #include "lib/api/convert.h"
-#include "lib/aten/aten_bridge.h"
 #include "lib/program/arguments.h"
+#include "lib/program/compare.h"
 #include "symbolics/common/families.h"
 
 namespace tsonnx::cli {
@@ -15,13 +14,9 @@ namespace {
 
 constexpr size_t kWeightsShown = 20;
 
-std::string TensorSpec(const at::Tensor& tensor) {
-  return absl::StrCat(aten::FromAten(tensor.scalar_type()), "[", absl::StrJoin(tensor.sizes(), ","), "]");
-}
-
 // `example` is None if the archive has none, and then the shape is left for the user to fill in.
 std::string Spec(const c10::TypePtr& type, const c10::IValue& example) {
-  if (example.isTensor()) return TensorSpec(example.toTensor());
+  if (example.isTensor()) return program::TypeOf(example.toTensor());
   std::vector<std::string> items;
   if (example.isGenericDict()) {
     for (const auto& entry : example.toGenericDict()) {
@@ -77,7 +72,7 @@ void TellWeights(const program::Program& program, Outcome& outcome) {
   for (const auto& [name, tensor, is_parameter] : program.Weights()) {
     if (!is_parameter || !seen.insert(tensor.unsafeGetTensorImpl()).second) continue;
     elements += tensor.numel();
-    listed.push_back({{"name", name}, {"type", TensorSpec(tensor)}});
+    listed.push_back({{"name", name}, {"type", program::TypeOf(tensor)}});
   }
   outcome.Line("");
   outcome.Line(absl::StrCat("parameters: ", elements, " in ", listed.size(), " tensors"));
@@ -104,9 +99,49 @@ void TellOperators(const program::Program& program, Outcome& outcome) {
   outcome.facts.update({{"operators", counts}, {"unsupported", unsupported}});
 }
 
+Json AmountToJson(const serialize::Summary::Amount& amount) {
+  return {{"tensors", amount.tensors}, {"elements", amount.elements}, {"bytes", amount.bytes}};
+}
+
+void TellFile(const std::string& path, const serialize::Summary& summary, Outcome& outcome) {
+  outcome.Line(absl::StrCat(path, ": ", summary.nodes, " nodes, opset ", summary.opset,
+                            summary.producer.empty() ? "" : ", from ", summary.producer));
+  Tell(summary, outcome);
+  const auto noted = summary.metadata.find(serialize::kAssumptionsKey);
+  const std::vector<std::string> places =
+      absl::StrSplit(noted != summary.metadata.end() ? noted->second : "", '\n', absl::SkipEmpty());
+  for (const std::string& place : places) outcome.Line(absl::StrCat("assumption: made at ", place));
+  outcome.facts.update({{"producer", summary.producer}, {"assumptions", places}});
+}
+
 }  // namespace
 
+void Tell(const serialize::Summary& summary, Outcome& outcome) {
+  for (const std::string& line : Lines(summary)) outcome.Line(line);
+  Json& facts = outcome.facts;
+  facts.update({{"nodes", summary.nodes},
+                {"opset", summary.opset},
+                {"inputs", Json::array()},
+                {"outputs", Json::array()},
+                {"operators", summary.operators},
+                {"metadata", summary.metadata},
+                {"weights", AmountToJson(summary.weights)}});
+  for (const auto& [name, type] : summary.inputs) facts["inputs"].push_back({{"name", name}, {"type", type}});
+  for (const auto& [name, type] : summary.outputs) facts["outputs"].push_back({{"name", name}, {"type", type}});
+  facts["weights"].update({{"by_dtype", Json::object()}, {"by_module", Json::object()}});
+  for (const auto& [dtype, amount] : summary.weights_by_dtype)
+    facts["weights"]["by_dtype"][dtype] = AmountToJson(amount);
+  for (const auto& [path, amount] : summary.weights_by_module)
+    facts["weights"]["by_module"][path] = AmountToJson(amount);
+}
+
 void RunInspect(const Flags& flags, Outcome& outcome) {
+  if (const std::optional<serialize::Summary> summary = serialize::SummarizeFile(flags.archive)) {
+    TellFile(flags.archive, *summary, outcome);
+    return;
+  }
+  ir::Require(!flags.archive.ends_with(".onnx") || !std::filesystem::is_regular_file(flags.archive), "'", flags.archive,
+              "' is no ONNX file, or is damaged");
   const auto program = api::OpenArchive(flags.archive, {.method = flags.method});
   TellSignature(flags.method, program->interface(), outcome);
   TellWeights(*program, outcome);

@@ -43,12 +43,16 @@ void AddInputs(CLI::App& command, Flags& flags) {
           "--mode", [&flags, modes](const std::string& name) { flags.mode = modes.at(name); },
           "How dropout and norms act. By default as in eval mode, and a trace made in training mode is refused")
       ->check(CLI::IsMember(modes));
-  command.add_option("--rtol", flags.tolerances.rtol, "Relative tolerance when verifying")
-      ->capture_default_str()
+}
+
+void AddVerifyOptions(CLI::App& command, VerifyOptions& options) {
+  command.add_option("--data", options.data, "Verify on the arrays of a .npz file, named as the inputs; may repeat")
+      ->allow_extra_args(false);
+  command.add_option("--rtol", options.rtol, "A fixed relative tolerance, in place of one that follows the model")
       ->check(CLI::NonNegativeNumber);
-  command.add_option("--atol", flags.tolerances.atol, "Absolute tolerance when verifying")
-      ->capture_default_str()
-      ->check(CLI::NonNegativeNumber);
+  command.add_option("--atol", options.atol, "A fixed absolute tolerance")->check(CLI::NonNegativeNumber);
+  command.add_option("--runtime-library", options.runtime_libraries, "Custom operators for ONNX Runtime; may repeat")
+      ->allow_extra_args(false);
 }
 
 void AddExportOptions(CLI::App& command, Flags& flags) {
@@ -112,22 +116,23 @@ int Main(int argc, char** argv) {
   app.require_subcommand(1);
 
   Flags flags;
-  bool as_json = false;
   void (*run)(const Flags&, Outcome&) = nullptr;
   const auto add = [&](const std::string& name, auto* function, const std::string& help) -> CLI::App& {
     CLI::App& command = *app.add_subcommand(name, help)->callback([&run, function] { run = function; });
-    command.add_flag("--json", as_json, "Print one JSON object in place of all text");
+    command.add_flag("--json", flags.as_json, "Print one JSON object in place of all text");
     return command;
   };
   CLI::App& exporting = add("export", RunExport, "Write an archive as an ONNX file");
   AddArchive(exporting, flags);
   AddInputs(exporting, flags);
   AddExportOptions(exporting, flags);
+  AddVerifyOptions(exporting, flags.verifying);
   CLI::App& verifying = add("verify", RunVerify, "Run an ONNX file in ONNX Runtime beside libtorch, at several sizes");
   AddArchive(verifying, flags);
   verifying.add_option("onnx", flags.onnx, "The ONNX file")->required();
   AddInputs(verifying, flags);
-  AddArchive(add("inspect", RunInspect, "Show an archive's signature, parameters and operators"), flags);
+  AddVerifyOptions(verifying, flags.verifying);
+  AddArchive(add("inspect", RunInspect, "Show the inputs, weights and operators of an archive or an ONNX file"), flags);
   add("ops", RunOps, "Print the table of supported operators");
 
   try {
@@ -139,7 +144,7 @@ int Main(int argc, char** argv) {
   }
 
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error like a full disk
-  ExitWhenOutOfMemory(as_json);
+  ExitWhenOutOfMemory(flags.as_json);
   Silence silence;
   const c10::WarningUtils::WarningHandlerGuard silenced(&silence);
   Outcome outcome;
@@ -148,8 +153,8 @@ int Main(int argc, char** argv) {
     run(flags, outcome);
   });
   std::ranges::copy(Diagnostics(status), std::back_inserter(outcome.errors));
-  Print(outcome, as_json);
-  if (run == RunExport && !as_json && !outcome.errors.empty()) {
+  Print(outcome, flags.as_json);
+  if (run == RunExport && !flags.as_json && !outcome.errors.empty()) {
     std::cerr << '\'' << program::Printable(flags.archive) << "' was not exported\n";
   }
   return outcome.errors.empty() ? 0 : kExitRefused;

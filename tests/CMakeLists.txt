@@ -26,7 +26,8 @@ tsonnx_component(symbolic_tests_objects
                  ALONE symbolics/*/*.cc lowering/*.cc lowering/*/*.cc passes/*/*programs_test.cc ${light})
 tsonnx_test_program(symbolic_tests)
 
-tsonnx_component(api_tests_objects ALONE program/*.cc torchscript/*.cc tape/*.cc capture/*.cc verify/*.cc api/*.cc
+tsonnx_component(api_tests_objects ALONE program/*.cc torchscript/*.cc tape/*.cc capture/*.cc conditions/*.cc
+                                         verify/*.cc api/*.cc
                  LINK tsonnx_harness)
 target_precompile_headers(api_tests_objects REUSE_FROM tsonnx_harness)
 tsonnx_test_program(api_tests)

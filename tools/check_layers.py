@@ -28,7 +28,7 @@ LAYERS = [
     Layer(("lib/capture", "lib/trace"), (TORCH,)),
     Layer(("lib/tape",), (TORCH,)),
     Layer(("lib/torchscript",), (TORCH,)),
-    Layer(("lib/program",), (TORCH,)),
+    Layer(("lib/program", "lib/conditions"), (TORCH,)),
     Layer(("lib/aten",), (TORCH,)),
     Layer(("include",), (TORCH,)),
     Layer(("lib/archive",)),

@@ -1,5 +1,6 @@
 # The layers that direct an export.
-tsonnx_component(tsonnx_api BATCHED *.cc ../verify/*.cc ../driver/*.cc ../capture/*.cc ../tape/*.cc ../trace/*.cc
+tsonnx_component(tsonnx_api BATCHED *.cc ../verify/*.cc ../driver/*.cc ../capture/*.cc ../conditions/*.cc
+                                    ../tape/*.cc ../trace/*.cc
                  LINK tsonnx_torch tsonnx_serialize)
 target_precompile_headers(tsonnx_api REUSE_FROM tsonnx_torch)
 # libtorch hides the type information of its tracer, which this check of UBSan would need.

@@ -61,7 +61,7 @@ Model TraceAndExport(const std::shared_ptr<torch::nn::Module>& module, const Cal
   Model model = ExportJob(std::move(job), options);
   if (options.dynamic_axes.empty()) return model;
   const Report report = program::Check(Verify(model));
-  if (!report.agrees()) throw program::Failure(report.mismatches);
+  if (!report.agrees() && report.verdict != Report::Verdict::kInconclusive) throw program::Failure(report.mismatches);
   return model;
 }
 

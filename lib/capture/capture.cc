@@ -57,4 +57,11 @@ std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording
                                                                       .assumptions = std::move(settled.assumptions)});
 }
 
+std::shared_ptr<const program::Program> Unrecorded(const EagerCode& code) {
+  return std::make_shared<tape::TapeProgram>(tape::TapeProgram::Parts{.tape = {{.kind = tape::Step::Kind::kRaise}},
+                                                                      .interface = code.interface,
+                                                                      .attributes = code.attributes,
+                                                                      .reference = code.run});
+}
+
 }  // namespace tsonnx::capture

@@ -14,4 +14,7 @@ std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording
                                                 const lowering::Registry& registry, lowering::Weights weights,
                                                 bool allow_baked);
 
+// A program that gives the code's answers, and cannot be lowered.
+std::shared_ptr<const program::Program> Unrecorded(const EagerCode& code);
+
 }  // namespace tsonnx::capture

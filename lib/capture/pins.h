@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "lib/capture/facts.h"
 #include "lib/capture/survey.h"
+#include "lib/conditions/facts.h"
 
 namespace tsonnx::capture {
+
+using conditions::Facts;
 
 // Why the file cannot follow a read.
 struct Obstacle {

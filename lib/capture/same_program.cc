@@ -7,7 +7,7 @@
 
 #include "lib/aten/evaluate.h"
 #include "lib/aten/quiet_aten.h"
-#include "lib/capture/values_at.h"
+#include "lib/conditions/values_at.h"
 #include "lib/ir/equivalence.h"
 #include "passes/pipeline.h"
 
@@ -73,7 +73,7 @@ bool IsEmpty(const ir::Type& type) {
 bool AreTheSameEmptyTensor(const ir::OutputDeclaration& a, const ir::OutputDeclaration& b) {
   const auto has_names = [](const ir::Dim& size) {
     bool all_named = true;
-    Substituted(size, [&](const ir::Symbol& symbol) {
+    conditions::Substituted(size, [&](const ir::Symbol& symbol) {
       all_named = all_named && !symbol.name.empty();
       return ir::Dim(symbol);
     });

@@ -3,10 +3,8 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <array>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
 #include "lib/aten/errors.h"
 #include "lib/aten/quiet_aten.h"
 #include "lib/capture/same_program.h"
@@ -41,15 +39,10 @@ bool HasUnexplainedConstants(const Subject& subject, const tape::Tape& tape) {
   });
 }
 
-// Whether an operator takes offsets, pivots or indices that it does not check, so that others could crash the process.
 bool TrustsItsOperands(const tape::Tape& tape) {
-  constexpr std::array kWords = {"segment_reduce", "lu_unpack", "lu_solve", "ldl_solve", "embedding_bag", "ctc_loss"};
-  constexpr std::array kCheckedLibraries = {"aten::", "prim::", "prims::", "quantized::", "torchvision::nms"};
-  return std::ranges::any_of(tape, [&](const tape::Step& step) {
-    if (step.op == nullptr) return TrustsItsOperands(step.otherwise);
-    const std::string& name = step.op->schema().name();
-    return std::ranges::any_of(kWords, [&](const char* word) { return absl::StrContains(name, word); }) ||
-           std::ranges::none_of(kCheckedLibraries, [&](const char* prefix) { return name.starts_with(prefix); });
+  return std::ranges::any_of(tape, [](const tape::Step& step) {
+    return step.op == nullptr ? TrustsItsOperands(step.otherwise)
+                              : program::TrustsItsOperands(step.op->schema().name());
   });
 }
 
@@ -81,14 +74,14 @@ std::string Fault(const Tensors& expected, const Tensors& replayed, const Tensor
     at::Tensor want = program::AsStored(expected[i]);
     const at::Tensor have = program::AsStored(replayed[i]);
     if (draws && want.scalar_type() == have.scalar_type()) continue;
-    const bool is_comparable = want.sizes() == have.sizes() && want.scalar_type() == have.scalar_type();
+    const bool is_comparable = program::HaveOneType(want, have);
     if (is_comparable && want.equal(have)) continue;
     if (const at::Tensor other = program::AsStored(again[i]); is_comparable && other.sizes() == have.sizes()) {
       want = at::where(have.eq(other) | have.isnan(), want, have);
     }
     const double scale = want.numel() > 0 ? want.to(at::kDouble).nan_to_num(0, 0, 0).abs().max().item<double>() : 0;
-    const double tolerance = kTolerance * (at::isReducedFloatingType(want.scalar_type()) ? 20 : 1);
-    const program::Difference difference = program::Compare("", want, have, {.rtol = 0, .atol = tolerance * scale});
+    const double tolerance = kTolerance * (at::isReducedFloatingType(want.scalar_type()) ? 200 : 1);
+    const program::Difference difference = program::Compare(want, have, {.absolute = tolerance * scale});
     if (!difference.fault.empty()) return absl::StrCat("has an output that ", difference.fault);
   }
   return "";

@@ -26,26 +26,15 @@ Subject::Subject(const EagerCode& code, program::Inputs inputs, const lowering::
       options_{.weights = weights, .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype())},
       example_sizes_(program::ExampleSizes(inputs_.arguments)) {}
 
-double Subject::Elements(const Sizes& sizes) const {
-  double total = 0;
-  for (const lowering::Argument& argument : inputs_.arguments) {
-    double elements = 1;
-    for (const auto& axis : argument.axes)
-      elements *= static_cast<double>(std::max<int64_t>(program::SizeAt(axis, sizes), 1));
-    total += elements;
-  }
-  return total;
-}
-
 bool Subject::CanTry(const Sizes& sizes, Need need) const {
   const auto is_in_range = [&](const auto& axis) {
     const ir::Bounds range = inputs_.ranges.at(axis.first);
     return axis.second >= range.lower && axis.second <= range.upper;
   };
   return std::ranges::all_of(sizes, is_in_range) &&
-         Elements(sizes) <=
-             std::max((need == Need::kLastResort ? kMaxGrowthAsLastResort : kMaxGrowth) * Elements(example_sizes_),
-                      kElementsAlwaysAffordable);
+         ElementsAt(inputs_, sizes) <= std::max((need == Need::kLastResort ? kMaxGrowthAsLastResort : kMaxGrowth) *
+                                                    ElementsAt(inputs_, example_sizes_),
+                                                kElementsAlwaysAffordable);
 }
 
 Arguments Subject::Fresh(const Sizes& sizes, program::Filling filling) const {

@@ -48,8 +48,6 @@ class Subject {
   void RequireLowers(const tape::Tape& tape) const;  // or throws its errors
 
  private:
-  double Elements(const Sizes& sizes) const;
-
   const EagerCode& code_;
   program::Inputs inputs_;
   const lowering::Registry& registry_;

@@ -6,10 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "lib/capture/condition.h"
 #include "lib/capture/subject.h"
+#include "lib/conditions/condition.h"
 
 namespace tsonnx::capture {
+
+using conditions::Condition;
 
 // A read whose answer the declared shapes do not decide.
 struct OpenRead {

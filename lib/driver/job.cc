@@ -10,6 +10,7 @@
 #include "lib/program/failure.h"
 #include "lib/program/lower.h"
 #include "lib/serialize/serialize.h"
+#include "lib/serialize/summary.h"
 #include "lib/target/support.h"
 #include "passes/pipeline.h"
 #include "passes/prepare/equal_axes.h"
@@ -30,13 +31,6 @@ void CheckOpset(int opset, std::vector<ir::Diagnostic>& warnings) {
     warnings.push_back({.reason = absl::StrCat("opset ", opset, " is newer than ", ir::kModernOpset,
                                                ", the newest that tsonnx is tested with")});
   }
-}
-
-program::Lowered LowerJob(const Job& job, const program::Inputs& inputs) {
-  return Lower(*job.program, inputs, RegistryOf(job),
-               {.output_names = job.declaration.output_names,
-                .weights = job.weights,
-                .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype())});
 }
 
 // torch.onnx.export takes such an axis in dynamic_axes, so there it is only a warning.
@@ -84,7 +78,7 @@ void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumpti
     places.insert(absl::StrCat(assumption.op.empty() ? "a check" : assumption.op,
                                assumption.module_path.empty() ? "" : " in ", assumption.module_path));
   }
-  if (!places.empty()) model.metadata["tsonnx.assumptions"] = absl::StrJoin(places, "\n");
+  if (!places.empty()) model.metadata[serialize::kAssumptionsKey] = absl::StrJoin(places, "\n");
 }
 
 }  // namespace
@@ -93,6 +87,13 @@ lowering::Registry RegistryOf(const Job& job) {
   lowering::Registry registry = symbolics::BuiltinRegistry();
   if (job.add_symbolics) job.add_symbolics(registry);
   return registry;
+}
+
+program::Lowered LowerJob(const Job& job, const program::Inputs& inputs) {
+  return Lower(*job.program, inputs, RegistryOf(job),
+               {.output_names = job.declaration.output_names,
+                .weights = job.weights,
+                .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype())});
 }
 
 Exported Run(const Job& job) {
@@ -108,6 +109,9 @@ Exported Run(const Job& job) {
   std::ranges::copy(lowered.warnings, std::back_inserter(warnings));
   std::vector<Diagnostic> assumptions = Publish(lowered.assumptions);
   RecordAssumptions(model, assumptions);
+  if (std::string ranges = program::RangesToText(inputs.arguments, inputs.ranges); !ranges.empty()) {
+    model.metadata[program::kRangesKey] = std::move(ranges);
+  }
   model.custom_opsets = job.custom_opsets;
 
   RunPasses(model, job, /*dumps=*/true);

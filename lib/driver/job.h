@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lib/program/arguments.h"
+#include "lib/program/lower.h"
 #include "lib/program/program.h"
 #include "passes/common/options.h"
 
@@ -39,6 +40,8 @@ struct Exported {
 };
 
 lowering::Registry RegistryOf(const Job& job);
+
+program::Lowered LowerJob(const Job& job, const program::Inputs& inputs);
 
 // Declares the inputs, lowers, rewrites and checks. Throws a Failure or a Refusal.
 Exported Run(const Job& job);

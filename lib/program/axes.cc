@@ -186,6 +186,32 @@ Ranges RelateAxes(std::vector<Argument>& arguments, const Ranges& declared) {
   return ranges;
 }
 
+std::string RangesToText(std::vector<Argument> arguments, const Ranges& ranges) {
+  const std::vector<PlacedAxis> axes = DynamicAxesOf(arguments);
+  std::string text;
+  for (const auto& [name, range] : ranges) {
+    const bool is_shown =
+        std::ranges::any_of(axes, [&](const PlacedAxis& placed) { return placed.axis->name == name; });
+    if (range != ir::kSizeBounds || !is_shown)
+      absl::StrAppend(&text, text.empty() ? "" : "\n", name, "=", RangeText(range));
+  }
+  return text;
+}
+
+Ranges ParseRanges(std::string_view text) {
+  Ranges ranges;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    const size_t equals = line.rfind('=');
+    const std::pair<std::string_view, std::string_view> ends = absl::StrSplit(line.substr(equals + 1), "..");
+    ir::Bounds range = ir::kSizeBounds;
+    if (absl::SimpleAtoi(ends.first, &range.lower) &&
+        (ends.second.empty() || absl::SimpleAtoi(ends.second, &range.upper))) {
+      ranges[std::string(line.substr(0, equals))] = range;
+    }
+  }
+  return ranges;
+}
+
 Sizes ExampleSizes(std::vector<Argument> arguments) { return ExampleSizesOf(DynamicAxesOf(arguments)); }
 
 int64_t SizeAt(const Argument::Axis& axis, const Sizes& sizes) {

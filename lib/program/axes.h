@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,11 @@ std::optional<lowering::AxisFormula> ParseAxisFormula(std::string_view text);
 // Finds the names that are formulas, holds the examples to them and to the ranges, and gives the range of each axis
 // that follows no other. A formula may use one name that no axis has, if `declared` has it.
 Ranges RelateAxes(std::vector<lowering::Argument>& arguments, const Ranges& declared);
+
+// A file keeps its ranges in its metadata, as a line "n=1..64" for each axis that has one or that no input shows alone.
+inline constexpr const char* kRangesKey = "tsonnx.axis_ranges";
+std::string RangesToText(std::vector<lowering::Argument> arguments, const Ranges& ranges);
+Ranges ParseRanges(std::string_view text);
 
 // The sizes of those axes that the examples show.
 Sizes ExampleSizes(std::vector<lowering::Argument> arguments);

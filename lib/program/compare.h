@@ -1,28 +1,29 @@
 #pragma once
 
-#include <tsonnx/verify.h>
+#include <ATen/core/Tensor.h>
 
 #include <string>
-#include <vector>
-
-#include "lib/program/samples.h"
 
 namespace tsonnx::program {
 
+// A floating-point value agrees within absolute + relative * |expected|. Any other must be equal.
+struct Tolerance {
+  double relative = 0;
+  double absolute = 0;
+};
+
 struct Difference {
-  std::string output;
   double max_error = 0;
-  std::string fault;  // "is off by up to 0.5"; empty if the two agree
+  std::string fault;  // "is off by up to 0.5, ..."; empty if the two agree
 };
 
 // As the file holds it: dequantized, and with a last axis of 2 if complex.
 at::Tensor AsStored(const at::Tensor& tensor);
 
-Difference Compare(const std::string& name, const at::Tensor& expected, const at::Tensor& actual,
-                   const VerifyOptions& tolerances);
+std::string TypeOf(const at::Tensor& tensor);  // "float32[2,3]"
+bool HaveOneType(const at::Tensor& a, const at::Tensor& b);
 
-// PyTorch's nested result against the file's flat outputs.
-std::vector<Difference> CompareOutputs(const c10::IValue& expected, std::vector<NamedValue> actual,
-                                       const VerifyOptions& tolerances);
+// Both are as stored.
+Difference Compare(const at::Tensor& expected, const at::Tensor& actual, Tolerance tolerance);
 
 }  // namespace tsonnx::program

@@ -3,6 +3,9 @@
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
 
+#include <array>
+
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "lib/aten/aten_bridge.h"
 #include "lib/program/arguments.h"
@@ -35,10 +38,11 @@ bool HasElements(const c10::IValue& example) {
 
 class Sampler {
  public:
-  Sampler(const Sizes& sizes, Filling filling) : sizes_(sizes), filling_(filling) {}
+  Sampler(const Sizes& sizes, Filling filling, const Feeds& given) : sizes_(sizes), filling_(filling), given_(given) {}
 
   // `example` is None if the input was given as a spec.
   c10::IValue Make(const Argument& argument, const c10::TypePtr& type, const c10::IValue& example) {
+    if (argument.is_input() && given_.contains(argument.name)) return Given(argument, given_.at(argument.name));
     switch (argument.kind) {
       case Kind::kWeight:
         return example;
@@ -57,6 +61,28 @@ class Sampler {
   Feeds TakeFeeds() { return std::move(feeds_); }
 
  private:
+  c10::IValue Given(const Argument& argument, const c10::IValue& value) {
+    if (value.isNone()) return feeds_[argument.name];
+    if (argument.kind == Kind::kNumber) {
+      const at::Tensor number = (feeds_[argument.name] = value).toTensor();
+      if (argument.dtype == ir::DType::kBool) return number.item<bool>();
+      return argument.dtype == ir::DType::kInt64 ? c10::IValue(number.item<int64_t>()) : number.item<double>();
+    }
+    std::vector<at::Tensor> tensors = value.isTensor() ? std::vector{value.toTensor()} : value.toTensorVector();
+    for (at::Tensor& tensor : tensors) {
+      tensor = tensor.detach().clone(at::MemoryFormat::Contiguous);
+      if (ir::IsComplex(argument.dtype) && !tensor.is_complex()) tensor = at::view_as_complex(tensor);
+    }
+    return Feed(argument, tensors);
+  }
+
+  c10::IValue Feed(const Argument& argument, const std::vector<at::Tensor>& tensors) {
+    std::vector<at::Tensor> stored;
+    for (const at::Tensor& tensor : tensors) stored.push_back(AsStored(tensor).clone());
+    feeds_[argument.name] = argument.kind == Kind::kSequence ? c10::IValue(stored) : stored.front();
+    return argument.kind == Kind::kSequence ? c10::IValue(tensors) : tensors.front();
+  }
+
   c10::IValue Number(const Argument& argument, const c10::IValue& example) {
     lowering::Value value = argument.constant;
     if (value.is<lowering::None>()) value = HasElements(example) ? example.toTensor().item<double>() : 2.0;
@@ -68,13 +94,10 @@ class Sampler {
   c10::IValue Tensors(const Argument& argument, const c10::IValue& example) {
     if (argument.optional && filling_ != Filling::kExample && Draw({}, 2).item<bool>()) return feeds_[argument.name];
     std::vector<at::Tensor> tensors;
-    std::vector<at::Tensor> stored;
     for (int i = 0; i < (argument.kind == Kind::kSequence ? kSequenceLength : 1); ++i) {
       tensors.push_back(Tensor(argument, HasElements(example) ? example.toTensor().detach().cpu() : at::Tensor()));
-      stored.push_back(AsStored(tensors.back()).clone());
     }
-    feeds_[argument.name] = argument.kind == Kind::kSequence ? c10::IValue(stored) : stored.front();
-    return argument.kind == Kind::kSequence ? c10::IValue(tensors) : tensors.front();
+    return Feed(argument, tensors);
   }
 
   at::Tensor Tensor(const Argument& argument, const at::Tensor& example) {
@@ -132,6 +155,7 @@ class Sampler {
 
   const Sizes& sizes_;
   Filling filling_;
+  const Feeds& given_;
   at::Generator random_ = at::detail::createCPUGenerator(static_cast<uint64_t>(filling_));
   Feeds feeds_;
 };
@@ -184,8 +208,27 @@ std::string ToString(const Sizes& sizes) {
   return sizes.empty() ? "the declared sizes" : absl::StrJoin(sizes, ", ", absl::PairFormatter("="));
 }
 
-Sample MakeSample(const Interface& interface, const Inputs& inputs, const Sizes& sizes, Filling filling) {
-  Sampler sampler(sizes, filling);
+double ElementsAt(const Inputs& inputs, const Sizes& sizes) {
+  std::vector<Argument> arguments = inputs.arguments;
+  double total = 0;
+  for (const Argument* leaf : Leaves(arguments)) {
+    double elements = 1;
+    for (const auto& axis : leaf->axes) elements *= static_cast<double>(std::max<int64_t>(SizeAt(axis, sizes), 1));
+    total += elements;
+  }
+  return total;
+}
+
+bool TrustsItsOperands(std::string_view op) {
+  constexpr std::array kWords = {"segment_reduce", "lu_unpack", "lu_solve", "ldl_solve", "embedding_bag", "ctc_loss"};
+  constexpr std::array kCheckedLibraries = {"aten::", "prim::", "prims::", "quantized::", "torchvision::nms"};
+  return std::ranges::any_of(kWords, [&](const char* word) { return absl::StrContains(op, word); }) ||
+         std::ranges::none_of(kCheckedLibraries, [&](const char* prefix) { return op.starts_with(prefix); });
+}
+
+Sample MakeSample(const Interface& interface, const Inputs& inputs, const Sizes& sizes, Filling filling,
+                  const Feeds& given) {
+  Sampler sampler(sizes, filling, given);
   Sample sample;
   for (const Parameter& parameter : interface.parameters) {
     const size_t i = sample.arguments.size();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/program/arguments.h"
@@ -39,7 +40,15 @@ std::vector<Sizes> OtherSizes(const Sizes& start, const Ranges& ranges);
 
 std::string ToString(const Sizes& sizes);
 
-// The same arguments give the same sample. Its tensors are its own, so a model may write to them.
-Sample MakeSample(const Interface& interface, const Inputs& inputs, const Sizes& sizes, Filling filling);
+// How many elements the inputs have together, where an empty axis counts as 1.
+double ElementsAt(const Inputs& inputs, const Sizes& sizes);
+
+// Whether an operator takes offsets, pivots or indices that it does not check, so that others could crash the process.
+bool TrustsItsOperands(std::string_view op);
+
+// The same arguments give the same sample. Its tensors are its own, so a model may write to them. The inputs that are
+// `given` have those values.
+Sample MakeSample(const Interface& interface, const Inputs& inputs, const Sizes& sizes, Filling filling,
+                  const Feeds& given = {});
 
 }  // namespace tsonnx::program

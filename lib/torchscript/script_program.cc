@@ -46,6 +46,21 @@ c10::IValue InMode(const c10::IValue& value, Mode mode) {
   return copy;
 }
 
+// Freezing makes constants of the parameters, and keeps their paths as names.
+void AddConstants(const torch::jit::Block& block, std::vector<program::Weight>& weights) {
+  for (const torch::jit::Node* node : block.nodes()) {
+    for (const torch::jit::Block* inner : node->blocks()) AddConstants(*inner, weights);
+    if (node->kind() != c10::prim::Constant || !node->hasAttribute(c10::attr::value) ||
+        node->kindOf(c10::attr::value) != torch::jit::AttributeKind::t) {
+      continue;
+    }
+    const at::Tensor& tensor = node->t(c10::attr::value);
+    const std::string name = node->output()->debugName();
+    if (!tensor.defined() || tensor.dim() == 0) continue;
+    weights.push_back({name.starts_with("self.") ? name : absl::StrCat("constant.", name), tensor, true});
+  }
+}
+
 std::vector<c10::IValue> ExamplesFor(const std::string& method, const StoredExamples& stored) {
   const auto found = stored.find(method);
   return found == stored.end() ? std::vector<c10::IValue>() : found->value().vec();
@@ -106,6 +121,7 @@ std::vector<program::Weight> ScriptProgram::Weights() const {
     if (value.isTensor() && value.toTensor().defined())
       weights.push_back({name, value.toTensor(), parameters.contains(name)});
   }
+  AddConstants(*script_.graph->block(), weights);
   return weights;
 }
 

@@ -1,15 +1,19 @@
 #include "lib/verify/culprit.h"
 
+#include <ATen/record_function.h>
 #include <onnx/onnx_pb.h>
 
+#include <cstring>
 #include <fstream>
 #include <sstream>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
 #include "lib/program/compare.h"
 #include "lib/program/failure.h"
 #include "lib/serialize/serialize.h"
 #include "lib/verify/session.h"
+#include "lib/verify/tolerance.h"
 
 namespace tsonnx::verify {
 namespace {
@@ -18,6 +22,21 @@ Diagnostic Blaming(const ir::OriginPtr& origin, std::string_view what) {
   Diagnostic diagnostic = program::Publish(ir::Diagnostic{.origin = origin});
   diagnostic.reason = absl::StrCat(diagnostic.op.empty() ? "an operator" : diagnostic.op, what);
   return diagnostic;
+}
+
+// A file has zeros where PyTorch has whatever was in memory, which would get the blame now and then.
+c10::IValue RunWithZeroedMemory(const program::Program& program, const program::Sample& sample) {
+  const auto zero = [](const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+    if (!std::string_view(call.name()).starts_with("aten::empty") || call.outputs().empty()) return;
+    const at::Tensor& fresh = call.outputs().front().toTensor();
+    if (fresh.is_cpu() && fresh.has_storage() && fresh.storage().nbytes() > 0) {
+      std::memset(fresh.storage().mutable_data(), 0, fresh.storage().nbytes());
+    }
+  };
+  const at::CallbackHandle callback = at::addThreadLocalCallback(
+      at::RecordFunctionCallback(nullptr, zero).needsOutputs(true).scopes({at::RecordScope::FUNCTION}));
+  const absl::Cleanup remove = [&] { at::removeCallback(callback); };
+  return program.Run(sample.arguments);
 }
 
 }  // namespace
@@ -32,13 +51,18 @@ std::optional<Diagnostic> FirstDivergingOperator(const driver::Job& job, const p
   std::erase_if(probe.declaration.dynamic_axes, [&](const auto& entry) { return !sample.feeds.contains(entry.first); });
 
   const std::unique_ptr<ir::Model> graph = driver::Run(probe).graph;
-  const std::vector<program::NamedValue> actual = OpenInRuntime(*graph, options.onnxruntime)->Run(sample.feeds);
-  const auto expected = program->Run(sample.arguments).toTuple();
+  // With one thread, the runtime adds in the same order on every run.
+  const Session::Settings settings = {
+      .library = options.onnxruntime, .threads = 1, .optimize = false, .operator_libraries = options.runtime_libraries};
+  const std::vector<program::NamedValue> actual = OpenInRuntime(*graph, settings)->Run(sample.feeds);
+  const auto expected = RunWithZeroedMemory(*program, sample).toTuple();
+  const Traits traits = TraitsOf(*graph);
   for (size_t i = 0; i < operators.size(); ++i) {
+    if (traits.outputs.at(i).is_random) continue;
     at::Tensor want = program::AsStored(expected->elements()[i].toTensor());
     const at::Tensor& have = actual.at(i).value.toTensor();
     if (want.dim() == 0) want = want.to(have.scalar_type());  // in a trace it may stand for a Python number
-    const program::Difference difference = program::Compare("", want, have, options);
+    const program::Difference difference = Compare(want, have, ToleranceFor(want, have, traits.outputs[i], options));
     if (difference.fault.empty()) continue;
     const ir::Node* emitted = graph->main.outputs[i]->producer;
     if (emitted != nullptr && emitted->origin != nullptr) operators[i].locate = emitted->origin->locate;

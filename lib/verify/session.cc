@@ -132,6 +132,11 @@ void Session::Open(const std::string& name, const Settings& settings, const Sour
     Ort::SessionOptions options;
     options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL).SetIntraOpNumThreads(settings.threads);
     if (!settings.optimize) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+    if (settings.exact_integer_sums) options.AddConfigEntry("session.x64quantprecision", "1");
+    for (const std::filesystem::path& library : settings.operator_libraries) {
+      options.RegisterCustomOpsLibrary(
+          (std::filesystem::exists(library) ? std::filesystem::absolute(library) : library).c_str());
+    }
     handles_->session = Ort::Session(environment, source..., options);
   } catch (const Ort::Exception& exception) {
     ir::Refuse("ONNX Runtime cannot load ", name, ": ", aten::Summarize(exception));
@@ -142,6 +147,12 @@ void Session::Open(const std::string& name, const Settings& settings, const Sour
 }
 
 Session::~Session() = default;
+
+std::string Session::Metadata(const char* key) const {
+  const Ort::AllocatedStringPtr value =
+      handles_->session.GetModelMetadata().LookupCustomMetadataMapAllocated(key, Ort::AllocatorWithDefaultOptions());
+  return value != nullptr ? value.get() : "";
+}
 
 std::vector<program::NamedValue> Session::Run(const program::Feeds& feeds) const try {
   std::vector<const char*> input_names;
@@ -163,10 +174,10 @@ std::vector<program::NamedValue> Session::Run(const program::Feeds& feeds) const
   for (size_t i = 0; i < names.size(); ++i) outputs.push_back({names[i], FromRuntime(std::move(values[i]))});
   return outputs;
 } catch (const Ort::Exception& exception) {
-  ir::Refuse("ONNX Runtime fails: ", aten::Summarize(exception));
+  ir::Refuse("ONNX Runtime cannot run the file: ", aten::Summarize(exception));
 }
 
-std::unique_ptr<Session> OpenInRuntime(const ir::Model& model, const std::filesystem::path& library) {
+std::unique_ptr<Session> OpenInRuntime(const ir::Model& model, const Session::Settings& settings) {
   std::string folder = std::filesystem::temp_directory_path() / "tsonnx-XXXXXX";
   ir::Require(mkdtemp(folder.data()) != nullptr, "cannot make the temporary folder '", folder, "'");
   const absl::Cleanup remove = [&] {
@@ -175,7 +186,7 @@ std::unique_ptr<Session> OpenInRuntime(const ir::Model& model, const std::filesy
   };
   const std::filesystem::path file = std::filesystem::path(folder) / "model.onnx";
   serialize::Save(model, file);
-  return std::make_unique<Session>(file, Session::Settings{.library = library});
+  return std::make_unique<Session>(file, settings);
 }
 
 }  // namespace tsonnx::verify

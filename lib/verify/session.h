@@ -20,6 +20,8 @@ class Session {
     std::filesystem::path library;  // by default $TSONNX_ONNXRUNTIME, or libonnxruntime.so.1
     int threads = 0;                // by default one for each core
     bool optimize = true;
+    std::vector<std::filesystem::path> operator_libraries;
+    bool exact_integer_sums = false;  // which processors without VNNI do not make by default
   };
 
   Session(const std::filesystem::path& file, const Settings& settings);
@@ -30,6 +32,8 @@ class Session {
 
   // Only a plain tensor has its dtype and axes filled in.
   const std::vector<lowering::Argument>& inputs() const { return inputs_; }
+
+  std::string Metadata(const char* key) const;  // empty if there is none
 
   // Ignores feeds that the file has no input for.
   std::vector<program::NamedValue> Run(const program::Feeds& feeds) const;
@@ -44,6 +48,6 @@ class Session {
 };
 
 // By way of a temporary file, since the model may be larger than protobuf can hold.
-std::unique_ptr<Session> OpenInRuntime(const ir::Model& model, const std::filesystem::path& library);
+std::unique_ptr<Session> OpenInRuntime(const ir::Model& model, const Session::Settings& settings);
 
 }  // namespace tsonnx::verify

@@ -1,146 +1,128 @@
 #include "lib/verify/verify.h"
 
+#include <array>
+
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "lib/aten/errors.h"
-#include "lib/program/compare.h"
 #include "lib/program/failure.h"
-#include "lib/program/names.h"
-#include "lib/program/samples.h"
 #include "lib/verify/culprit.h"
-#include "lib/verify/session.h"
+#include "lib/verify/file_interface.h"
+#include "lib/verify/judge.h"
+#include "lib/verify/own_inputs.h"
 
 namespace tsonnx::verify {
 namespace {
 
-using lowering::Argument;
-using program::Difference;
-using program::Filling;
-using program::Sample;
-using program::Sizes;
-using program::ToString;
+using Opener = std::function<std::unique_ptr<Session>(const Session::Settings&)>;
 
-// For a file that takes its weights as inputs.
-program::Feeds WeightFeeds(const program::Program& program) {
-  program::Feeds feeds;
-  for (const program::Weight& weight : program.Weights()) feeds[weight.name] = weight.tensor;
-  return feeds;
+Session::Settings SettingsFor(const VerifyOptions& options, bool is_quantized) {
+  return {.library = options.onnxruntime,
+          .operator_libraries = options.runtime_libraries,
+          .exact_integer_sums = is_quantized};
 }
 
 class Verifier {
  public:
-  Verifier(const driver::Job& job, const program::Inputs& inputs, const Session& session, const VerifyOptions& options)
-      : job_(job), inputs_(inputs), session_(session), options_(options) {}
+  // `session` may be null. Otherwise it is the file, as `open` gives it for a model that is not quantized.
+  Verifier(const driver::Job& job, const VerifyOptions& options, const Opener& open, std::unique_ptr<Session> session)
+      : job_(job),
+        options_(options),
+        inputs_(DeclareInputs(job.program->interface(), job.declaration)),
+        graph_(driver::LowerJob(job, inputs_).model),
+        traits_(graph_ != nullptr ? TraitsOf(*graph_) : Traits{}),
+        session_(session != nullptr && !traits_.OfWhole().is_quantized
+                     ? std::move(session)
+                     : open(SettingsFor(options, traits_.OfWhole().is_quantized))),
+        judge_(*job.program, inputs_, traits_, *session_, options) {
+    for (const lowering::Argument& input : session_->inputs()) {
+      traits_.inputs.try_emplace(input.name, Use{.steers_sizes = true});
+    }
+  }
 
   Report Run() && {
-    const std::vector<Sizes> candidates = StartingSizes(inputs_);
-    const auto start =
-        std::ranges::find_if(candidates, [&](const Sizes& sizes) { return Try(sizes, Filling::kExample); });
-    if (start == candidates.end()) {
-      ir::RefuseWithHint(absl::StrCat("cannot verify: PyTorch rejects the inputs at ", ToString(candidates.front()),
-                                      " (", rejection_, ")"),
-                         "give each dynamic axis an example size, as in float32[batch=2,length=16]");
+    const auto is_fragile = [](const program::OperatorUse& use) { return program::TrustsItsOperands(use.name); };
+    const Planner planner(*job_.program, inputs_, traits_,
+                          std::ranges::any_of(job_.program->Operators(driver::RegistryOf(job_)), is_fragile));
+    if (options_.inputs.empty() && options_.data.empty()) {
+      TryDrawnInputs(planner);
+    } else {
+      TryOwnInputs();
     }
-    report_.trials.push_back(ToString(*start));
-    Try(*start, Filling::kResampled);
-    std::vector<Sizes> others = job_.program->interface().sizes_of_other_sides;
-    for (const Sizes& sizes : program::OtherSizes(*start, inputs_.ranges)) {
-      if (std::ranges::count(others, sizes) == 0) others.push_back(sizes);
-    }
-    for (const Sizes& sizes : others) {
-      if (!report_.agrees()) break;
-      const bool ran = Try(sizes, Filling::kResampled) || Try(sizes, Filling::kSmallIndices);
-      (ran ? report_.trials : report_.skipped).push_back(ToString(sizes));
-    }
-    return std::move(report_);
+    const std::optional<program::Sample> differing = judge_.FirstDifferingSample();
+    Report report = std::move(judge_).Finish();
+    if (differing) Explain(*differing, report);
+    return report;
   }
 
  private:
-  // Says whether PyTorch accepts the inputs.
-  bool Try(const Sizes& sizes, Filling filling) {
-    if (!report_.agrees()) return true;
-    Sample sample = Make(sizes, filling);
-    c10::IValue expected;
-    try {
-      expected = job_.program->Run(std::move(sample.arguments));
-    } catch (const std::exception& exception) {
-      rejection_ = aten::Summarize(exception);
-      return false;
+  void Announce(size_t done, size_t total) const {
+    ir::Require(!options_.progress || options_.progress(done, total), "verifying was interrupted");
+  }
+
+  // The user wants figures for all of them, so a fault does not end it.
+  void TryOwnInputs() {
+    const std::vector<Trial> trials = OwnTrials(*job_.program, inputs_, session_->inputs(), options_);
+    for (const Trial& trial : trials) {
+      Announce(&trial - trials.data(), trials.size());
+      if (!judge_.Try(trial)) ir::Refuse("cannot verify ", trial.what, ": the model fails (", judge_.rejection(), ")");
     }
-    const std::string where = absl::StrCat("at ", ToString(sizes), ", ");
-    try {
-      for (const Difference& difference : CompareOutputs(expected, session_.Run(sample.feeds), options_)) {
-        Record(difference, where);
-      }
-    } catch (const ir::Refusal& refusal) {
-      report_.mismatches.push_back({.reason = absl::StrCat(where, refusal.what())});
+  }
+
+  void TryDrawnInputs(const Planner& planner) {
+    const std::vector<program::Sizes> candidates = StartingSizes(inputs_);
+    const auto start =
+        std::ranges::find_if(candidates, [&](const auto& sizes) { return judge_.Try(planner.Example(sizes)); });
+    if (start == candidates.end()) {
+      ir::RefuseWithHint(
+          absl::StrCat("cannot verify: PyTorch rejects the inputs at ", program::ToString(candidates.front()), " (",
+                       judge_.rejection(), ")"),
+          "give each dynamic axis an example size, as in float32[batch=2,length=16], or give real inputs");
     }
-    if (!report_.agrees()) Explain(Make(sizes, filling));
-    return true;
+    std::vector<Trial> trials = planner.OtherValues(*start);
+    std::ranges::move(planner.OtherSizes(*start, graph_.get()), std::back_inserter(trials));
+    for (size_t i = 0; i < trials.size() && !judge_.has_found_fault(); ++i) {
+      Announce(i + 1, trials.size() + 1);
+      judge_.Try(trials[i]);
+    }
+    for (const Trial& trial : planner.ExtremeValues(*start)) {
+      if (!judge_.has_found_fault() && judge_.LacksValues()) judge_.Try(trial);
+    }
   }
 
-  Sample Make(const Sizes& sizes, Filling filling) const {
-    Sample sample = MakeSample(job_.program->interface(), inputs_, sizes, filling);
-    sample.feeds.merge(WeightFeeds(*job_.program));
-    return sample;
-  }
-
-  void Record(const Difference& difference, const std::string& where) {
-    auto output = std::ranges::find(report_.outputs, difference.output, &Report::Output::name);
-    if (output == report_.outputs.end()) output = report_.outputs.insert(output, {.name = difference.output});
-    output->max_error = std::max(output->max_error, difference.max_error);
-    if (difference.fault.empty()) return;
-    report_.mismatches.push_back(
-        {.reason = absl::StrCat(where, "the output '", difference.output, "' ", difference.fault)});
-  }
-
-  void Explain(const Sample& sample) {
+  // Of another file than our own, only the weights can be told apart.
+  void Explain(const program::Sample& sample, Report& report) const {
     const auto found = program::Catching([&] {
-      std::optional<Diagnostic> culprit = FirstDivergingOperator(job_, sample, options_);
-      return culprit || options_.file.empty() ? culprit : FirstDifferingWeight(job_, options_);
+      const std::optional<Diagnostic> weight =
+          options_.file.empty() ? std::nullopt : FirstDifferingWeight(job_, options_);
+      return weight ? weight : FirstDivergingOperator(job_, sample, options_);
     });
     if (found.ok() && found->has_value()) {
-      report_.mismatches.insert(report_.mismatches.begin(), **found);
+      report.mismatches.insert(report.mismatches.begin(), **found);
     } else {
-      report_.mismatches.back().hint = job_.program->interface().mismatch_hint;
+      report.mismatches.back().hint = job_.program->interface().mismatch_hint;
     }
   }
 
   const driver::Job& job_;
-  const program::Inputs& inputs_;
-  const Session& session_;
   const VerifyOptions& options_;
-  Report report_;
-  std::string rejection_;
+  program::Inputs inputs_;
+  std::unique_ptr<ir::Model> graph_;  // as lowered; null if the model cannot be exported
+  Traits traits_;
+  std::unique_ptr<Session> session_;
+  Judge judge_;
 };
 
-std::string AsSpec(const Argument& input, const c10::TypePtr& type) {
-  ir::Require(input.kind == Argument::Kind::kTensor, "the file's input '", input.name,
-              "' is not a plain tensor, so --input must describe the inputs");
-  if (type->isSubtypeOf(*c10::NumberType::get()) || type->kind() == c10::TypeKind::BoolType) return type->str();
-  const auto append = [](std::string* text, const Argument::Axis& axis) {
-    absl::StrAppend(text, axis.size ? absl::StrCat(*axis.size) : "?");
-  };
-  return absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]");
-}
-
-void AdoptInterface(driver::Job& job, std::vector<Argument> inputs) {
-  std::erase_if(inputs,
-                [weights = WeightFeeds(*job.program)](const Argument& input) { return weights.contains(input.name); });
-  const program::Interface& interface = job.program->interface();
-  program::Declaration& declaration = job.declaration;
-  if (declaration.inputs.empty() && interface.examples.empty()) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const c10::TypePtr type = i < interface.parameters.size() ? interface.parameters[i].type : c10::AnyType::get();
-      declaration.inputs.push_back({program::Given::Kind::kSpec, AsSpec(inputs[i], type)});
-    }
-  }
-  program::Inputs declared = DeclareInputs(interface, declaration);
-  const bool takes_names = program::Leaves(declared.arguments).size() == inputs.size();
-  for (const Argument& input : inputs) {
-    if (takes_names) declaration.input_names.push_back(input.name);
-    for (int64_t axis = 0; axis < std::ssize(input.axes); ++axis) {
-      if (!input.axes[axis].size) declaration.dynamic_axes[input.name][axis] = input.axes[axis].name;
-    }
+std::string Headline(const Report& report) {
+  const std::string where = absl::StrJoin(report.trials, "; ");
+  switch (report.verdict) {
+    case Report::Verdict::kAgrees:
+      return absl::StrCat("ONNX Runtime agrees with libtorch at ", where);
+    case Report::Verdict::kDiffers:
+      return absl::StrCat("ONNX Runtime disagrees with libtorch; it ran at ", where);
+    case Report::Verdict::kFailsToRun:
+      return absl::StrCat("ONNX Runtime cannot run the file on all inputs", where.empty() ? "" : "; it ran at ", where);
+    default:
+      return "ONNX Runtime and libtorch could not be compared";
   }
 }
 
@@ -148,19 +130,58 @@ void AdoptInterface(driver::Job& job, std::vector<Argument> inputs) {
 
 Report VerifyExport(driver::Job job, const driver::Exported& exported, const VerifyOptions& options) {
   job.dump = nullptr;
+  if (!options.file.empty()) return VerifyFile(std::move(job), options);
   if (exported.has_dropout) job.program = job.program->WithoutDropout();
-  const auto open = [&] {
-    if (!options.file.empty())
-      return std::make_unique<Session>(options.file, Session::Settings{.library = options.onnxruntime});
-    return OpenInRuntime(exported.has_dropout ? *driver::Run(job).graph : *exported.graph, options.onnxruntime);
+  const Opener open = [&](const Session::Settings& settings) {
+    return OpenInRuntime(exported.has_dropout ? *driver::Run(job).graph : *exported.graph, settings);
   };
-  return Verifier(job, exported.inputs, *open(), options).Run();
+  Report report = Verifier(job, options, open, nullptr).Run();
+  if (exported.has_dropout) report.notes.emplace_back("dropout is random, so both sides ran without it");
+  return report;
 }
 
-Report VerifyFile(driver::Job job, const VerifyOptions& options) {
-  const Session session(options.file, {.library = options.onnxruntime});
-  AdoptInterface(job, session.inputs());
-  return Verifier(job, DeclareInputs(job.program->interface(), job.declaration), session, options).Run();
+Report VerifyFile(driver::Job job, const VerifyOptions& options, const Capture& capture) {
+  const Opener open = [&](const Session::Settings& settings) {
+    return std::make_unique<Session>(options.file, settings);
+  };
+  std::unique_ptr<Session> session = open(SettingsFor(options, /*is_quantized=*/false));
+  AdoptInterface(*session, job.program->interface(), job.program->Weights(), job.declaration);
+  if (capture) job.program = capture(job);
+  return Verifier(job, options, open, std::move(session)).Run();
+}
+
+std::vector<at::Tensor> ExamplesForFile(const VerifyOptions& options) {
+  const Session file(options.file, SettingsFor(options, /*is_quantized=*/false));
+  program::Interface interface;
+  for (const lowering::Argument& input : file.inputs())
+    interface.parameters.push_back({input.name, c10::TensorType::get()});
+  program::Declaration declaration;
+  AdoptInterface(file, interface, {}, declaration);
+  const program::Inputs inputs = DeclareInputs(interface, declaration);
+  std::vector<at::Tensor> examples;
+  for (const c10::IValue& example :
+       MakeSample(interface, inputs, StartingSizes(inputs).front(), program::Filling::kExample).arguments) {
+    examples.push_back(example.toTensor());
+  }
+  return examples;
+}
+
+std::string_view Name(Report::Verdict verdict) {
+  constexpr std::array kNames = {"agrees", "differs", "fails_to_run", "inconclusive"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+std::vector<std::string> Lines(const Report& report) {
+  std::vector<std::string> lines = {Headline(report)};
+  if (!report.skipped.empty()) lines.push_back(absl::StrCat("  PyTorch rejects ", absl::StrJoin(report.skipped, "; ")));
+  for (const Report::Output& output : report.outputs) {
+    if (output.compared == 0) continue;
+    std::string& line = lines.emplace_back(absl::StrFormat("  %s: largest error %.3g", output.name, output.max_error));
+    if (output.cosine) absl::StrAppendFormat(&line, ", cosine %.6f", *output.cosine);
+    if (output.top1) absl::StrAppendFormat(&line, ", top-1 agreement %.4g%%", 100 * *output.top1);
+  }
+  for (const std::string& note : report.notes) lines.push_back(absl::StrCat("  ", note));
+  return lines;
 }
 
 }  // namespace tsonnx::verify

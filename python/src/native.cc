@@ -13,7 +13,9 @@
 #include "lib/program/failure.h"
 #include "lib/program/names.h"
 #include "lib/serialize/serialize.h"
+#include "lib/serialize/summary.h"
 #include "lib/torchscript/script_program.h"
+#include "lib/verify/verify.h"
 #include "python/src/function_caches.h"
 #include "python/src/recordings.h"
 #include "python/src/script_attributes.h"
@@ -35,6 +37,12 @@ driver::Job ToJob(std::shared_ptr<const program::Program> program, const Options
 
 // Names in a model are bytes, and need not be UTF-8.
 py::object Text(const std::string& text) { return py::bytes(text).attr("decode")("utf-8", "backslashreplace"); }
+
+py::tuple Texts(const std::vector<std::string>& lines) {
+  py::list texts;
+  for (const std::string& line : lines) texts.append(program::Printable(line));
+  return {texts};
+}
 
 py::list ToPython(const std::vector<Diagnostic>& diagnostics, std::string_view severity) {
   const py::object type = py::module_::import("tsonnx._diagnostics").attr("Diagnostic");
@@ -97,12 +105,19 @@ py::bytes Serialize(const Model& model) {
   return {stream.view()};
 }
 
-// `open` gives the Program. What Python raises while it does passes through as it is.
-template <typename Open>
-Model ExportOpened(const Options& options, Open open) {
+// A model, ready for its front end.
+struct Source {
+  verify::Capture open;
+  std::shared_ptr<const program::Program> runnable;  // where `open` needs the declared inputs, and may refuse
+  std::filesystem::path archive;
+};
+
+// What Python raises meanwhile passes through as it is.
+template <typename Body>
+auto CallingBack(Body body) {
   const py::gil_scoped_release released;
   try {
-    return api::ExportJob(ToJob(open(), options), options);
+    return body();
   } catch (const py::error_already_set&) {
     throw;
   } catch (...) {
@@ -110,29 +125,99 @@ Model ExportOpened(const Options& options, Open open) {
   }
 }
 
-Model ExportEager(py::handle model, py::handle example, const Options& options) {
+Source FromEager(py::handle model, py::handle example, bool allow_baked) {
   const capture::EagerCode code = ToEagerCode(model, example);
-  capture::Recording recording = ToRecording(example);
-  return ExportOpened(options, [&] {
-    const driver::Job job = ToJob(nullptr, options);
-    return Capture(code, std::move(recording), job.declaration, RegistryOf(job), job.weights, options.allow_baked);
+  const auto recording = std::make_shared<std::optional<capture::Recording>>();
+  if (!example.is_none()) *recording = ToRecording(example);
+  const auto open = [code, recording, allow_baked](const driver::Job& job) {
+    ir::Require(recording->has_value(), "there is no recording");
+    return Capture(code, *std::exchange(*recording, std::nullopt), job.declaration, RegistryOf(job), job.weights,
+                   allow_baked);
+  };
+  return {.open = open, .runnable = capture::Unrecorded(code)};
+}
+
+Source FromFunction(const torch::jit::StrongFunctionPtr& function, Mode mode) {
+  return {[=](const driver::Job&) { return torchscript::FromFunction(*function.function_, mode); }};
+}
+
+Source FromModule(const torch::jit::Module& module, const std::string& method, Mode mode, bool with_hooks) {
+  const auto hooks = with_hooks ? torchscript::Hooks::kRun : torchscript::Hooks::kLeftOut;
+  return {[=](const driver::Job&) { return torchscript::FromModule(module, method, mode, hooks); }};
+}
+
+Model ExportSource(const Source& source, const Options& options) {
+  return CallingBack([&] {
+    driver::Job job = ToJob(nullptr, options);
+    job.program = source.open(job);
+    return api::ExportJob(std::move(job), options, source.archive);
   });
 }
 
-Model ExportFunction(const torch::jit::StrongFunctionPtr& function, const Options& options) {
-  return ExportOpened(options, [&] { return torchscript::FromFunction(*function.function_, options.mode); });
+py::dict ToPython(const Report& report) {
+  py::dict errors, cosines, top1;
+  for (const Report::Output& output : report.outputs) {
+    if (output.compared > 0) errors[Text(output.name)] = output.max_error;
+    if (output.cosine) cosines[Text(output.name)] = *output.cosine;
+    if (output.top1) top1[Text(output.name)] = *output.top1;
+  }
+  return py::dict(py::arg("verdict") = verify::Name(report.verdict), py::arg("max_errors") = errors,
+                  py::arg("cosines") = cosines, py::arg("top1") = top1, py::arg("trials") = Texts(report.trials),
+                  py::arg("skipped") = Texts(report.skipped), py::arg("notes") = Texts(report.notes),
+                  py::arg("mismatches") = ToPython(report.mismatches, "error"),
+                  py::arg("lines") = Texts(verify::Lines(report)));
 }
 
-Model ExportModule(const torch::jit::Module& module, const Options& options, bool with_hooks) {
-  const auto hooks = with_hooks ? torchscript::Hooks::kRun : torchscript::Hooks::kLeftOut;
-  return ExportOpened(options, [&] { return torchscript::FromModule(module, options.method, options.mode, hooks); });
+py::dict VerifyModel(const Model& model, const VerifyOptions& options) {
+  return ToPython(WithoutGil([&] { return Verify(model, options); }));
 }
 
-py::tuple VerifyModel(const Model& model, const std::filesystem::path& runtime, double rtol, double atol) {
-  const Report report = WithoutGil([&] { return Verify(model, {.rtol = rtol, .atol = atol, .onnxruntime = runtime}); });
-  py::dict errors;
-  for (const Report::Output& output : report.outputs) errors[Text(output.name)] = output.max_error;
-  return py::make_tuple(errors, ToPython(report.mismatches, "error"));
+// A model that cannot be exported can still be run.
+py::dict VerifySource(const Source& source, const Options& options, const VerifyOptions& verifying) {
+  return ToPython(CallingBack([&] {
+    driver::Job job = ToJob(source.runnable, options);
+    if (source.runnable == nullptr) job.program = source.open(job);
+    return verify::VerifyFile(job, verifying, [&](const driver::Job& declared) {
+      return source.runnable == nullptr
+                 ? job.program
+                 : program::Catching([&] { return source.open(declared); }).value_or(job.program);
+    });
+  }));
+}
+
+py::list ExamplesForFile(const VerifyOptions& options) {
+  return py::cast(CallingBack([&] { return verify::ExamplesForFile(options); }));
+}
+
+py::tuple DescribeModel(const Model& model) {
+  const serialize::Summary summary =
+      CallingBack([&] { return serialize::Summarize(*api::Access::Impl(model).exported.graph); });
+  std::vector<std::string> lines = Lines(summary);
+  lines.insert(lines.begin(), absl::StrCat("ONNX model: ", summary.nodes, " nodes, opset ", summary.opset));
+  return Texts(lines);
+}
+
+void BindVerifyOptions(py::module_& module) {
+  py::class_<VerifyOptions>(module, "VerifyOptions")
+      .def(py::init())
+      .def("add_call", [](VerifyOptions& self,
+                          const py::tuple& arguments) { self.inputs.push_back(program::Items(ToIValue(arguments))); })
+      .def_readwrite("rtol", &VerifyOptions::rtol)
+      .def_readwrite("atol", &VerifyOptions::atol)
+      .def_readwrite("file", &VerifyOptions::file)
+      .def_readwrite("onnxruntime", &VerifyOptions::onnxruntime)
+      .def_readwrite("runtime_libraries", &VerifyOptions::runtime_libraries)
+      .def_readwrite("progress", &VerifyOptions::progress);
+}
+
+void BindSources(py::module_& module) {
+  py::class_<Source>(module, "Source")
+      .def_static("of_module", FromModule)
+      .def_static("of_function", FromFunction)
+      .def_static("of_eager", FromEager)
+      .def("export", ExportSource)
+      .def("verify", VerifySource);
+  module.def("examples_for_file", ExamplesForFile);
 }
 
 void BindOptions(py::module_& module) {
@@ -160,7 +245,6 @@ void BindOptions(py::module_& module) {
              lowering::Argument::Axis& declared = self.axes_in_order[input][axis] = {.name = std::move(name)};
              if (range) declared.range = {range->first, range->second};
            })
-      .def_readwrite("method", &Options::method)
       .def_readwrite("mode", &Options::mode)
       .def_readwrite("input_names", &Options::input_names)
       .def_readwrite("output_names", &Options::output_names)
@@ -194,12 +278,10 @@ void BindModel(py::module_& module) {
       .def("save", Save)
       .def("serialize", Serialize)
       .def("text", [](const Model& self) { return Text(serialize::ToText(*api::Access::Impl(self).exported.graph)); })
+      .def("describe", DescribeModel)
       .def("verify", VerifyModel)
       .def("warnings", [](const Model& self) { return ToPython(self.warnings(), "warning"); })
       .def("assumptions", [](const Model& self) { return ToPython(self.assumptions(), "assumption"); });
-  module.def("export_module", ExportModule);
-  module.def("export_function", ExportFunction);
-  module.def("export_eager", ExportEager);
   module.def("item_name", [](const std::string& container, std::string key, std::string position) {
     return program::ItemName(container, {std::move(key), std::move(position)});
   });
@@ -216,5 +298,7 @@ PYBIND11_MODULE(_native, module) {
   tsonnx::BindScriptAttributes(module);
   tsonnx::BindFunctionCaches(module);
   tsonnx::BindBuilder(module);
+  tsonnx::BindVerifyOptions(module);
+  tsonnx::BindSources(module);
   tsonnx::BindModel(module);
 }

@@ -152,7 +152,7 @@ capture::EagerCode ToEagerCode(py::handle model, py::handle example) {
     code.interface.parameters.push_back({name, value.isTensor() ? c10::TensorType::get() : value.type()});
   }
   code.interface.result = c10::AnyType::get();
-  code.interface.output_names = example.attr("output_names").cast<std::vector<std::string>>();
+  if (!example.is_none()) code.interface.output_names = example.attr("output_names").cast<std::vector<std::string>>();
   code.interface.ran_in_eval_mode = true;
   code.interface.harmless_state = model.attr("harmless_state").cast<std::set<std::string>>();
   for (const py::handle attribute : model.attr("attributes")()) {

@@ -10,7 +10,7 @@ namespace tsonnx {
 
 capture::Recording ToRecording(py::handle recording);
 
-// Its functions take the GIL themselves.
+// Its functions take the GIL themselves. `example` may be None.
 capture::EagerCode ToEagerCode(py::handle model, py::handle example);
 
 void BindRecordings(py::module_& module);

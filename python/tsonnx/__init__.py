@@ -10,5 +10,17 @@ _require_torch(torch.__version__)  # before the native module loads
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning
 from tsonnx._export import ExportResult, export
 from tsonnx._symbolics import Graph, Value
+from tsonnx._verify import Report, verify
 
-__all__ = ["Diagnostic", "ExportError", "ExportResult", "ExportWarning", "Graph", "Value", "__version__", "export"]
+__all__ = [
+    "Diagnostic",
+    "ExportError",
+    "ExportResult",
+    "ExportWarning",
+    "Graph",
+    "Report",
+    "Value",
+    "__version__",
+    "export",
+    "verify",
+]

@@ -23,6 +23,9 @@ class Call:
     def named_leaves(self) -> list[tuple[str, Leaf]]:
         return [leaf for name, value in self.positional + self.keywords for leaf in named_leaves(value, name)]
 
+    def texts(self) -> list[tuple[str, str]]:
+        return [(name, value) for name, value in self.positional + self.keywords if isinstance(value, str)]
+
     def with_leaves(self, leaves: Sequence[Leaf]) -> "Call":
         """A copy with these leaves in place of the examples'."""
         remaining = iter(leaves)

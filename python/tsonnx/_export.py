@@ -2,37 +2,42 @@
 
 import contextlib
 import dataclasses
-import inspect
 import io
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any, cast
 
-import torch
-
-from tsonnx import _dynamic_shapes, _hooks, _keywords, _native, _symbolics
-from tsonnx._call import Call, bind, signature_of
-from tsonnx._capture import symbolic_functions
-from tsonnx._capture.loan import borrow
-from tsonnx._capture.model import EagerModel
-from tsonnx._dependencies import onnxruntime_library
+from tsonnx import _keywords, _native, _symbolics
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning, with_sources
 from tsonnx._interrupts import Interrupts
 from tsonnx._keywords import TrainingMode, by_name, flag, optional_flag
+from tsonnx._sources import open_source
+from tsonnx._verify import FilePath, Report, showing_progress, to_report, verify_options
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ExportResult:
+    """`print` shows the file's inputs, outputs, operators, weights and assumptions."""
+
     warnings: tuple[Diagnostic, ...]
     assumptions: tuple[Diagnostic, ...]  # what the file takes for granted about its inputs
-    max_errors: dict[str, float]  # by output, if it was verified
+    report: Report | None  # if it was verified
+    _lines: tuple[str, ...] = dataclasses.field(repr=False)
+
+    @property
+    def max_errors(self) -> dict[str, float]:
+        return {} if self.report is None else self.report.max_errors
+
+    def __str__(self) -> str:
+        verified = () if self.report is None else self.report.lines
+        return "\n".join([*self._lines, *map(str, self.assumptions + self.warnings), *verified])
 
 
 def export(
     model: Callable[..., Any],
     args: Any = (),
-    f: str | os.PathLike[str] | IO[bytes] | None = None,
+    f: FilePath | IO[bytes] | None = None,
     *,
     kwargs: Mapping[str, Any] | None = None,
     input_names: Sequence[str] | None = None,
@@ -49,8 +54,9 @@ def export(
     training: TrainingMode | None = None,
     optimize: bool = True,
     verify: bool = False,
-    rtol: float = 1e-3,
-    atol: float = 1e-4,
+    rtol: float | None = None,
+    atol: float | None = None,
+    runtime_libraries: Sequence[FilePath] = (),
     strict: bool = True,
     allow_baked: bool = False,
     source_lines: bool = False,
@@ -65,7 +71,8 @@ def export(
 
     training: the mode of TorchScript. By default eval, and code that was traced in training mode is refused.
     optimize: off, only the rewrites that a valid file needs are made.
-    verify: first run the file in ONNX Runtime beside the model, also at other sizes, to within `rtol` and `atol`.
+    verify: first run the file in ONNX Runtime beside the model, also at other sizes. See tsonnx.verify for
+        `rtol`, `atol` and `runtime_libraries`.
     strict: off, failing ONNX's strict check is only a warning.
     allow_baked: on, a read that the file cannot follow is a warning, and the file fails to run where it differs.
     source_lines: on, nodes record their source path and line.
@@ -76,7 +83,7 @@ def export(
     _keywords.function("model", model)
     _keywords.check_destination(f, flag("external_data", external_data))
     verbose, verify = optional_flag("verbose", verbose), flag("verify", verify)
-    rtol, atol = _keywords.tolerance("rtol", rtol), _keywords.tolerance("atol", atol)
+    verifying = verify_options(rtol, atol, runtime_libraries)
 
     options, interrupts = _native.Options(), Interrupts()
     options.mode = _keywords.mode(training)
@@ -100,75 +107,28 @@ def export(
     # An eager model stays in eval mode until the file is written, since that may have changed its weights.
     with interrupts, contextlib.ExitStack() as loan:
         try:
-            exported, from_recording = _export(model, args, kwargs, dynamic_shapes, options, interrupts, loan)
+            exported, from_recording = open_source(
+                model, args, kwargs, dynamic_shapes, options, interrupts, loan
+            ).export()
             interrupts.check()
             for warning in (noted := with_sources([*from_recording, *exported.warnings()])):
                 warnings.warn(str(warning).removeprefix("warning: "), ExportWarning, stacklevel=2)
             if verbose:
                 print(exported.text())
-            max_errors, mismatches = exported.verify(onnxruntime_library(), rtol, atol) if verify else ({}, [])
+            with showing_progress(verifying, interrupts):
+                report = to_report(exported.verify(verifying)) if verify else None
             interrupts.check()
-            if mismatches:
-                raise ExportError(mismatches)
+            if report is not None and not report.agrees:
+                raise ExportError(report.mismatches)
             if isinstance(f, (str, os.PathLike)):
                 exported.save(f, external_data)
             else:
                 _write_all(cast(IO[bytes], f), exported.serialize())
         finally:
             interrupts.hold()
-    return ExportResult(warnings=noted, assumptions=with_sources(exported.assumptions()), max_errors=max_errors)
-
-
-def _export(
-    model: Any,
-    args: Any,
-    kwargs: Mapping[str, Any] | None,
-    dynamic_shapes: Any,
-    options: _native.Options,
-    interrupts: Interrupts,
-    loan: contextlib.ExitStack,
-) -> tuple[_native.Model, list[Diagnostic]]:
-    model = getattr(model, "_orig_mod", model)  # under torch.compile
-    function = getattr(model, "forward", model) if isinstance(model, torch.nn.Module) else model
-    if isinstance(model, torch.jit.ScriptModule) and model._c._has_method("forward"):
-        function = model._c._get_method("forward")
-    signature = signature_of(function)
-    call = bind(signature, args, kwargs)
-    if dynamic_shapes is not None:
-        _dynamic_shapes.declare(options, dynamic_shapes, model, call)
-    hooks = _hooks.of(model)
-    if isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)) and hooks is not _hooks.Hooks.PYTHON:
-        return _export_script(function, signature, call, options, with_hooks=hooks is _hooks.Hooks.COMPILED), []
-    _keywords.check_mode_of_eager(model, options.mode)
-    eager = borrow(model, call, options, interrupts, loan)
-    for _, leaf in eager.inputs:
-        options.add_input(leaf)
-    symbolic_functions.register(options, interrupts)
-    return _export_eager(eager, options), eager.warnings
-
-
-def _export_eager(eager: EagerModel, options: _native.Options) -> _native.Model:
-    """Numbers are inputs if the file can follow them, and else constants."""
-    if eager.followed_numbers:
-        with contextlib.suppress(ExportError):
-            return _native.export_eager(eager, eager.record_example(), options)
-        eager.followed_numbers.clear()
-    return _native.export_eager(eager, eager.record_example(), options)
-
-
-def _export_script(
-    function: Any, signature: inspect.Signature, call: Call, options: _native.Options, *, with_hooks: bool
-) -> _native.Model:
-    given = dict(call.positional + call.keywords)
-    for name, parameter in signature.parameters.items():
-        if name in given:
-            options.add_input(given.pop(name))
-        elif given:  # a later argument was given by keyword
-            options.add_constant(parameter.default)
-    if isinstance(function, torch.jit.ScriptFunction):
-        return _native.export_function(function, options)
-    options.method = function.name
-    return _native.export_module(function.owner, options, with_hooks)
+    return ExportResult(
+        warnings=noted, assumptions=with_sources(exported.assumptions()), report=report, _lines=exported.describe()
+    )
 
 
 def _write_all(file: IO[bytes], data: bytes) -> None:

@@ -49,7 +49,9 @@ def version(keyword: str, value: Any) -> int:
     return int(value)
 
 
-def tolerance(keyword: str, value: Any) -> float:
+def tolerance(keyword: str, value: Any) -> float | None:
+    if value is None:
+        return None
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{keyword} must be a number, not {value!r}")
     if value < 0 or math.isnan(value):

@@ -4,7 +4,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 
 #include "lib/aten/aten_bridge.h"
-#include "lib/capture/values_at.h"
+#include "lib/conditions/values_at.h"
 #include "lib/verify/session.h"
 #include "tests/harness/graph_fixture.h"
 #include "tests/harness/onnx_file.h"
@@ -29,7 +29,7 @@ const std::vector<Trial>& Trials() {
 
 ir::Ints At(const lowering::Sizes& sizes, const ir::Dims& dims) {
   ir::Ints numbers;
-  for (const ir::Dim& dim : dims) numbers.push_back(capture::ValuesAt(sizes).Of(dim));
+  for (const ir::Dim& dim : dims) numbers.push_back(conditions::ValuesAt(sizes).Of(dim));
   return numbers;
 }
 

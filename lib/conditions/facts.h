@@ -3,9 +3,9 @@
 #include <functional>
 #include <vector>
 
-#include "lib/capture/condition.h"
+#include "lib/conditions/condition.h"
 
-namespace tsonnx::capture {
+namespace tsonnx::conditions {
 
 // The conditions that hold at one place on a path, within the declared ranges.
 class Facts {
@@ -34,4 +34,4 @@ class Facts {
   std::vector<Condition> facts_;
 };
 
-}  // namespace tsonnx::capture
+}  // namespace tsonnx::conditions

@@ -9,7 +9,7 @@
 #include "lib/ir/graph.h"
 #include "lib/lowering/signature.h"
 
-namespace tsonnx::capture {
+namespace tsonnx::conditions {
 
 // A boolean value of a graph that is being lowered, as far as the size algebra can see into it.
 class Condition {
@@ -53,4 +53,4 @@ class Condition {
   Box symbols_;
 };
 
-}  // namespace tsonnx::capture
+}  // namespace tsonnx::conditions

@@ -1,11 +1,11 @@
-#include "lib/capture/condition.h"
+#include "lib/conditions/condition.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "lib/capture/values_at.h"
+#include "lib/conditions/values_at.h"
 
-namespace tsonnx::capture {
+namespace tsonnx::conditions {
 namespace {
 
 using ir::Dim;
@@ -190,4 +190,4 @@ std::vector<int64_t> Condition::Thresholds() const {
   return thresholds;
 }
 
-}  // namespace tsonnx::capture
+}  // namespace tsonnx::conditions

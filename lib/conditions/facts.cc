@@ -1,11 +1,11 @@
-#include "lib/capture/facts.h"
+#include "lib/conditions/facts.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <numeric>
 
-namespace tsonnx::capture {
+namespace tsonnx::conditions {
 namespace {
 
 using lowering::Sizes;
@@ -157,4 +157,4 @@ std::vector<Sizes> Facts::Find(const Condition& condition, size_t count, const A
   return found;
 }
 
-}  // namespace tsonnx::capture
+}  // namespace tsonnx::conditions

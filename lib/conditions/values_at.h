@@ -9,7 +9,7 @@
 #include "lib/ir/graph.h"
 #include "lib/lowering/signature.h"
 
-namespace tsonnx::capture {
+namespace tsonnx::conditions {
 
 // Computes what follows from sizes alone in a graph that is being lowered, at given sizes of the named axes. Refuses
 // whatever else it is asked for, and sizes that do not fit the graph.
@@ -36,4 +36,4 @@ class ValuesAt {
 // The expression with another in place of each symbol.
 ir::Dim Substituted(const ir::Dim& dim, const std::function<ir::Dim(const ir::Symbol&)>& replace);
 
-}  // namespace tsonnx::capture
+}  // namespace tsonnx::conditions

@@ -1,10 +1,10 @@
-#include "lib/capture/facts.h"
+#include "lib/conditions/facts.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-namespace tsonnx::capture {
+namespace tsonnx::conditions {
 namespace {
 
 using ir::Dim;
@@ -62,4 +62,4 @@ TEST_F(FactsTest, NeverProveWhatSomeSizesBreak) {
 }
 
 }  // namespace
-}  // namespace tsonnx::capture
+}  // namespace tsonnx::conditions

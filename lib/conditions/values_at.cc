@@ -1,4 +1,4 @@
-#include "lib/capture/values_at.h"
+#include "lib/conditions/values_at.h"
 
 #include <algorithm>
 #include <deque>
@@ -6,7 +6,7 @@
 #include "lib/aten/evaluate.h"
 #include "lib/ir/inference.h"
 
-namespace tsonnx::capture {
+namespace tsonnx::conditions {
 namespace {
 
 constexpr const char* kUnknown = "it does not follow from the sizes";
@@ -104,4 +104,4 @@ ir::TensorData ValuesAt::Of(const ir::Value& value) {
   return values_.emplace(&value, results->front()).first->second;
 }
 
-}  // namespace tsonnx::capture
+}  // namespace tsonnx::conditions

@@ -1,0 +1,102 @@
+#include "lib/verify/file_interface.h"
+
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "lib/program/names.h"
+
+namespace tsonnx::verify {
+namespace {
+
+using lowering::Argument;
+
+std::string AsSpec(const Argument& input, const c10::TypePtr& type) {
+  ir::Require(input.kind == Argument::Kind::kTensor, "the file's input '", input.name,
+              "' is not a plain tensor, so --input must describe the inputs");
+  if (type->isSubtypeOf(*c10::NumberType::get()) || type->kind() == c10::TypeKind::BoolType) return type->str();
+  const auto append = [](std::string* text, const Argument::Axis& axis) {
+    absl::StrAppend(text, axis.size ? absl::StrCat(*axis.size) : "?");
+  };
+  return absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]");
+}
+
+// For each of our names, the file's input or null. Where the file has fewer, only those that `fits` go together.
+std::vector<const Argument*> Assign(const std::vector<std::string>& names, const std::vector<Argument>& inputs,
+                                    const std::function<bool(size_t, const Argument&)>& fits) {
+  std::vector<const Argument*> assigned(names.size());
+  std::vector<const Argument*> unnamed;
+  for (const Argument& input : inputs) {
+    const auto same = std::ranges::find(names, input.name);
+    (same != names.end() ? assigned[same - names.begin()] : unnamed.emplace_back()) = &input;
+  }
+  auto next = unnamed.begin();
+  for (size_t i = 0; i < names.size() && next != unnamed.end(); ++i) {
+    if (assigned[i] == nullptr && (inputs.size() >= names.size() || fits(i, **next))) assigned[i] = *next++;
+  }
+  if (next != unnamed.end()) {
+    ir::RefuseWithHint(absl::StrCat("the file has an input '", (*next)->name, "' that the model lacks"),
+                       absl::StrCat("the model's inputs are ", absl::StrJoin(names, ", ")));
+  }
+  return assigned;
+}
+
+std::vector<program::Given> SpecsFrom(const std::vector<Argument>& inputs, const program::Interface& interface) {
+  std::vector<std::string> names;
+  for (const program::Parameter& parameter : interface.parameters) names.push_back(parameter.name);
+  ir::Require(inputs.size() <= names.size(), "the file has ", inputs.size(), " inputs for the arguments ",
+              ToString(interface.parameters), ", so --input must describe them");
+  const std::vector<const Argument*> assigned = Assign(names, inputs, [](size_t, const Argument&) { return true; });
+  std::vector<program::Given> specs;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const program::Parameter& parameter = interface.parameters[i];
+    if (assigned[i] != nullptr) {
+      specs.push_back({program::Given::Kind::kSpec, AsSpec(*assigned[i], parameter.type)});
+    } else {
+      ir::Require(parameter.default_value.has_value(), "the file has no input for '", parameter.name,
+                  "', so --input must describe the inputs");
+      specs.push_back({program::Given::Kind::kConstant, *parameter.default_value});
+    }
+  }
+  return specs;
+}
+
+}  // namespace
+
+void AdoptInterface(const Session& file, const program::Interface& interface,
+                    const std::vector<program::Weight>& weights, program::Declaration& declaration) {
+  std::vector<Argument> inputs = file.inputs();
+  for (const program::Weight& weight : weights) {
+    std::erase_if(inputs, [&](const Argument& input) { return input.name == weight.name; });
+  }
+  if (declaration.inputs.empty() && interface.examples.empty()) declaration.inputs = SpecsFrom(inputs, interface);
+
+  program::Inputs declared = DeclareInputs(interface, declaration);
+  const std::vector<Argument*> leaves = program::Leaves(declared.arguments);
+  std::vector<std::string> names;
+  for (const Argument* leaf : leaves) names.push_back(leaf->name);
+  const std::vector<const Argument*> assigned = Assign(names, inputs, [&](size_t i, const Argument& input) {
+    return leaves[i]->dtype == input.dtype && leaves[i]->axes.size() == input.axes.size();
+  });
+
+  std::set<std::string> axes;
+  program::DynamicAxes renamed;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    if (assigned[i] != nullptr) names[i] = assigned[i]->name;
+    if (auto entry = declaration.dynamic_axes.extract(leaves[i]->name)) renamed[names[i]] = entry.mapped();
+    if (assigned[i] == nullptr || assigned[i]->axes.size() < leaves[i]->axes.size()) continue;
+    for (int64_t axis = 0; axis < std::ssize(leaves[i]->axes); ++axis) {
+      const Argument::Axis& theirs = assigned[i]->axes[axis];
+      if (!theirs.size) axes.insert(renamed[names[i]][axis] = theirs.name);
+    }
+  }
+  declaration.input_names = std::move(names);
+  declaration.dynamic_axes = std::move(renamed);
+  for (const auto& [axis, range] : program::ParseRanges(file.Metadata(program::kRangesKey))) {
+    const auto mentions = [&](const std::string& name) {
+      return program::ParseAxisFormula(name).value_or(lowering::AxisFormula{{{name, 1}}}).factors.contains(axis);
+    };
+    if (std::ranges::any_of(axes, mentions)) declaration.ranges.emplace(axis, range);
+  }
+}
+
+}  // namespace tsonnx::verify

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/ir/graph.h"
+
+// What our own graph of a model says about how to test it. The file under test has no say in that.
+
+namespace tsonnx::verify {
+
+// How far two right implementations may be apart in one value.
+struct Grain {
+  ir::DType coarsest = ir::DType::kFloat64;  // that anything on the way is rounded to
+  bool is_quantized = false;                 // anything on the way
+  bool is_random = false;
+  bool has_random_size = false;
+  double step = 0;  // if it is dequantized itself
+};
+
+// What the model does with the values of one input.
+struct Use {
+  std::optional<int64_t> rows;  // of the smallest table that they index
+  bool steers_sizes = false;    // so large ones cost memory or time
+};
+
+struct Traits {
+  std::vector<Grain> outputs;
+  std::map<std::string, Use> inputs;  // only those that the graph has
+  bool has_branches = false;
+  bool has_floats = false;
+
+  Grain OfWhole() const;
+  // A file with another number of outputs is not known output by output.
+  Grain OfOutput(size_t index, size_t count) const { return count == outputs.size() ? outputs[index] : OfWhole(); }
+};
+
+Traits TraitsOf(const ir::Model& model);
+
+}  // namespace tsonnx::verify

@@ -1,0 +1,116 @@
+"""tsonnx.verify: runs any ONNX file in ONNX Runtime beside a model."""
+
+import contextlib
+import dataclasses
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import torch
+
+from tsonnx import _keywords, _native
+from tsonnx._call import bind
+from tsonnx._dependencies import onnxruntime_library
+from tsonnx._diagnostics import Diagnostic, refusal, with_sources
+from tsonnx._interrupts import Interrupts
+from tsonnx._sources import open_source
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Report:
+    """What verifying found. The figures are by output, over all trials."""
+
+    verdict: Literal["agrees", "differs", "fails_to_run", "inconclusive"]
+    max_errors: dict[str, float]
+    cosines: dict[str, float]
+    top1: dict[str, float]  # of scores along the last axis: the share of rows with the same best one
+    trials: tuple[str, ...]  # the sizes that were compared
+    skipped: tuple[str, ...]  # those that PyTorch itself rejects
+    notes: tuple[str, ...]  # what was left out of the comparison
+    mismatches: tuple[Diagnostic, ...]
+    lines: tuple[str, ...] = dataclasses.field(repr=False)
+
+    @property
+    def agrees(self) -> bool:
+        return self.verdict == "agrees"
+
+    def __bool__(self) -> bool:
+        return self.agrees
+
+    def __str__(self) -> str:
+        return "\n".join([*self.lines, *map(str, self.mismatches)])
+
+
+def verify(
+    model: Any,
+    f: FilePath,
+    inputs: Iterable[Any] | None = None,
+    *,
+    rtol: float | None = None,
+    atol: float | None = None,
+    runtime_libraries: Sequence[FilePath] = (),
+) -> Report:
+    """Compares the file `f`, which any tool may have written, with `model`, which need not be exportable.
+
+    inputs: the arguments of each call, as `args` is for export. Without them, inputs are made up to fit the file's.
+    rtol, atol: a fixed tolerance, in place of one that follows the model's dtypes and each output's scale.
+    runtime_libraries: shared libraries that define custom operators for ONNX Runtime.
+
+    Raises ExportError for bad inputs, and for a file that ONNX Runtime cannot load.
+    """
+    if not isinstance(f, (str, os.PathLike)):
+        raise TypeError(f"f must be a path, not {type(f).__name__}")
+    if isinstance(inputs, (torch.Tensor, Mapping, tuple, str)):
+        raise TypeError("inputs must be a list with the arguments of each call, as in [(x, mask), (y, mask)]")
+    calls = [] if inputs is None else list(inputs)
+    if inputs is not None and not calls:
+        raise refusal("inputs is empty", "leave it out to verify on inputs that are made up")
+    options, interrupts = _native.Options(), Interrupts()
+    verifying = verify_options(rtol, atol, runtime_libraries)
+    verifying.file = f
+    with interrupts, contextlib.ExitStack() as loan:
+        try:
+            example = calls[0] if calls else tuple(_native.examples_for_file(verifying))
+            source = open_source(model, example, None, None, options, interrupts, loan)
+            for args in calls:
+                verifying.add_call(source.arguments(bind(source.signature, args, None)))
+            with showing_progress(verifying, interrupts):
+                return to_report(source.native().verify(options, verifying))
+        finally:
+            interrupts.hold()
+
+
+def verify_options(rtol: float | None, atol: float | None, libraries: Sequence[FilePath]) -> _native.VerifyOptions:
+    options = _native.VerifyOptions()
+    options.rtol, options.atol = _keywords.tolerance("rtol", rtol), _keywords.tolerance("atol", atol)
+    options.onnxruntime = onnxruntime_library()
+    options.runtime_libraries = [libraries] if isinstance(libraries, (str, os.PathLike)) else list(libraries)
+    return options
+
+
+def to_report(fields: dict[str, Any]) -> Report:
+    return Report(**fields | {"mismatches": with_sources(fields["mismatches"])})
+
+
+@contextlib.contextmanager
+def showing_progress(options: _native.VerifyOptions, interrupts: Interrupts) -> Iterator[None]:
+    """In one line of a terminal, after a second. Ctrl-C is heard between two trials."""
+    start, is_shown = time.monotonic(), False
+
+    def show(done: int, total: int) -> bool:
+        nonlocal is_shown
+        if sys.stderr is not None and sys.stderr.isatty() and time.monotonic() - start > 1:
+            print(f"\rverifying: trial {done + 1} of {total}", end="", file=sys.stderr, flush=True)
+            is_shown = True
+        return True
+
+    options.progress = interrupts.guard(show)
+    try:
+        yield
+    finally:
+        if is_shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
