@@ -1,5 +1,4 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
 
 # An object library, since an executable's own sources get flags that rule out libtorch's precompiled header.
 set(commands ${PROJECT_SOURCE_DIR}/cli/export_and_verify.cc ${PROJECT_SOURCE_DIR}/cli/inspect.cc ${PROJECT_SOURCE_DIR}/cli/ops.cc)

@@ -4,6 +4,7 @@
 #include <tsonnx/mode.h>
 #include <tsonnx/verify.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -23,6 +24,7 @@ struct Flags {
   std::vector<std::string> inputs;
   std::vector<std::string> output_names;
   std::vector<std::string> libraries;
+  std::map<std::string, std::string> metadata;
   Mode mode = Mode::kUnspecified;
   int opset = 20;
   bool external_data = false;

@@ -33,7 +33,8 @@ ExportOptions OptionsFrom(const Flags& flags) {
                         .stft_as_convolution = flags.stft_as_convolution,
                         .strict = flags.strict,
                         .source_lines = flags.source_lines,
-                        .mode = flags.mode};
+                        .mode = flags.mode,
+                        .metadata = flags.metadata};
   for (const std::string& spec : flags.inputs) options.inputs.push_back(Input::Spec(spec));
   if (flags.dump) {
     options.dump = [folder = fs::path(*flags.dump), count = 0](std::string_view stage, std::string_view text) mutable {
@@ -47,7 +48,7 @@ ExportOptions OptionsFrom(const Flags& flags) {
 
 // Any other ending is part of the name, as in "net_0.5".
 fs::path DefaultOutput(fs::path archive) {
-  constexpr std::array kSuffixes = {".bin", ".ckpt",   ".jit",         ".pt", ".pth",
+  constexpr std::array kSuffixes = {".bin", ".ckpt",   ".jit",         ".pt", ".pt2", ".pth",
                                     ".ptl", ".script", ".torchscript", ".ts", ".zip"};
   if (std::ranges::count(kSuffixes, absl::AsciiStrToLower(archive.extension().string())) > 0)
     archive.replace_extension();

@@ -48,16 +48,32 @@ std::string Spec(const c10::TypePtr& type, const c10::IValue& example) {
   }
 }
 
+// As the program declares it.
+std::string Spec(const lowering::Argument& input, const c10::TypePtr& type, const program::Ranges& ranges) {
+  if (input.kind != lowering::Argument::Kind::kTensor) return type->str();
+  const auto append = [&](std::string* text, const lowering::Argument::Axis& axis) {
+    absl::StrAppend(text, axis.name.empty() ? absl::StrCat(*axis.size) : axis.name);
+    if (axis.name.empty() || axis.formula || ranges.at(axis.name) == ir::kSizeBounds) return;
+    const auto [lower, upper] = ranges.at(axis.name);
+    absl::StrAppend(text, "=", lower, "..", upper < ir::kSizeBounds.upper ? absl::StrCat(upper) : "");
+  };
+  return absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]");
+}
+
 void TellSignature(const std::string& method, const program::Interface& interface, Outcome& outcome) {
-  const std::string signature =
-      absl::StrCat(method, ToString(interface.parameters), " -> ", interface.result->annotation_str());
+  const std::string signature = absl::StrCat(
+      method, ToString(interface.parameters), " -> ",
+      interface.own_inputs ? absl::StrJoin(interface.output_names, ", ") : interface.result->annotation_str());
   std::vector<std::string> specs;
   std::string line = " ";
+  const program::Inputs own = interface.own_inputs ? DeclareInputs(interface, {}) : program::Inputs();
   for (const program::Parameter& parameter : interface.parameters) {
     const bool has_example = specs.size() < interface.examples.size();
     if (!has_example && parameter.default_value) break;
     const c10::IValue example = has_example ? interface.examples[specs.size()] : c10::IValue();
-    specs.push_back(absl::StrCat(parameter.name, ":", Spec(parameter.type, example)));
+    specs.push_back(absl::StrCat(parameter.name, ":",
+                                 interface.own_inputs ? Spec(own.arguments[specs.size()], parameter.type, own.ranges)
+                                                      : Spec(parameter.type, example)));
     absl::StrAppend(&line, " --input '", absl::StrReplaceAll(specs.back(), {{"'", "'\\''"}}), "'");
   }
   outcome.Line(signature);

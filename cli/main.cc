@@ -23,8 +23,9 @@ struct Silence : c10::WarningHandler {
 };
 
 void AddArchive(CLI::App& command, Flags& flags) {
-  command.add_option("archive", flags.archive, "A TorchScript archive, from torch.jit.save")->required();
-  command.add_option("--method", flags.method, "The method to use")->capture_default_str();
+  command.add_option("archive", flags.archive, "From torch.export.save (.pt2) or torch.jit.save (.pt)")->required();
+  command.add_option("--method", flags.method, "The method to use, or the program in a .pt2 with several")
+      ->capture_default_str();
   command.add_option("--load-library", flags.libraries, "A shared library that defines operators; may repeat")
       ->allow_extra_args(false);
 }
@@ -58,6 +59,16 @@ void AddVerifyOptions(CLI::App& command, VerifyOptions& options) {
 void AddExportOptions(CLI::App& command, Flags& flags) {
   command.add_option("-o,--output", flags.onnx, "The ONNX file; by default the archive's name with .onnx");
   command.add_option("--output-name", flags.output_names, "Names the next output; may repeat")->allow_extra_args(false);
+  const auto add_metadata = [&flags](const std::string& entry) {
+    const size_t equals = entry.find('=');
+    if (equals == std::string::npos ||
+        !flags.metadata.emplace(entry.substr(0, equals), entry.substr(equals + 1)).second) {
+      throw CLI::ValidationError("--metadata takes KEY=VALUE, and each key once");
+    }
+  };
+  command
+      .add_option_function<std::string>("--metadata", add_metadata, "KEY=VALUE, for the file's metadata; may repeat")
+      ->trigger_on_parse();
   command.add_option("--opset", flags.opset, "From 11 to 23")->capture_default_str();
   command.add_flag("--verify", flags.verify, "Compare ONNX Runtime with libtorch before writing");
   command.add_flag("--external-data", flags.external_data, "Put the weights in a second file, as happens over 2 GB");
@@ -111,7 +122,7 @@ void ExitWhenOutOfMemory(bool as_json) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Exports TorchScript to ONNX.", "tsonnx");
+  CLI::App app("Exports PyTorch models to ONNX.", "tsonnx");
   app.set_version_flag("--version", "tsonnx " TSONNX_VERSION);
   app.require_subcommand(1);
 

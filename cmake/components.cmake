@@ -45,11 +45,11 @@ set(TSONNX_COMMON_HEADERS
 tsonnx_component(tsonnx_core
                  BATCHED lib/ir/*.cc lib/ir/inference/*.cc lib/lowering/*.cc lib/lowering/control/*.cc
                          passes/common/*.cc passes/prepare/*.cc passes/optimize/*.cc
-                 ALONE lib/archive/*.cc passes/*.cc passes/legalize/*.cc passes/workarounds/*.cc
+                 ALONE passes/*.cc passes/legalize/*.cc passes/workarounds/*.cc
                  LINK ${TSONNX_ABSL} PRECOMPILE ${TSONNX_COMMON_HEADERS})
 tsonnx_component(tsonnx_symbolics BATCHED symbolics/*/*.cc LINK ${TSONNX_ABSL}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <symbolics/common/prelude.h>)
-tsonnx_component(tsonnx_torch BATCHED lib/aten/*.cc lib/program/*.cc lib/torchscript/*.cc
+tsonnx_component(tsonnx_torch BATCHED lib/aten/*.cc lib/program/*.cc lib/torchscript/*.cc ALONE lib/archive/*.cc
                  LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <ATen/ATen.h> <torch/csrc/jit/api/module.h>)
 tsonnx_component(tsonnx_serialize BATCHED lib/serialize/*.cc lib/target/*.cc

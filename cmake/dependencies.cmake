@@ -1,4 +1,5 @@
 find_package(absl CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX CONFIG REQUIRED)
 set(log_level ${CMAKE_MESSAGE_LOG_LEVEL})

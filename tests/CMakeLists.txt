@@ -27,7 +27,7 @@ tsonnx_component(symbolic_tests_objects
 tsonnx_test_program(symbolic_tests)
 
 tsonnx_component(api_tests_objects ALONE program/*.cc torchscript/*.cc tape/*.cc capture/*.cc conditions/*.cc
-                                         verify/*.cc api/*.cc
+                                         pt2/*.cc verify/*.cc api/*.cc
                  LINK tsonnx_harness)
 target_precompile_headers(api_tests_objects REUSE_FROM tsonnx_harness)
 tsonnx_test_program(api_tests)

@@ -25,13 +25,13 @@ LAYERS = [
     Layer(("lib/api",), (TORCH, PROTOBUF)),
     Layer(("lib/verify",), (TORCH, PROTOBUF)),
     Layer(("lib/driver",), (TORCH,)),
-    Layer(("lib/capture", "lib/trace"), (TORCH,)),
+    Layer(("lib/capture", "lib/pt2", "lib/trace"), (TORCH,)),
     Layer(("lib/tape",), (TORCH,)),
     Layer(("lib/torchscript",), (TORCH,)),
     Layer(("lib/program", "lib/conditions"), (TORCH,)),
     Layer(("lib/aten",), (TORCH,)),
     Layer(("include",), (TORCH,)),
-    Layer(("lib/archive",)),
+    Layer(("lib/archive",), (TORCH,)),
     Layer(tuple(f"symbolics/{name}" for name in ("language", "array", "math", "nn", "linalg", "signal", "quantized"))),
     Layer(("symbolics/common",)),
     Layer(("lib/lowering",)),
@@ -48,7 +48,7 @@ ROWS = {folder: row for row, layer in enumerate(LAYERS) for folder in layer.fold
 
 # These know a model only as a Program.
 BEHIND_THE_SEAM = ("cli", "lib/verify", "lib/driver")
-FRONT_ENDS = ("lib/capture", "lib/tape", "lib/torchscript", "lib/trace")
+FRONT_ENDS = ("lib/capture", "lib/pt2", "lib/tape", "lib/torchscript", "lib/trace")
 
 
 def folder_of(path: Path) -> str | None:

@@ -56,7 +56,7 @@ struct AxisRange {
 // Later releases add fields at the end, so set these by name.
 struct ExportOptions {
   std::vector<Input> inputs;       // in argument order; if empty, those that a traced module has stored
-  std::string method = "forward";  // which comes with the module's hooks, as a call does
+  std::string method = "forward";  // which comes with its hooks; in a .pt2, chooses among programs
 
   // These name the flattened values, from the first on.
   std::vector<std::string> input_names;
@@ -85,12 +85,13 @@ struct ExportOptions {
 
   Mode mode = Mode::kUnspecified;
   std::map<std::string, AxisRange> axis_ranges;  // by the axis's name
+  std::map<std::string, std::string> metadata;   // becomes the file's metadata_props
 };
 
 TSONNX_API absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptions& options = {});
 TSONNX_API absl::StatusOr<Model> Export(const std::shared_ptr<torch::jit::Graph>& graph, const ExportOptions& options);
 
-// Loading an archive can run its TorchScript code.
+// A TorchScript archive, whose code loading can run, or a .pt2, whose own inputs `options` may narrow.
 TSONNX_API absl::StatusOr<Model> Export(const std::filesystem::path& archive, const ExportOptions& options = {});
 
 // Runs C++ code once, on options.inputs, which must be example tensors, and exports what it did. In C++ a size is a

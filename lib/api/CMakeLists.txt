@@ -1,7 +1,7 @@
 # The layers that direct an export.
 tsonnx_component(tsonnx_api BATCHED *.cc ../verify/*.cc ../driver/*.cc ../capture/*.cc ../conditions/*.cc
-                                    ../tape/*.cc ../trace/*.cc
-                 LINK tsonnx_torch tsonnx_serialize)
+                                    ../tape/*.cc ../trace/*.cc ../pt2/*.cc
+                 LINK tsonnx_torch tsonnx_serialize nlohmann_json::nlohmann_json)
 target_precompile_headers(tsonnx_api REUSE_FROM tsonnx_torch)
 # libtorch hides the type information of its tracer, which this check of UBSan would need.
 target_compile_options(tsonnx_api PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>)

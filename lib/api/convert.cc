@@ -1,6 +1,7 @@
 #include "lib/api/convert.h"
 
 #include "lib/api/extensions.h"
+#include "lib/pt2/archive.h"
 #include "lib/torchscript/script_program.h"
 
 namespace tsonnx::api {
@@ -32,6 +33,7 @@ driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportO
                              .fold_weights = options.fold_weights,
                              .stft_as_convolution = options.stft_as_convolution},
                   .custom_opsets = options.custom_opsets,
+                  .metadata = options.metadata,
                   .strict = options.strict,
                   .dump = options.dump};
   std::ranges::transform(options.inputs, std::back_inserter(job.declaration.inputs), ToGiven);
@@ -59,6 +61,7 @@ Model ExportJob(driver::Job job, const ExportOptions& options, const std::filesy
 }
 
 std::shared_ptr<const program::Program> OpenArchive(const std::filesystem::path& path, const ExportOptions& options) {
+  if (pt2::IsArchive(path)) return pt2::FromArchive(path, options.method, options.mode);
   return torchscript::FromArchive(path, options.method, options.mode);
 }
 

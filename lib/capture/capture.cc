@@ -57,6 +57,21 @@ std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording
                                                                       .assumptions = std::move(settled.assumptions)});
 }
 
+std::shared_ptr<const program::Program> Adopt(const EagerCode& code, tape::TapeProgram::Parts exported,
+                                              const std::vector<Arguments>& tried,
+                                              const program::Declaration& declaration,
+                                              const lowering::Registry& registry, lowering::Weights weights) {
+  const Subject subject(code, DeclareInputs(code.interface, declaration), registry, weights);
+  subject.RequireLowers(exported.tape);
+  if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, exported.tape, tried))
+    throw ir::Refusal(*std::move(mismatch));
+  exported.interface.parameters = code.interface.parameters;
+  exported.interface.examples.clear();
+  exported.attributes = code.attributes;
+  exported.reference = code.run;
+  return std::make_shared<tape::TapeProgram>(std::move(exported));
+}
+
 std::shared_ptr<const program::Program> Unrecorded(const EagerCode& code) {
   return std::make_shared<tape::TapeProgram>(tape::TapeProgram::Parts{.tape = {{.kind = tape::Step::Kind::kRaise}},
                                                                       .interface = code.interface,

@@ -117,7 +117,8 @@ bool CanStandIn(const Subject& subject, const tape::Tape& kept, const tape::Tape
   const program::Lowered old = subject.Lower(dropped, fixed);
   if (!old.model) return old.always_raises;
   const program::Lowered standing_in = subject.Lower(kept, fixed);
-  if (!standing_in.model) return false;
+  // A side that raises at these sizes has vanished, but the file would still take it.
+  if (!standing_in.model || standing_in.assumptions.size() > old.assumptions.size()) return false;
   if (std::ranges::equal(old.model->outputs, standing_in.model->outputs, AreTheSameEmptyTensor)) return true;
   try {
     for (ir::Model* model : {old.model.get(), standing_in.model.get()}) {

@@ -104,13 +104,22 @@ std::optional<std::string> FaultOn(const Subject& subject, const Settled& settle
   if (!expected) return std::nullopt;
   try {
     const std::optional<Tensors> replayed = Replay(tape, arguments, /*filler=*/0);
-    if (!replayed) return std::nullopt;
+    if (!replayed) return settled.has_checks ? std::nullopt : std::optional("fails one of its own checks");
     if (Fault(*expected, *replayed, *replayed, draws).empty()) return "";
     return Fault(*expected, *replayed, Replay(tape, arguments, /*filler=*/1).value_or(*replayed), draws);
   } catch (const std::exception& error) {
     if (settled.has_checks) return std::nullopt;  // perhaps on the way to the check of a baked value
     return absl::StrCat("fails (", aten::Summarize(error), ")");
   }
+}
+
+// Of dropout, attention and recurrent layers, which draw only in training.
+bool IsSwitchedOff(const tape::Step& step) {
+  const auto is = [&](const char* name, const c10::IValue& value) {
+    const std::optional<int> position = step.op->schema().argumentIndexWithName(name);
+    return position && step.operands[*position].constant == value;
+  };
+  return is("train", false) || is("training", false) || is("dropout_p", 0.0);
 }
 
 bool HasEmptyInput(const Path& path) {
@@ -169,6 +178,29 @@ std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const Settled& settled
              "look for work on another thread, values from NumPy or `random`, state between calls, a dispatch mode, "
              "and tests such as type(n) is int",
              Culprit(subject, tape, sizes, arguments)}};
+  }
+  return std::nullopt;
+}
+
+std::optional<ir::Diagnostic> SelfCheck(const Subject& subject, const tape::Tape& tape,
+                                        const std::vector<Arguments>& tried) {
+  const auto draws = [](const tape::Step& step) {
+    return step.op != nullptr && step.op->isC10Op() &&
+           std::ranges::count(step.op->getTags(), at::Tag::nondeterministic_seeded) > 0 && !IsSwitchedOff(step);
+  };
+  const Settled settled = {.tape = tape, .draws = std::ranges::any_of(tape, draws)};
+  std::vector<Arguments> samples = tried;
+  samples.push_back(subject.inputs().examples);
+  std::vector<Sizes> all = SizesToTry(subject);
+  for (const auto& [axis, size] : subject.example_sizes()) {
+    for (const int64_t small : {0, 1}) all.emplace_back(subject.example_sizes()).at(axis) = small;
+  }
+  for (const Sizes& sizes : all) {
+    if (subject.CanTry(sizes) && !TrustsItsOperands(tape)) samples.push_back(subject.Fresh(sizes, Filling::kResampled));
+  }
+  for (const Arguments& arguments : samples) {
+    const std::optional<std::string> fault = FaultOn(subject, settled, arguments);
+    if (fault && !fault->empty()) return {{absl::StrCat("beside the model, on other inputs, its program ", *fault)}};
   }
   return std::nullopt;
 }

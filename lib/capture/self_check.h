@@ -11,4 +11,9 @@ namespace tsonnx::capture {
 // Of a model that draws random numbers it compares the dtypes alone. Gives the error, if they differ.
 std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const Settled& settled, const Path& example);
 
+// The same for a tape from torch.export, also at sizes 0 and 1, and on the arguments that the recorder has tried: what
+// made it give up may have escaped torch.export unseen.
+std::optional<ir::Diagnostic> SelfCheck(const Subject& subject, const tape::Tape& tape,
+                                        const std::vector<Arguments>& tried);
+
 }  // namespace tsonnx::capture

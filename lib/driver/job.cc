@@ -99,6 +99,11 @@ program::Lowered LowerJob(const Job& job, const program::Inputs& inputs) {
 Exported Run(const Job& job) {
   std::vector<ir::Diagnostic> warnings;
   CheckOpset(job.passes.opset, warnings);
+  for (const auto& [key, value] : job.metadata) {
+    ir::Require(!key.empty() && !key.starts_with("tsonnx."), "the metadata key '", key,
+                "' is empty, or one of tsonnx's own");
+    ir::Require(serialize::IsUtf8(key) && serialize::IsUtf8(value), "the metadata '", key, "' is not UTF-8");
+  }
   program::Inputs inputs = DeclareInputs(job.program->interface(), job.declaration);
   program::Lowered lowered = LowerJob(job, inputs);
   if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors));
@@ -112,7 +117,8 @@ Exported Run(const Job& job) {
   if (std::string ranges = program::RangesToText(inputs.arguments, inputs.ranges); !ranges.empty()) {
     model.metadata[program::kRangesKey] = std::move(ranges);
   }
-  model.custom_opsets = job.custom_opsets;
+  model.metadata.insert(job.metadata.begin(), job.metadata.end());
+  for (const auto& [domain, version] : job.custom_opsets) model.custom_opsets[domain] = version;
 
   RunPasses(model, job, /*dumps=*/true);
   if (program::HasRelatedAxes(inputs.arguments) && ReliesOnEqualAxes(job, inputs, lowered))

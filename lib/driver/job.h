@@ -23,6 +23,7 @@ struct Job {
   lowering::Weights weights = lowering::Weights::kConstants;
   passes::Options passes;  // the driver adds the evaluator
   std::map<std::string, int> custom_opsets;
+  std::map<std::string, std::string> metadata;
   bool strict = true;  // off: failing ONNX's strict check is only a warning
 
   // The user's own code.

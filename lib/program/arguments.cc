@@ -4,6 +4,7 @@
 #include "lib/aten/aten_bridge.h"
 #include "lib/aten/schemas.h"
 #include "lib/program/input_spec.h"
+#include "lib/program/narrowing.h"
 
 namespace tsonnx::program {
 namespace {
@@ -125,21 +126,10 @@ Argument Declare(const Given& given, const Parameter& parameter) {
   return argument;
 }
 
-}  // namespace
-
-Inputs DeclareInputs(const Interface& interface, const Declaration& declaration) {
-  std::vector<Given> given = declaration.inputs;
-  if (given.empty()) {
-    for (const c10::IValue& example : interface.examples) given.push_back({.value = example});
-  }
-  RequireInputCount(interface.parameters, given.size());
-  Inputs inputs;
+// Names the inputs and their axes as the user has.
+void ApplyNames(const Interface& interface, const Declaration& declaration, Inputs& inputs) {
   std::vector<std::string> defaults;
-  for (size_t i = 0; i < given.size(); ++i) {
-    inputs.arguments.push_back(Declare(given[i], interface.parameters[i]));
-    inputs.examples.push_back(given[i].kind == Given::Kind::kSpec ? c10::IValue() : given[i].value);
-    defaults.push_back(interface.parameters[i].name);
-  }
+  for (const Parameter& parameter : interface.parameters) defaults.push_back(parameter.name);
   NameInputs(inputs.arguments, defaults, declaration.input_names);
   const std::vector<Argument*> leaves = Leaves(inputs.arguments);
   for (size_t i = 0; i < declaration.axes_in_order.size(); ++i) {
@@ -150,6 +140,45 @@ Inputs DeclareInputs(const Interface& interface, const Declaration& declaration)
     }
   }
   inputs.other_axes = NameAxes(inputs.arguments, declaration.dynamic_axes);
+}
+
+// A spec that has the name of an input is for that one. Inputs that are left out stay as the program has them.
+Inputs DeclareWithin(const OwnInputs& own, const Interface& interface, const Declaration& declaration) {
+  const std::vector<Parameter>& parameters = interface.parameters;
+  if (declaration.inputs.size() > parameters.size()) RequireInputCount(parameters, declaration.inputs.size());
+  Inputs wishes{.arguments = own.arguments, .examples = interface.examples};
+  wishes.examples.resize(parameters.size());
+  for (Argument& argument : wishes.arguments) argument.axes.assign(argument.axes.size(), {});
+  std::vector<Source> sources(parameters.size(), Source::kProgram);
+  for (const Given& given : declaration.inputs) {
+    const bool is_spec = given.kind == Given::Kind::kSpec;
+    const std::string name = is_spec ? ParseInputSpec(given.value.toStringRef()).name : "";
+    size_t i = std::ranges::find(parameters, name, &Parameter::name) - parameters.begin();
+    if (i == parameters.size()) i = std::ranges::find(sources, Source::kProgram) - sources.begin();
+    ir::Require(sources[i] == Source::kProgram, "the input '", parameters[i].name, "' is given twice");
+    sources[i] = is_spec ? Source::kSpec : Source::kExample;
+    wishes.arguments[i] = Declare(given, parameters[i]);
+    if (!is_spec) wishes.examples[i] = given.value;
+  }
+  ApplyNames(interface, declaration, wishes);
+  return Narrow(own, std::move(wishes), sources, declaration.ranges);
+}
+
+}  // namespace
+
+Inputs DeclareInputs(const Interface& interface, const Declaration& declaration) {
+  if (interface.own_inputs) return DeclareWithin(*interface.own_inputs, interface, declaration);
+  std::vector<Given> given = declaration.inputs;
+  if (given.empty()) {
+    for (const c10::IValue& example : interface.examples) given.push_back({.value = example});
+  }
+  RequireInputCount(interface.parameters, given.size());
+  Inputs inputs;
+  for (size_t i = 0; i < given.size(); ++i) {
+    inputs.arguments.push_back(Declare(given[i], interface.parameters[i]));
+    inputs.examples.push_back(given[i].kind == Given::Kind::kSpec ? c10::IValue() : given[i].value);
+  }
+  ApplyNames(interface, declaration, inputs);
   inputs.ranges = RelateAxes(inputs.arguments, declaration.ranges);
   return inputs;
 }

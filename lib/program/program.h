@@ -24,12 +24,21 @@ struct Parameter {
   std::optional<c10::IValue> default_value;
 };
 
+// What a program says of its own inputs. The user may rename, narrow or fix an axis, and never widen one.
+struct OwnInputs {
+  std::vector<lowering::Argument> arguments;  // a tensor or a number for each parameter, with example sizes
+  lowering::Ranges ranges;
+  std::set<size_t> baked_numbers;        // the parameters that must keep their examples
+  std::vector<std::string> unflattened;  // the arguments of a call in Python, which the parameters are the leaves of
+};
+
 struct Interface {
   std::vector<Parameter> parameters;
   c10::TypePtr result;
   std::vector<c10::IValue> examples;      // that the model has stored, for its first so many parameters
   std::vector<std::string> output_names;  // to use by default, where the result's own structure does not give them
   std::string mismatch_hint;              // for a file that disagrees though no operator is at fault
+  std::optional<OwnInputs> own_inputs;
 
   // What capturing eager code has found out.
   bool ran_in_eval_mode = false;                      // so an operator that trains is worth a warning

@@ -101,10 +101,10 @@ class Sampler {
   }
 
   at::Tensor Tensor(const Argument& argument, const at::Tensor& example) {
-    if (filling_ == Filling::kExample && example.defined()) return example.clone();
     std::vector<int64_t> shape;
     shape.reserve(argument.axes.size());
     for (const Argument::Axis& axis : argument.axes) shape.push_back(std::max<int64_t>(SizeAt(axis, sizes_), 0));
+    if (filling_ == Filling::kExample && example.defined() && example.sizes() == shape) return example.clone();
     const at::ScalarType dtype = aten::ToAten(argument.dtype);
     const bool is_integral = at::isIntegralType(dtype, /*includeBool=*/true);
     if (!example.defined() || example.numel() == 0) {
@@ -221,7 +221,7 @@ double ElementsAt(const Inputs& inputs, const Sizes& sizes) {
 
 bool TrustsItsOperands(std::string_view op) {
   constexpr std::array kWords = {"segment_reduce", "lu_unpack", "lu_solve", "ldl_solve", "embedding_bag", "ctc_loss"};
-  constexpr std::array kCheckedLibraries = {"aten::", "prim::", "prims::", "quantized::", "torchvision::nms"};
+  constexpr std::array kCheckedLibraries = {"aten::", "prim::", "prims::", "quantized", "onnx::", "torchvision::nms"};
   return std::ranges::any_of(kWords, [&](const char* word) { return absl::StrContains(op, word); }) ||
          std::ranges::none_of(kCheckedLibraries, [&](const char* prefix) { return op.starts_with(prefix); });
 }

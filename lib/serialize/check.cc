@@ -1,4 +1,5 @@
 #include <onnx/defs/printer.h>
+#include <utf8_validity.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -63,6 +64,8 @@ std::string ToText(const ir::Model& model, const Options& options) {
   skeleton.proto.mutable_graph()->MergeFrom(nodes);
   return onnx::ProtoToString(skeleton.proto);
 }
+
+bool IsUtf8(std::string_view text) { return utf8_range::IsStructurallyValid(text); }
 
 ir::OriginPtr OriginOfNode(const ir::Model& model, std::string_view name) {
   ir::OriginPtr origin;

@@ -24,6 +24,8 @@ void Write(const ir::Model& model, std::ostream& stream, const Options& options 
 // The model in ONNX's text form, at any stage, with its large tensors shown as inputs.
 std::string ToText(const ir::Model& model, const Options& options = {});
 
+bool IsUtf8(std::string_view text);  // as all text in a file must be
+
 // Of the node that has this name in the file, or null.
 ir::OriginPtr OriginOfNode(const ir::Model& model, std::string_view name);
 

@@ -8,6 +8,7 @@
 #include "lib/aten/quiet_aten.h"
 #include "lib/aten/undo_writes.h"
 #include "lib/program/arguments.h"
+#include "lib/tape/control.h"
 #include "lib/torchscript/script_program.h"
 
 namespace tsonnx::tape {
@@ -58,6 +59,7 @@ bool MayWrite(const Tape& tape) {
     return flag ? step.operands[*flag].constant != false : schema.name() == "aten::instance_norm";
   };
   return std::ranges::any_of(tape, [&](const Step& step) {
+    if (step.control != nullptr) return std::ranges::any_of(step.control->bodies, MayWrite);
     if (step.op == nullptr) return step.script != nullptr || MayWrite(step.otherwise);
     return step.op->schema().is_mutable() || has_statistics(step.op->schema(), step);
   });
@@ -104,12 +106,17 @@ class Player {
       return operand.constant;
     }
     if (operand.kind == kCall) return Apply(*operand.op, operand.items);
-    std::vector<c10::IValue> items;
-    for (const Operand& item : operand.items) items.push_back(Evaluate(item));
+    std::vector<c10::IValue> items = Evaluate(operand.items);
     if (operand.kind != kDict) return c10::ivalue::Tuple::create(std::move(items));
     c10::impl::GenericDict dict(c10::AnyType::get(), c10::AnyType::get());
     for (size_t i = 0; i < items.size(); i += 2) dict.insert(items[i], items[i + 1]);
     return dict;
+  }
+
+  std::vector<c10::IValue> Evaluate(const std::vector<Operand>& operands) {
+    std::vector<c10::IValue> values;
+    for (const Operand& operand : operands) values.push_back(Evaluate(operand));
+    return values;
   }
 
   torch::jit::Stack Arguments(std::span<const c10::Argument> parameters, const std::vector<Operand>& operands) {
@@ -127,8 +134,17 @@ class Player {
   }
 
   c10::IValue RunStep(const Step& step, size_t position) {
-    if (step.kind == Step::Kind::kInput) return arguments_.at(position).deepcopy();
+    if (step.kind == Step::Kind::kInput) return arguments_.at(position);
     if (step.kind == Step::Kind::kOperator) return Apply(*step.op, step.operands);
+    if (step.kind == Step::Kind::kControl) {
+      const auto run = [this](const Tape& body, const std::vector<c10::IValue>& given) {
+        Player player(given, filler_, /*may_write=*/false);
+        const Step& end = *player.RunFrom(body, 0);
+        ir::Require(player.PassesChecks(end), "a condition that the file checks does not hold");
+        return player.Evaluate(end.operands);
+      };
+      return c10::ivalue::Tuple::create(RunControl(*step.control, Evaluate(step.operands), run));
+    }
     if (step.kind == Step::Kind::kScript) {
       const torchscript::ScriptProgram script(*step.script);
       for (const program::Weight& weight : script.Weights()) undo_->Protect(weight.tensor);
@@ -140,9 +156,12 @@ class Player {
                                           : first;
   }
 
+  bool PassesChecks(const Step& step) {
+    return std::ranges::all_of(step.checks, [&](const Check& check) { return Evaluate(check.condition).toBool(); });
+  }
+
   std::optional<std::vector<at::Tensor>> Return(const Step& step) {
-    const auto holds = [&](const Check& check) { return Evaluate(check.condition).toBool(); };
-    if (!std::ranges::all_of(step.checks, holds)) return std::nullopt;
+    if (!PassesChecks(step)) return std::nullopt;
     std::vector<at::Tensor> outputs;
     for (const Operand& operand : step.operands) {
       const c10::IValue output = Evaluate(operand);
@@ -164,7 +183,9 @@ std::optional<std::vector<at::Tensor>> Replay(const Tape& tape, const std::vecto
                                               std::optional<int> filler) {
   const at::NoGradGuard no_grad;
   const aten::QuietAten quiet;
-  return Player(arguments, filler, MayWrite(tape)).Run(tape);
+  std::vector<c10::IValue> copies;
+  for (const c10::IValue& argument : arguments) copies.push_back(argument.deepcopy());
+  return Player(copies, filler, MayWrite(tape)).Run(tape);
 }
 
 }  // namespace tsonnx::tape

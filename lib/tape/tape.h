@@ -73,6 +73,8 @@ struct Read {
 struct Check {
   Operand condition;
   ir::OriginPtr origin;
+  std::string assumption;    // to list, unless the declared shapes decide it
+  bool is_required = false;  // they must
 };
 
 // Where the two sides of a guard come together again, and what each hands on to the steps from there.
@@ -85,6 +87,20 @@ struct Rejoining {
 struct Step;
 using Tape = std::vector<Step>;
 
+// Control flow whose bodies are tapes of their own. They see nothing but their arguments, and it gives a tuple.
+struct Control {
+  enum class Kind : uint8_t {
+    kCond,   // (condition, arguments...): the first body where it holds, and else the second
+    kWhile,  // (carried..., others...): the second body, for as long as the first gives true
+    kScan,  // (carried..., scanned..., others...): the body on each row; it gives what is carried, then what is stacked
+  };
+
+  Kind kind = Kind::kCond;
+  std::vector<Tape> bodies;
+  size_t carried = 0;
+  size_t scanned = 0;
+};
+
 struct Step {
   enum class Kind : uint8_t {
     kInput,     // the argument at the step's own position
@@ -95,6 +111,7 @@ struct Step {
     kPin,       // the code read any other value
     kReturn,    // the last step; its operands are the outputs
     kRaise,     // the last step; its operand, if any, is the result of the step that failed
+    kControl,
   };
 
   Kind kind = Kind::kOperator;
@@ -104,6 +121,7 @@ struct Step {
   OperatorPtr op;
   std::optional<int64_t> pieces;  // the length of the list that the operator gave
   std::shared_ptr<const torchscript::Script> script;
+  std::shared_ptr<const Control> control;
   Read read;
   Tape otherwise;                      // of a guard: the steps that follow it on its other side, if they differ
   std::optional<Rejoining> rejoining;  // without it, each side runs to a return of its own

@@ -18,6 +18,9 @@ void CountOperators(const Tape& tape, const lowering::Registry& registry, aten::
   for (const Step& step : tape) {
     if (!step.is_needed) continue;
     CountOperators(step.otherwise, registry, schemas, uses);
+    for (size_t i = 0; step.control != nullptr && i < step.control->bodies.size(); ++i) {
+      CountOperators(step.control->bodies[i], registry, schemas, uses);
+    }
     if (step.script != nullptr)
       std::ranges::for_each(torchscript::ScriptProgram(*step.script).Operators(registry), add);
     if (step.op == nullptr) continue;
@@ -70,7 +73,7 @@ c10::IValue TapeProgram::Run(std::vector<c10::IValue> arguments) const {
   std::optional<std::vector<at::Tensor>> outputs;
   if (!parts_.reference || parts_.has_checks) {
     outputs = Replay(parts_.tape, arguments);
-    ir::Require(outputs.has_value(), "a baked value differs");
+    ir::Require(outputs.has_value(), "a condition that the file checks does not hold");
   }
   if (parts_.reference) outputs = parts_.reference(arguments);
   return c10::ivalue::Tuple::create(std::vector<c10::IValue>(outputs->begin(), outputs->end()));

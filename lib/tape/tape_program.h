@@ -30,7 +30,7 @@ class TapeProgram : public program::Program {
   const program::Interface& interface() const override { return parts_.interface; }
   std::vector<program::Weight> Weights() const override;
   std::vector<program::OperatorUse> Operators(const lowering::Registry& registry) const override;
-  bool IsTrace() const override { return !parts_.reference; }
+  bool IsTrace() const override { return false; }
   lowering::Value Call(program::Walk& walk, lowering::Values arguments) const override;
   c10::IValue Run(std::vector<c10::IValue> arguments) const override;
   Probe WithIntermediates() const override;

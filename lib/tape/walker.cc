@@ -9,6 +9,7 @@
 #include "lib/lowering/ops.h"
 #include "lib/lowering/references.h"
 #include "lib/program/attempt.h"
+#include "lib/tape/control.h"
 #include "lib/torchscript/script_program.h"
 
 namespace tsonnx::tape {
@@ -19,25 +20,23 @@ using lowering::Tensor;
 using lowering::Value;
 using lowering::Values;
 
-// y  =>  [y][not holds], which is out of range where the condition fails. A runtime's error shows the node's name.
-Tensor FailingUnless(const Tensor& holds, const Tensor& y) {
-  const auto pass = [&](const Tensor& plain) {
-    return Gather(Unsqueeze(plain, 0), 0, Cast(!holds, ir::DType::kInt64));
-  };
+// [0][not holds], which is out of range where the condition fails. A runtime's error shows the node's name.
+Tensor ZeroOrFailing(const Tensor& holds) {
+  const Tensor zero = lowering::Scalar(0).ToTensor(holds.context(), ir::DType::kInt64);
+  return Gather(Unsqueeze(zero, 0), 0, Cast(!holds, ir::DType::kInt64));
+}
+
+// y  =>  [y][zero], so that no runtime can give y without computing the zero.
+Tensor After(const Tensor& zero, const Tensor& y) {
+  const auto pass = [&](const Tensor& plain) { return Gather(Unsqueeze(plain, 0), 0, zero); };
   if (y.quantization() != nullptr) return Tensor::Quantized(pass(y.stored()), *y.quantization());
   return y.is_plain() ? pass(y) : Tensor::Complex(pass(y.stored()));
 }
 
 class Walker {
  public:
-  Walker(program::Walk& walk, const std::vector<Attribute>& attributes, const Values& arguments, const OnRead& on_read)
-      : walk_(walk),
-        context_(walk.context),
-        attributes_(walk.context, walk.state, walk.overrides, Mode::kEval),
-        arguments_(arguments),
-        on_read_(on_read) {
-    for (const auto& [path, value, role] : attributes) attributes_.Name(value, path, role != Attribute::Role::kOther);
-  }
+  Walker(program::Walk& walk, torchscript::Attributes& attributes, const Values& arguments, const OnRead& on_read)
+      : walk_(walk), context_(walk.context), attributes_(attributes), arguments_(arguments), on_read_(on_read) {}
 
   // The first of the steps is at `position`. Unless one of them returns, this gives the values of `handed_on`.
   Values RunFrom(std::span<const Step> steps, size_t position, const std::vector<Operand>& handed_on = {}) {
@@ -139,6 +138,14 @@ class Walker {
       Values operands = Evaluate(step.operands);
       if (step.is_read()) return Observe(operands.front());
       if (step.kind == Step::Kind::kScript) return CallScript(*step.script, walk_, attributes_, std::move(operands));
+      if (step.kind == Step::Kind::kControl) {
+        return lowering::Tuple{
+            LowerControl(context_, *step.control, operands, [&](const Tape& body, const Values& given) {
+              Values results = Walker(walk_, attributes_, given, on_read_).RunFrom(body, 0);
+              context_.builder().set_origin(step.origin);
+              return results;
+            })};
+      }
       if (step.kind == Step::Kind::kItem) {
         RejectPoison(operands.front());
         return operands.front().as<lowering::Tuple>().items.at(step.operands.back().constant.toInt());
@@ -184,25 +191,52 @@ class Walker {
     for (const Operand& operand : step.operands) {
       outputs.push_back(OrPoison(step.origin, [&] { return Evaluate(operand); }));
     }
+    std::optional<Tensor> zero;
+    ir::OriginPtr origin;
     for (const Check& check : step.checks) {
-      const Value condition = Condition(check.condition, check.origin);
       context_.builder().set_origin(check.origin);
-      for (Value& output : outputs) {
-        output = OrPoison(check.origin, [&] {
-          const Value plain = Resolve(context_, output);
-          const auto* number = plain.get_if<Scalar>();
-          const Tensor holds = Resolve(context_, condition).as<Scalar>().ToTensor(context_, ir::DType::kBool);
-          const Tensor y = number != nullptr ? number->ToTensor(context_, number->dtype()) : plain.as<Tensor>();
-          return Allocate(context_, FailingUnless(holds, y));
-        });
-      }
+      OrPoison(check.origin, [&] {
+        if (const std::optional<Tensor> more = Test(check)) {
+          zero = zero ? *zero + *more : *more;
+          origin = check.origin;
+        }
+        return Value();
+      });
+    }
+    if (!zero) return outputs;
+    context_.builder().set_origin(origin);
+    for (Value& output : outputs) {
+      output = OrPoison(origin, [&] {
+        const Value plain = Resolve(context_, output);
+        const auto* number = plain.get_if<Scalar>();
+        return Allocate(context_, After(*zero, number != nullptr ? number->ToTensor(context_, number->dtype())
+                                                                 : plain.as<Tensor>()));
+      });
     }
     return outputs;
   }
 
+  // Nothing if it holds for all the declared inputs.
+  std::optional<Tensor> Test(const Check& check) {
+    const Scalar holds = Resolve(context_, Evaluate(check.condition)).as<Scalar>();
+    const std::optional<bool> known = Decide(context_, holds);
+    if (known == true) return std::nullopt;
+    if (!check.assumption.empty()) {
+      const auto origin = check.origin->locate ? check.origin : std::make_shared<const ir::Origin>();
+      if (check.is_required || known == false) {
+        throw ir::Refusal({.reason = absl::StrCat("the program holds only where ", check.assumption,
+                                                  ", which the declared shapes do not ensure"),
+                           .origin = origin});
+      }
+      context_.diagnostics().assumptions.push_back(
+          {.reason = absl::StrCat(check.assumption, "; the file fails where that does not hold"), .origin = origin});
+    }
+    return ZeroOrFailing(holds.ToTensor(context_, ir::DType::kBool));
+  }
+
   program::Walk& walk_;
   lowering::Context& context_;
-  torchscript::Attributes attributes_;
+  torchscript::Attributes& attributes_;
   const Values& arguments_;
   const OnRead& on_read_;
   Values results_;  // by position
@@ -213,8 +247,10 @@ class Walker {
 
 lowering::Value Walk(const Tape& tape, const std::vector<Attribute>& attributes, program::Walk& walk,
                      const lowering::Values& arguments, const OnRead& on_read) {
+  torchscript::Attributes named(walk.context, walk.state, walk.overrides, Mode::kEval);
+  for (const auto& [path, value, role] : attributes) named.Name(value, path, role != Attribute::Role::kOther);
   try {
-    return lowering::Tuple{Walker(walk, attributes, arguments, on_read).RunFrom(tape, 0)};
+    return lowering::Tuple{Walker(walk, named, arguments, on_read).RunFrom(tape, 0)};
   } catch (const program::WalkTooLong& limit) {
     ir::Refuse(limit.what());
   }

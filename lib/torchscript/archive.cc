@@ -22,8 +22,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kHowToMakeOne =
-    "build the model in Python, then torch.jit.script(model).save('model.pt') or torch.jit.trace(model, "
-    "example).save('model.pt'); or call tsonnx.export(model, example, 'model.onnx') there";
+    "build the model in Python, then torch.export.save(torch.export.export(model, args), 'model.pt2') or "
+    "torch.jit.script(model).save('model.pt'); or call tsonnx.export(model, args, 'model.onnx') there";
 constexpr const char* kCheckpoint = "torch.save wrote it, so it holds weights or pickled Python, not TorchScript";
 
 [[noreturn]] void Reject(const fs::path& path, std::string_view cause, std::string hint = "") {
@@ -38,7 +38,7 @@ std::string ReadAt(std::ifstream& file, uintmax_t offset, uintmax_t size) {
 
 void RequireZip(const fs::path& path) {
   std::error_code error;
-  if (fs::is_directory(path, error)) Reject(path, "it is a folder", "give the TorchScript archive, a .pt file");
+  if (fs::is_directory(path, error)) Reject(path, "it is a folder", "give the archive, a .pt or .pt2 file");
   const uintmax_t size = fs::file_size(path, error);
   if (error) Reject(path, error.message());
   if (size == 0) Reject(path, "it is empty");
@@ -53,9 +53,9 @@ void RequireZip(const fs::path& path) {
   }
   if (head.starts_with("version https://git-lfs")) Reject(path, "it is a Git LFS pointer", "run `git lfs pull`");
   if (head.starts_with("\x80")) Reject(path, kCheckpoint, kHowToMakeOne);
-  if (head.starts_with("\x08")) Reject(path, "it is an ONNX file, not a TorchScript archive");
+  if (head.starts_with("\x08")) Reject(path, "it is an ONNX file, not a TorchScript or .pt2 archive");
   if (head.find("{\"") == 8) Reject(path, "it is a safetensors file, which holds only weights", kHowToMakeOne);
-  Reject(path, "it is not a TorchScript archive", kHowToMakeOne);
+  Reject(path, "it is not a TorchScript or .pt2 archive", kHowToMakeOne);
 }
 
 void RequireTorchScript(const fs::path& path) {
@@ -67,10 +67,8 @@ void RequireTorchScript(const fs::path& path) {
   }
   const auto has = [&](std::string_view name) { return std::ranges::find(records, name) != records.end(); };
   if (has("constants.pkl") || has("model.json")) return;
-  if (has("archive_format") || has("serialized_exported_program.json")) {
-    Reject(path, "torch.export wrote it (a .pt2), so it holds no TorchScript", kHowToMakeOne);
-  }
-  Reject(path, has("data.pkl") ? kCheckpoint : "it is a zip file, but not a TorchScript archive", kHowToMakeOne);
+  Reject(path, has("data.pkl") ? kCheckpoint : "it is a zip file, but not a TorchScript or .pt2 archive",
+         kHowToMakeOne);
 }
 
 // A comparison keeps its device: it asks where the model runs.

@@ -1,6 +1,5 @@
 #include "lib/torchscript/archive_check.h"
 
-#include <caffe2/serialize/crc_alt.h>
 #include <caffe2/serialize/inline_container.h>
 
 #include <memory>
@@ -9,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "lib/archive/checksum.h"
 #include "lib/archive/zip_directory.h"
 #include "lib/ir/refusal.h"
 #include "lib/torchscript/pickled_storages.h"
@@ -24,7 +24,7 @@ bool HasItsCrc(Reader& reader, const archive::ZipEntry& record, std::vector<char
     auto chunks = reader.createChunkReaderIter(record.name, left, buffer.size());
     uint32_t crc = 0;
     for (size_t size = 0; (size = chunks.next(buffer.data())) > 0; left -= size) {
-      crc = crc32_fast(buffer.data(), size, crc);
+      crc = archive::Crc32(buffer.data(), size, crc);
     }
     return left == 0 && crc == record.crc;
   } catch (const c10::Error&) {

@@ -22,36 +22,47 @@ class SideFinder {
   SideFinder(const program::Inputs& inputs, const Sizes& start, std::vector<Sizes>& all)
       : inputs_(inputs), start_(start), all_(all) {}
 
-  void Search(const ir::Graph& graph, const Facts& facts) {
+  // `from` is as near to the graph's own side of the branches around it as could be found.
+  void Search(const ir::Graph& graph, const Sizes& from) {
     for (const ir::Node* node : graph.nodes) {
+      if (node->op == "Where") ReachBoth(*node->input(0), from);  // a branch that only picks a value needs no If
       const Condition condition = node->op == "If" ? Condition::Of(*node->input(0), start_) : Condition::Unknown();
       for (const ir::Graph* inner : node->subgraphs) {
-        const Condition side = inner == node->subgraphs.front() ? condition : !condition;
-        Reach(side, facts);
-        Search(*inner, side.follows_sizes() ? facts.With(side) : facts);
-      }
-      // A branch that only picks a value needs no If.
-      if (node->op == "Where" && node->input(0)->type.shape == ir::Dims{}) {
-        const Condition picks = Condition::Of(*node->input(0), start_);
-        Reach(picks, facts);
-        Reach(!picks, facts);
+        path_.push_back(inner == node->subgraphs.front() ? condition : !condition);
+        const Sizes there = Reach(from);
+        Search(*inner, there);
+        for (const ir::Value* output : inner->outputs) ReachBoth(*output, there);  // as `a and b` gives its b
+        path_.pop_back();
       }
     }
   }
 
  private:
-  void Reach(const Condition& side, const Facts& facts) {
-    const auto takes_it = [&](const Sizes& sizes) { return side.At(sizes) == true && facts.Allow(sizes); };
-    if (!side.follows_sizes() || all_.size() >= kMaxSizes || takes_it(start_) ||
-        std::ranges::count_if(all_, takes_it) >= std::ptrdiff_t{kSizesPerSide}) {
-      return;
-    }
-    const auto is_worth_trying = [&](const Sizes& sizes) { return IsAffordable(inputs_, sizes, start_); };
-    for (Sizes& sizes : facts.Find(side, kSizesPerSide, is_worth_trying)) {
-      if (std::ranges::count(all_, sizes) == 0) all_.push_back(std::move(sizes));
+  void ReachBoth(const ir::Value& value, const Sizes& from) {
+    if (value.type.dtype != ir::DType::kBool || value.type.shape != ir::Dims{} || value.constant) return;
+    const Condition condition = Condition::Of(value, start_);
+    for (const Condition& side : {condition, !condition}) {
+      path_.push_back(side);
+      Reach(from);
+      path_.pop_back();
     }
   }
 
+  // Sizes that take the whole path, or else `from`.
+  Sizes Reach(const Sizes& from) {
+    if (!path_.back().follows_sizes() || all_.size() >= kMaxSizes) return from;
+    Facts facts(inputs_.ranges, from);
+    for (const Condition& side : path_) facts = facts.With(side);
+    if (facts.Allow(from)) return from;
+    const auto is_worth_trying = [&](const Sizes& sizes) { return IsAffordable(inputs_, sizes, start_); };
+    const std::vector<Sizes> found = facts.Find(path_.back(), kSizesPerSide, is_worth_trying);
+    for (const Sizes& sizes : found) {
+      if (std::ranges::count(all_, sizes) == 0) all_.push_back(sizes);
+    }
+    return found.empty() ? from : found.front();
+  }
+
+  std::vector<Condition> path_;
   const program::Inputs& inputs_;
   const Sizes& start_;
   std::vector<Sizes>& all_;
@@ -65,7 +76,7 @@ bool IsAffordable(const program::Inputs& inputs, const Sizes& sizes, const Sizes
 
 void AddSizesOfBranches(const ir::Model& graph, const program::Inputs& inputs, const Sizes& start,
                         std::vector<Sizes>& all) {
-  SideFinder(inputs, start, all).Search(graph.main, Facts(inputs.ranges, start));
+  SideFinder(inputs, start, all).Search(graph.main, start);
 }
 
 }  // namespace tsonnx::verify

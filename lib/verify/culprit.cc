@@ -27,8 +27,12 @@ Diagnostic Blaming(const ir::OriginPtr& origin, std::string_view what) {
 // A file has zeros where PyTorch has whatever was in memory, which would get the blame now and then.
 c10::IValue RunWithZeroedMemory(const program::Program& program, const program::Sample& sample) {
   const auto zero = [](const at::RecordFunction& call, at::ObserverContext* /*context*/) {
-    if (!std::string_view(call.name()).starts_with("aten::empty") || call.outputs().empty()) return;
-    const at::Tensor& fresh = call.outputs().front().toTensor();
+    const std::string_view op = call.name();
+    if ((op != "aten::empty" && op != "aten::empty_strided") || call.overload_name() == std::string_view("out") ||
+        call.outputs().empty()) {
+      return;
+    }
+    const at::Tensor& fresh = call.outputs().back().toTensor();  // the interpreter shows its whole stack
     if (fresh.is_cpu() && fresh.has_storage() && fresh.storage().nbytes() > 0) {
       std::memset(fresh.storage().mutable_data(), 0, fresh.storage().nbytes());
     }

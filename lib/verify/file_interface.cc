@@ -60,6 +60,31 @@ std::vector<program::Given> SpecsFrom(const std::vector<Argument>& inputs, const
   return specs;
 }
 
+// A program's own axes are dynamic unless a spec says otherwise.
+void FixWhatTheFileFixes(const std::vector<Argument>& inputs, const program::Inputs& declared,
+                         program::Declaration& declaration) {
+  std::vector<std::string> names;
+  for (const Argument& argument : declared.arguments) names.push_back(argument.name);
+  const auto fits = [&](size_t i, const Argument& input) {
+    return declared.arguments[i].dtype == input.dtype && declared.arguments[i].axes.size() == input.axes.size();
+  };
+  const std::vector<const Argument*> assigned = Assign(names, inputs, fits);
+  for (size_t i = 0; i < names.size(); ++i) {
+    Argument input = declared.arguments[i];
+    for (size_t axis = 0; axis < input.axes.size(); ++axis) {
+      const bool is_known = assigned[i] != nullptr && axis < assigned[i]->axes.size();
+      if (!input.axes[axis].name.empty())
+        input.axes[axis].size = is_known ? assigned[i]->axes[axis].size : std::nullopt;
+    }
+    const bool is_number = input.kind == Argument::Kind::kNumber;
+    const std::string number = input.dtype == ir::DType::kInt64  ? "int"
+                               : input.dtype == ir::DType::kBool ? "bool"
+                                                                 : "float";
+    declaration.inputs.push_back(
+        {program::Given::Kind::kSpec, is_number ? number : AsSpec(input, c10::TensorType::get())});
+  }
+}
+
 }  // namespace
 
 void AdoptInterface(const Session& file, const program::Interface& interface,
@@ -68,9 +93,11 @@ void AdoptInterface(const Session& file, const program::Interface& interface,
   for (const program::Weight& weight : weights) {
     std::erase_if(inputs, [&](const Argument& input) { return input.name == weight.name; });
   }
-  if (declaration.inputs.empty() && interface.examples.empty()) declaration.inputs = SpecsFrom(inputs, interface);
+  if (declaration.inputs.empty() && interface.examples.empty() && !interface.own_inputs)
+    declaration.inputs = SpecsFrom(inputs, interface);
 
   program::Inputs declared = DeclareInputs(interface, declaration);
+  if (declaration.inputs.empty() && interface.own_inputs) FixWhatTheFileFixes(inputs, declared, declaration);
   const std::vector<Argument*> leaves = program::Leaves(declared.arguments);
   std::vector<std::string> names;
   for (const Argument* leaf : leaves) names.push_back(leaf->name);
@@ -86,7 +113,8 @@ void AdoptInterface(const Session& file, const program::Interface& interface,
     if (assigned[i] == nullptr || assigned[i]->axes.size() < leaves[i]->axes.size()) continue;
     for (int64_t axis = 0; axis < std::ssize(leaves[i]->axes); ++axis) {
       const Argument::Axis& theirs = assigned[i]->axes[axis];
-      if (!theirs.size) axes.insert(renamed[names[i]][axis] = theirs.name);
+      const bool is_fixed_by_program = interface.own_inputs && leaves[i]->axes[axis].name.empty();
+      if (!theirs.size && !is_fixed_by_program) axes.insert(renamed[names[i]][axis] = theirs.name);
     }
   }
   declaration.input_names = std::move(names);

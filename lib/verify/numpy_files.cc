@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "lib/archive/checksum.h"
 #include "lib/archive/zip_directory.h"
 #include "lib/ir/bounds.h"
 
@@ -77,7 +78,7 @@ program::Feeds ReadArrays(const std::filesystem::path& path) {
     const std::unique_ptr<void, decltype(&std::free)> bytes(
         mz_zip_extract_archive_file_to_heap(path.c_str(), entry.name.c_str(), &size, kCaseSensitive), std::free);
     const std::string name(absl::StripSuffix(entry.name, ".npy"));
-    ir::Require(bytes != nullptr, "'", name, "' is damaged");
+    ir::Require(bytes != nullptr && archive::Crc32(bytes.get(), size) == entry.crc, "'", name, "' is damaged");
     arrays[name] = ParseArray({static_cast<const char*>(bytes.get()), size}, absl::StrCat("'", name, "'"));
   }
   return arrays;

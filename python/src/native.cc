@@ -1,4 +1,4 @@
-// The native half of the Python package: it converts values, and picks the front end. See tsonnx/_native.pyi.
+// The native half of the Python package: its options, its models, and the module itself. See tsonnx/_native.pyi.
 
 #include <pybind11/functional.h>
 #include <pybind11/stl/filesystem.h>
@@ -6,82 +6,23 @@
 #include <tsonnx/export.h>
 #include <tsonnx/verify.h>
 
+#include <set>
 #include <sstream>
 
 #include "lib/api/convert.h"
-#include "lib/capture/capture.h"
 #include "lib/program/failure.h"
 #include "lib/program/names.h"
 #include "lib/serialize/serialize.h"
 #include "lib/serialize/summary.h"
-#include "lib/torchscript/script_program.h"
-#include "lib/verify/verify.h"
 #include "python/src/function_caches.h"
 #include "python/src/recordings.h"
+#include "python/src/reports.h"
 #include "python/src/script_attributes.h"
+#include "python/src/sources.h"
 #include "python/src/values.h"
 
 namespace tsonnx {
 namespace {
-
-// With what only Python declares.
-struct Options : ExportOptions {
-  decltype(program::Declaration::axes_in_order) axes_in_order;
-};
-
-driver::Job ToJob(std::shared_ptr<const program::Program> program, const Options& options) {
-  driver::Job job = api::ToJob(std::move(program), options);
-  job.declaration.axes_in_order = options.axes_in_order;
-  return job;
-}
-
-// Names in a model are bytes, and need not be UTF-8.
-py::object Text(const std::string& text) { return py::bytes(text).attr("decode")("utf-8", "backslashreplace"); }
-
-py::tuple Texts(const std::vector<std::string>& lines) {
-  py::list texts;
-  for (const std::string& line : lines) texts.append(program::Printable(line));
-  return {texts};
-}
-
-py::list ToPython(const std::vector<Diagnostic>& diagnostics, std::string_view severity) {
-  const py::object type = py::module_::import("tsonnx._diagnostics").attr("Diagnostic");
-  py::list result;
-  for (const Diagnostic& d : diagnostics) {
-    result.append(type(Text(d.reason), Text(d.hint), Text(d.op), Text(d.module_path), Text(d.file), d.line,
-                       Text(d.source), severity));
-  }
-  return result;
-}
-
-std::string FormatDiagnostic(const py::object& diagnostic) {
-  const auto text = [&](const char* field) {
-    return diagnostic.attr(field).attr("encode")("utf-8", "backslashreplace").cast<std::string>();
-  };
-  return Format({text("reason"), text("hint"), text("op"), text("module_path"), text("file"),
-                 diagnostic.attr("line").cast<int>(), text("source")},
-                text("severity"));
-}
-
-template <typename Body>
-auto WithoutGil(Body body) {
-  const py::gil_scoped_release released;
-  return program::Check(body());
-}
-
-void TranslateErrors(std::exception_ptr thrown) {
-  const auto raise = [] {
-    const py::object type = py::module_::import("tsonnx._diagnostics").attr("ExportError");
-    py::set_error(type, type(ToPython(Diagnostics(program::CurrentExceptionAsStatus()), "error")));
-  };
-  try {
-    std::rethrow_exception(std::move(thrown));
-  } catch (const program::Failure&) {
-    raise();
-  } catch (const ir::Refusal&) {
-    raise();
-  }
-}
 
 void Save(const Model& model, const std::filesystem::path& path, bool external_data) {
   std::optional<py::error_already_set> interrupt;
@@ -101,100 +42,38 @@ void Save(const Model& model, const std::filesystem::path& path, bool external_d
 
 py::bytes Serialize(const Model& model) {
   std::ostringstream stream;
-  WithoutGil([&] { return model.Write(stream); });
+  WithoutGil([&] { program::Check(model.Write(stream)); });
   return {stream.view()};
 }
 
-// A model, ready for its front end.
-struct Source {
-  verify::Capture open;
-  std::shared_ptr<const program::Program> runnable;  // where `open` needs the declared inputs, and may refuse
-  std::filesystem::path archive;
-};
-
-// What Python raises meanwhile passes through as it is.
-template <typename Body>
-auto CallingBack(Body body) {
-  const py::gil_scoped_release released;
-  try {
-    return body();
-  } catch (const py::error_already_set&) {
-    throw;
-  } catch (...) {
-    throw program::Failure(Diagnostics(program::CurrentExceptionAsStatus()));
-  }
-}
-
-Source FromEager(py::handle model, py::handle example, bool allow_baked) {
-  const capture::EagerCode code = ToEagerCode(model, example);
-  const auto recording = std::make_shared<std::optional<capture::Recording>>();
-  if (!example.is_none()) *recording = ToRecording(example);
-  const auto open = [code, recording, allow_baked](const driver::Job& job) {
-    ir::Require(recording->has_value(), "there is no recording");
-    return Capture(code, *std::exchange(*recording, std::nullopt), job.declaration, RegistryOf(job), job.weights,
-                   allow_baked);
-  };
-  return {.open = open, .runnable = capture::Unrecorded(code)};
-}
-
-Source FromFunction(const torch::jit::StrongFunctionPtr& function, Mode mode) {
-  return {[=](const driver::Job&) { return torchscript::FromFunction(*function.function_, mode); }};
-}
-
-Source FromModule(const torch::jit::Module& module, const std::string& method, Mode mode, bool with_hooks) {
-  const auto hooks = with_hooks ? torchscript::Hooks::kRun : torchscript::Hooks::kLeftOut;
-  return {[=](const driver::Job&) { return torchscript::FromModule(module, method, mode, hooks); }};
-}
-
-Model ExportSource(const Source& source, const Options& options) {
-  return CallingBack([&] {
-    driver::Job job = ToJob(nullptr, options);
-    job.program = source.open(job);
-    return api::ExportJob(std::move(job), options, source.archive);
-  });
-}
-
-py::dict ToPython(const Report& report) {
-  py::dict errors, cosines, top1;
-  for (const Report::Output& output : report.outputs) {
-    if (output.compared > 0) errors[Text(output.name)] = output.max_error;
-    if (output.cosine) cosines[Text(output.name)] = *output.cosine;
-    if (output.top1) top1[Text(output.name)] = *output.top1;
-  }
-  return py::dict(py::arg("verdict") = verify::Name(report.verdict), py::arg("max_errors") = errors,
-                  py::arg("cosines") = cosines, py::arg("top1") = top1, py::arg("trials") = Texts(report.trials),
-                  py::arg("skipped") = Texts(report.skipped), py::arg("notes") = Texts(report.notes),
-                  py::arg("mismatches") = ToPython(report.mismatches, "error"),
-                  py::arg("lines") = Texts(verify::Lines(report)));
-}
-
 py::dict VerifyModel(const Model& model, const VerifyOptions& options) {
-  return ToPython(WithoutGil([&] { return Verify(model, options); }));
-}
-
-// A model that cannot be exported can still be run.
-py::dict VerifySource(const Source& source, const Options& options, const VerifyOptions& verifying) {
-  return ToPython(CallingBack([&] {
-    driver::Job job = ToJob(source.runnable, options);
-    if (source.runnable == nullptr) job.program = source.open(job);
-    return verify::VerifyFile(job, verifying, [&](const driver::Job& declared) {
-      return source.runnable == nullptr
-                 ? job.program
-                 : program::Catching([&] { return source.open(declared); }).value_or(job.program);
-    });
-  }));
-}
-
-py::list ExamplesForFile(const VerifyOptions& options) {
-  return py::cast(CallingBack([&] { return verify::ExamplesForFile(options); }));
+  return ToPython(WithoutGil([&] { return program::Check(Verify(model, options)); }));
 }
 
 py::tuple DescribeModel(const Model& model) {
   const serialize::Summary summary =
-      CallingBack([&] { return serialize::Summarize(*api::Access::Impl(model).exported.graph); });
+      WithoutGil([&] { return serialize::Summarize(*api::Access::Impl(model).exported.graph); });
   std::vector<std::string> lines = Lines(summary);
   lines.insert(lines.begin(), absl::StrCat("ONNX model: ", summary.nodes, " nodes, opset ", summary.opset));
   return Texts(lines);
+}
+
+// The file may be saved long after the export, when the module's weights have changed.
+void CopyWeights(const Model& model) {
+  ir::Model& graph = *api::Access::Impl(model).exported.graph;
+  const auto copied = [](const ir::TensorData& data) {
+    const auto bytes = std::make_shared<std::vector<std::byte>>(data.bytes().begin(), data.bytes().end());
+    return ir::TensorData(data.dtype(), data.shape(), {bytes, bytes->data()});
+  };
+  std::set<ir::Value*> values(graph.main.outputs.begin(), graph.main.outputs.end());
+  ir::ForEachNode(graph.main, [&](const ir::Node& node) {
+    values.insert(node.inputs.begin(), node.inputs.end());
+    for (const ir::Graph* inner : node.subgraphs) values.insert(inner->outputs.begin(), inner->outputs.end());
+  });
+  for (ir::Value* value : values) {
+    if (value != nullptr && value->constant) value->constant = copied(*value->constant);
+  }
+  for (auto& [input, weight] : graph.input_defaults) weight = copied(weight);
 }
 
 void BindVerifyOptions(py::module_& module) {
@@ -208,16 +87,6 @@ void BindVerifyOptions(py::module_& module) {
       .def_readwrite("onnxruntime", &VerifyOptions::onnxruntime)
       .def_readwrite("runtime_libraries", &VerifyOptions::runtime_libraries)
       .def_readwrite("progress", &VerifyOptions::progress);
-}
-
-void BindSources(py::module_& module) {
-  py::class_<Source>(module, "Source")
-      .def_static("of_module", FromModule)
-      .def_static("of_function", FromFunction)
-      .def_static("of_eager", FromEager)
-      .def("export", ExportSource)
-      .def("verify", VerifySource);
-  module.def("examples_for_file", ExamplesForFile);
 }
 
 void BindOptions(py::module_& module) {
@@ -257,6 +126,7 @@ void BindOptions(py::module_& module) {
       .def_readwrite("optimize", &Options::optimize)
       .def_readwrite("stft_as_convolution", &Options::stft_as_convolution)
       .def_readwrite("allow_baked", &Options::allow_baked)
+      .def_readwrite("metadata", &Options::metadata)
       .def_readwrite("strict", &Options::strict)
       .def_readwrite("source_lines", &Options::source_lines);
 }
@@ -276,6 +146,7 @@ void BindBuilder(py::module_& module) {
 void BindModel(py::module_& module) {
   py::class_<Model>(module, "Model")
       .def("save", Save)
+      .def("copy_weights", CopyWeights)
       .def("serialize", Serialize)
       .def("text", [](const Model& self) { return Text(serialize::ToText(*api::Access::Impl(self).exported.graph)); })
       .def("describe", DescribeModel)
@@ -285,14 +156,13 @@ void BindModel(py::module_& module) {
   module.def("item_name", [](const std::string& container, std::string key, std::string position) {
     return program::ItemName(container, {std::move(key), std::move(position)});
   });
-  module.def("format", FormatDiagnostic);
 }
 
 }  // namespace
 }  // namespace tsonnx
 
 PYBIND11_MODULE(_native, module) {
-  py::register_local_exception_translator(tsonnx::TranslateErrors);
+  tsonnx::BindReports(module);
   tsonnx::BindOptions(module);
   tsonnx::BindRecordings(module);
   tsonnx::BindScriptAttributes(module);

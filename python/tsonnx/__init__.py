@@ -8,7 +8,8 @@ from tsonnx._dependencies import require_torch as _require_torch
 _require_torch(torch.__version__)  # before the native module loads
 
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning
-from tsonnx._export import ExportResult, export
+from tsonnx._export import export
+from tsonnx._result import ExportResult
 from tsonnx._symbolics import Graph, Value
 from tsonnx._verify import Report, verify
 

@@ -36,6 +36,10 @@ class ExportError(RuntimeError):
         return "\n".join(map(str, self.diagnostics))
 
 
+class NotAFunction(ExportError):
+    """The model's result depends on more than its inputs, so no other way to capture it can help."""
+
+
 class ExportWarning(UserWarning):
     """The file was written, but may not be what you want."""
 

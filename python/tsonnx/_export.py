@@ -1,41 +1,25 @@
 """tsonnx.export: checks its keywords, captures the model, and hands both to the C++ library."""
 
 import contextlib
-import dataclasses
 import io
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import IO, Any, cast
+from typing import IO, Any
+
+import torch
 
 from tsonnx import _keywords, _native, _symbolics
-from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning, with_sources
+from tsonnx._diagnostics import ExportError, ExportWarning, with_sources
 from tsonnx._interrupts import Interrupts
 from tsonnx._keywords import TrainingMode, by_name, flag, optional_flag
+from tsonnx._result import ExportResult
 from tsonnx._sources import open_source
-from tsonnx._verify import FilePath, Report, showing_progress, to_report, verify_options
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class ExportResult:
-    """`print` shows the file's inputs, outputs, operators, weights and assumptions."""
-
-    warnings: tuple[Diagnostic, ...]
-    assumptions: tuple[Diagnostic, ...]  # what the file takes for granted about its inputs
-    report: Report | None  # if it was verified
-    _lines: tuple[str, ...] = dataclasses.field(repr=False)
-
-    @property
-    def max_errors(self) -> dict[str, float]:
-        return {} if self.report is None else self.report.max_errors
-
-    def __str__(self) -> str:
-        verified = () if self.report is None else self.report.lines
-        return "\n".join([*self._lines, *map(str, self.assumptions + self.warnings), *verified])
+from tsonnx._verify import FilePath, showing_progress, to_report, verify_options
 
 
 def export(
-    model: Callable[..., Any],
+    model: Callable[..., Any] | torch.export.ExportedProgram | FilePath,
     args: Any = (),
     f: FilePath | IO[bytes] | None = None,
     *,
@@ -52,7 +36,7 @@ def export(
     external_data: bool = False,
     verbose: bool | None = False,
     training: TrainingMode | None = None,
-    optimize: bool = True,
+    optimize: bool | None = True,
     verify: bool = False,
     rtol: float | None = None,
     atol: float | None = None,
@@ -62,11 +46,13 @@ def export(
     source_lines: bool = False,
     stft_as_convolution: bool = False,
     custom_symbolics: Mapping[str, _symbolics.Symbolic] | None = None,
+    metadata: Mapping[str, str] | None = None,
     **others: Any,
 ) -> ExportResult:
     """Writes `model` to `f` as ONNX, or raises ExportError and leaves `f` as it was.
 
-    An nn.Module or a function is recorded on `args` and `kwargs`; a script module, method or function is used as it is.
+    An nn.Module or a function is recorded on `args` and `kwargs`. TorchScript, an ExportedProgram, and the path of an
+    archive of either are used as they are. Without `f`, the result holds the model.
     The keywords up to `training` are those of `torch.onnx.export`. The rest:
 
     training: the mode of TorchScript. By default eval, and code that was traced in training mode is refused.
@@ -78,10 +64,11 @@ def export(
     source_lines: on, nodes record their source path and line.
     stft_as_convolution: for runtimes without STFT.
     custom_symbolics: functions `(g, *arguments)` by operator, such as "my::op" or "aten::add.Tensor".
+    metadata: text by key, for the file's metadata_props.
     """
     _keywords.check_others(others)
-    _keywords.function("model", model)
-    _keywords.check_destination(f, flag("external_data", external_data))
+    _keywords.check_destination(f)
+    external_data = optional_flag("external_data", external_data)
     verbose, verify = optional_flag("verbose", verbose), flag("verify", verify)
     verifying = verify_options(rtol, atol, runtime_libraries)
 
@@ -96,8 +83,9 @@ def export(
     options.export_params = flag("export_params", export_params)
     options.keep_initializers_as_inputs = optional_flag("keep_initializers_as_inputs", keep_initializers_as_inputs)
     options.fold_weights = flag("do_constant_folding", do_constant_folding)
-    options.optimize = flag("optimize", optimize)
+    options.optimize = optimize is None or flag("optimize", optimize)
     options.allow_baked = flag("allow_baked", allow_baked)
+    options.metadata = by_name("metadata", metadata, _keywords.text)
     options.strict = flag("strict", strict)
     options.source_lines = flag("source_lines", source_lines)
     options.stft_as_convolution = flag("stft_as_convolution", stft_as_convolution)
@@ -122,12 +110,19 @@ def export(
                 raise ExportError(report.mismatches)
             if isinstance(f, (str, os.PathLike)):
                 exported.save(f, external_data)
+            elif f is None:
+                exported.copy_weights()
             else:
-                _write_all(cast(IO[bytes], f), exported.serialize())
+                _write_all(f, exported.serialize())
         finally:
             interrupts.hold()
     return ExportResult(
-        warnings=noted, assumptions=with_sources(exported.assumptions()), report=report, _lines=exported.describe()
+        warnings=noted,
+        assumptions=with_sources(exported.assumptions()),
+        report=report,
+        _lines=exported.describe(),
+        _model=exported if f is None else None,
+        _external_data=external_data,
     )
 
 

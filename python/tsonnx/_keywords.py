@@ -30,6 +30,16 @@ _UNSUPPORTED: dict[str, tuple[tuple[Any, ...], str]] = {
 }
 
 
+def is_empty(value: object) -> bool:
+    return value is None or (isinstance(value, (str, list, tuple, set, Mapping)) and not value)
+
+
+def text(keyword: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{keyword} must be a string, not {value!r}")
+    return value
+
+
 def flag(keyword: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise TypeError(f"{keyword} must be True or False, not {value!r}")
@@ -37,7 +47,7 @@ def flag(keyword: str, value: object) -> bool:
 
 
 def optional_flag(keyword: str, value: object) -> bool:
-    """For the two flags whose default in torch.onnx.export is, or once was, None."""
+    """For the flags whose default in torch.onnx.export is, or once was, None."""
     return value is not None and flag(keyword, value)
 
 
@@ -84,20 +94,20 @@ def axes(keyword: str, value: Any) -> dict[int, str]:
 
 
 def by_name(keyword: str, value: Mapping[str, Any] | None, check: Callable[[str, Any], T]) -> dict[str, T]:
-    if value is None:
+    if value is None or is_empty(value):
         return {}
     if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
         raise TypeError(f"{keyword} must be a dict whose keys are strings, not {value!r}")
     return {name: check(f"{keyword}[{name!r}]", item) for name, item in value.items()}
 
 
-def check_destination(f: object, external_data: bool) -> None:
-    if isinstance(f, (str, os.PathLike)):
-        return
-    if isinstance(f, io.TextIOBase) or not hasattr(f, "write"):
-        raise TypeError(f"f must be a path or a binary file, not {type(f).__name__}")
-    if external_data:
-        raise refusal("external_data=True needs a path, beside which the weights go, not a file object")
+def check_destination(f: object) -> None:
+    if (
+        f is not None
+        and not isinstance(f, (str, os.PathLike))
+        and (isinstance(f, io.TextIOBase) or not hasattr(f, "write"))
+    ):
+        raise TypeError(f"f must be a path, a binary file or None, not {type(f).__name__}")
 
 
 def mode(training: object) -> Mode:
@@ -122,6 +132,8 @@ def check_others(others: Mapping[str, Any]) -> None:
         if keyword not in _UNSUPPORTED:
             raise TypeError(f"export() got an unexpected keyword argument '{keyword}'")
         neutral, hint = _UNSUPPORTED[keyword]
+        if is_empty(value) or (isinstance(value, os.PathLike) and os.fspath(value) in neutral):
+            continue
         if isinstance(neutral[0], bool) and not (keyword == "export_modules_as_functions" and value):
             flag(keyword, value)
         if value not in neutral:

@@ -2,18 +2,24 @@
 
 import abc
 import contextlib
+import dataclasses
 import inspect
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
-from tsonnx import _dynamic_shapes, _hooks, _keywords, _native
+from tsonnx import _dynamic_shapes, _hooks, _keywords, _native, _programs
 from tsonnx._call import Call, bind, signature_of
 from tsonnx._capture import symbolic_functions
 from tsonnx._capture.loan import borrow
-from tsonnx._diagnostics import Diagnostic, ExportError, refusal
+from tsonnx._diagnostics import Diagnostic, ExportError, NotAFunction, refusal
 from tsonnx._interrupts import Interrupts
+from tsonnx._nested import Leaf
+
+_LONGEST_REASON = 200
 
 
 class Source(abc.ABC):
@@ -44,13 +50,20 @@ def open_source(
     loan: contextlib.ExitStack,
 ) -> Source:
     """An eager model is in eval mode until the loan ends."""
+    if isinstance(model, (str, os.PathLike)):
+        return _Stored(_native.Source.of_archive(model, options), args, kwargs, dynamic_shapes, options)
+    if isinstance(model, torch.export.ExportedProgram):
+        examples = tuple(leaf if isinstance(leaf, Leaf) else None for leaf in tree_leaves(model.example_inputs))
+        source = _native.Source.of_program(*_programs.serialize(model), examples, options.mode)
+        return _Stored(source, args, kwargs, dynamic_shapes, options)
+    _keywords.function("model", model)
     model = getattr(model, "_orig_mod", model)  # under torch.compile
     function = getattr(model, "forward", model) if isinstance(model, torch.nn.Module) else model
     if isinstance(model, torch.jit.ScriptModule) and model._c._has_method("forward"):
         function = model._c._get_method("forward")
     signature = signature_of(function)
     call = bind(signature, args, kwargs)
-    if dynamic_shapes is not None:
+    if not _keywords.is_empty(dynamic_shapes):
         _dynamic_shapes.declare(options, dynamic_shapes, model, call)
     hooks = _hooks.of(model)
     if isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)) and hooks is not _hooks.Hooks.PYTHON:
@@ -79,6 +92,57 @@ class _Script(Source):
         if isinstance(self._function, torch.jit.ScriptFunction):
             return _native.Source.of_function(self._function, self.options.mode)
         return _native.Source.of_module(self._function.owner, self._function.name, self.options.mode, self._with_hooks)
+
+
+class _Stored(Source):
+    """An archive of either kind, or an ExportedProgram. It may know its inputs."""
+
+    def __init__(
+        self,
+        source: _native.Source,
+        args: Any,
+        kwargs: Mapping[str, Any] | None,
+        dynamic_shapes: Any,
+        options: _native.Options,
+    ) -> None:
+        self._source = source
+        self._names, unflattened = source.parameters()
+        self._is_flat = unflattened is not None
+        signature = inspect.Signature(
+            [
+                inspect.Parameter(
+                    name if name.isidentifier() else f"argument_{i}",
+                    inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                    default=None,
+                )
+                for i, name in enumerate(self._names if unflattened is None else unflattened)
+            ]
+        )
+        super().__init__(signature, bind(signature, () if args is None else args, kwargs), options)
+        for value in self.arguments(self.example):
+            options.add_input(value)
+        if not _keywords.is_empty(dynamic_shapes) and self.example.named_leaves():
+            _dynamic_shapes.declare(options, dynamic_shapes, None, self.example)
+        elif not _keywords.is_empty(dynamic_shapes):
+            raise refusal("dynamic_shapes needs the example arguments", "give args, or name the axes with dynamic_axes")
+
+    def arguments(self, call: Call) -> tuple[Any, ...]:
+        given = dict(call.positional + call.keywords)
+        if not self._is_flat:
+            if missing := [name for name in list(self.signature.parameters)[: len(given)] if name not in given]:
+                raise refusal(f"the argument '{missing[0]}' must be given, since a later one is")
+            return tuple(given.values())
+        # A dict may have its keys in another order than the program's example had.
+        leaves = call.named_leaves()
+        by_name = dict(leaves)
+        if len(by_name) == len(leaves) and by_name.keys() == set(self._names):
+            return tuple(by_name[name] for name in self._names)
+        if leaves and len(leaves) != len(self._names):
+            raise refusal(f"the program takes {', '.join(self._names)}, but the arguments hold {', '.join(by_name)}")
+        return tuple(leaf for _, leaf in leaves)
+
+    def native(self) -> _native.Source:
+        return self._source
 
 
 class _Eager(Source):
@@ -118,9 +182,38 @@ class _Eager(Source):
         """Numbers are inputs if the file can follow them, and else constants."""
         if self._eager.followed_numbers:
             with contextlib.suppress(ExportError):
-                return self._recorded().export(self.options), self._eager.warnings
+                return self._captured().export(self.options), self._eager.warnings
             self._eager.followed_numbers.clear()
-        return self._recorded().export(self.options), self._eager.warnings
+        try:
+            captured = self._captured()
+        except ExportError as error:
+            # An operator that cannot be exported is the same in any capture.
+            if isinstance(error, NotAFunction) or any(diagnostic.op for diagnostic in error.diagnostics):
+                raise
+            captured = self._through_torch_export(error)
+        return captured.export(self.options), self._eager.warnings
+
+    def _captured(self) -> _native.Source:
+        captured = self._recorded().captured(self.options)
+        self._eager.check_state_across_paths()
+        return captured
+
+    def _through_torch_export(self, first: ExportError) -> _native.Source:
+        dynamic_axes = _native.Source.of_eager(self._eager, None, False).dynamic_axes(self.options)
+        self._eager.check_state_across_paths()
+        if not self._eager.is_stateless():
+            raise first
+        try:
+            program = self._eager.through_torch_export(dynamic_axes)
+            return _native.Source.of_program_of_eager(self._eager, *program, list(self._eager.tried)).captured(
+                self.options
+            )
+        except ExportError as second:
+            why = second.diagnostics[0]
+            also = dataclasses.replace(
+                why, reason=f"nor can torch.export capture the model: {why.reason[:_LONGEST_REASON]}"
+            )
+            raise ExportError([*first.diagnostics, also]) from first.__cause__
 
     def _recorded(self) -> _native.Source:
         return _native.Source.of_eager(self._eager, self._eager.record_example(), self.options.allow_baked)

@@ -50,6 +50,7 @@ def verify(
     f: FilePath,
     inputs: Iterable[Any] | None = None,
     *,
+    example: Any = None,
     rtol: float | None = None,
     atol: float | None = None,
     runtime_libraries: Sequence[FilePath] = (),
@@ -57,6 +58,7 @@ def verify(
     """Compares the file `f`, which any tool may have written, with `model`, which need not be exportable.
 
     inputs: the arguments of each call, as `args` is for export. Without them, inputs are made up to fit the file's.
+    example: the arguments of one call, which those that are made up resemble.
     rtol, atol: a fixed tolerance, in place of one that follows the model's dtypes and each output's scale.
     runtime_libraries: shared libraries that define custom operators for ONNX Runtime.
 
@@ -74,7 +76,10 @@ def verify(
     verifying.file = f
     with interrupts, contextlib.ExitStack() as loan:
         try:
-            example = calls[0] if calls else tuple(_native.examples_for_file(verifying))
+            if example is None and calls:
+                example = calls[0]
+            elif example is None and callable(model) and not isinstance(model, torch.export.ExportedProgram):
+                example = tuple(_native.examples_for_file(verifying))
             source = open_source(model, example, None, None, options, interrupts, loan)
             for args in calls:
                 verifying.add_call(source.arguments(bind(source.signature, args, None)))

@@ -86,6 +86,39 @@ def test_state_between_calls_is_refused_by_name(forward, state):
     assert model.cell.state is state and repr(state) == before
 
 
+def sets_on_one_side_and_reads_on_the_other(self, x):
+    if x.sum() > 0:
+        self.state = 2
+        return x
+    return x * self.state
+
+
+def keeps_the_input_on_a_rare_side(self, x):
+    y = x + self.state
+    if x.max() > 1000:
+        self.state = x.sum()
+    return y
+
+
+@pytest.mark.parametrize("forward", [sets_on_one_side_and_reads_on_the_other, keeps_the_input_on_a_rare_side])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_state_on_any_path_is_refused(forward, sign):
+    model = module(forward, state=1)
+    with pytest.raises(tsonnx.ExportError, match="one call sets 'state'"):
+        exported(model, torch.ones(3) * sign)
+    assert model.state == 1
+
+
+def test_a_table_that_grows_with_the_longest_input_is_no_state():
+    def forward(self, x):
+        if x.size(0) > self.table.size(0):
+            self.table = torch.arange(x.size(0))
+        return x + self.table[: x.size(0)]
+
+    proto = exported(module(forward, table=torch.arange(4)), torch.ones(3), dynamic_axes={"x": [0]})
+    assert run(proto, x=torch.zeros(9))[0].tolist() == list(range(9))
+
+
 def test_state_inside_script_code_is_refused_and_taken_back():
     class Counter(nn.Module):
         calls: int

@@ -169,6 +169,11 @@ def test_programs_are_right_and_most_are_exported(first):
     assert sum(map(judge, range(first, first + 100))) >= 60
 
 
+@pytest.mark.parametrize("seed", [7877, 8485, 10843, 16393, 22013, 22043, 25855, 27577, 33107])
+def test_programs_with_rare_combinations_are_right_or_refused(seed):
+    assert judge(seed) == (seed in (10843, 27577))  # the others keep state
+
+
 if __name__ == "__main__":
     counts = collections.Counter()
     first, count, step, *_ = *map(int, sys.argv[1:]), 1

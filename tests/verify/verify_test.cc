@@ -6,6 +6,7 @@
 #include "lib/lowering/ops.h"
 #include "lib/lowering/references.h"
 #include "lib/serialize/save.h"
+#include "lib/verify/pairs.h"
 #include "lib/verify/session.h"
 #include "tests/harness/scripts.h"
 
@@ -88,6 +89,33 @@ TEST_F(Verifying, KnowsAModelOnlyAsAProgram) {
   EXPECT_TRUE(ExportAndVerify(job).agrees());
   job.program = std::make_shared<Negation>(2);
   EXPECT_EQ(ExportAndVerify(job).mismatches.at(0).hint, "see the factor");
+}
+
+TEST_F(Verifying, TakesTheCallersOwnInputs) {
+  const driver::Job job = JobFor(ModuleWith("def forward(self, x):\n  return x.abs()\n"));
+  serialize::Save(*driver::Run(JobFor(ModuleWith("def forward(self, x):\n  return x.abs().clamp(max=1e4)\n"))).graph,
+                  file_);
+  const program::Inputs inputs = DeclareInputs(job.program->interface(), job.declaration);
+  const at::Tensor ones = at::ones({7, *inputs.arguments.front().axes.back().size});
+  const auto verify = [&](const at::Tensor& x) { return verify::VerifyFile(job, {.file = file_, .inputs = {{x}}}); };
+  EXPECT_THAT(verify(ones).trials, ::testing::ElementsAre("n=7"));
+  EXPECT_EQ(verify(ones * 1e6).verdict, Report::Verdict::kDiffers);
+  EXPECT_THROW(verify(ones.flatten()), ir::Refusal);
+}
+
+TEST_F(Verifying, CanBeAbandoned) {
+  const driver::Job job = JobFor(ModuleWith(kLayer));
+  const auto twice = [](uint64_t done, uint64_t total) { return done < 2 && total > 2; };
+  EXPECT_THROW(verify::VerifyExport(job, driver::Run(job), {.progress = twice}), ir::Refusal);
+}
+
+TEST(PairUp, FlattensTheResultAndNoticesWhatIsLeftOver) {
+  const at::Tensor one = at::ones({1});
+  const c10::IValue result = c10::ivalue::Tuple::create(one, c10::IValue(), std::vector{one});
+  const std::vector<verify::Pair> pairs = verify::PairUp(result, {{"a", one}, {"b", {}}, {"c", one}, {"d", one}});
+  ASSERT_EQ(pairs.size(), 3);
+  EXPECT_EQ(pairs[1].output, 2);
+  EXPECT_EQ(pairs[2].fault, "has no counterpart in PyTorch");
 }
 
 TEST(Session, RefusesWhatItCannotLoadOrRun) {

@@ -33,7 +33,7 @@ def set_item(recorder: Recorder, tensor: Tensor, key: Any, value: Any) -> None:
             return
         value = aten.scalar_tensor.default(value, dtype=view.dtype, device=view.device)
     for _ in range(value.dim() - _rank_of_selection(view, indices)):
-        if value.size(0) == 1:
+        if value.size(0) == 1 or recorder.size(value, 0) == 1:  # what fails at this size may work at others
             value = aten.select.int(value, 0, 0)
     aten.index_put_.default(view, indices, value) if indices else aten.copy_.default(view, value)
 

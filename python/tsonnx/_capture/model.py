@@ -1,5 +1,6 @@
 """An nn.Module or a function, as the library needs it: to be recorded and run again and again, and left as it was."""
 
+import collections
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tsonnx import _native
+from tsonnx import _native, _programs
 from tsonnx._call import Call
-from tsonnx._capture import calls, patches, state
+from tsonnx._capture import calls, patches, state, torch_export
 from tsonnx._capture.functions import NeedsAutograd
 from tsonnx._capture.modules import Modules, Role
 from tsonnx._capture.recorder import CONTENTS, FIRST_FREE_SOURCE, VARIES, Recorder, current
@@ -17,10 +18,12 @@ from tsonnx._capture.snapshot import Change, Snapshot
 from tsonnx._capture.survivors import Survivors
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
 from tsonnx._capture.symbols import SYMBOLS, plain
-from tsonnx._capture.tape import Recording, Script, find
-from tsonnx._diagnostics import Diagnostic, refusal
+from tsonnx._capture.tape import Kind, Recording, Script, find
+from tsonnx._diagnostics import Diagnostic, NotAFunction
 from tsonnx._interrupts import Interrupts
 from tsonnx._nested import Leaf, hidden_tensors, named_leaves
+
+_MOST_TRIED_KEPT = 24
 
 
 class EagerModel:
@@ -48,6 +51,8 @@ class EagerModel:
         self._symbols, self._interrupts = Survivors(), interrupts
         self._changes_itself = self._uses_autograd = False
         self._apply = interrupts.guard(self._apply_unguarded)
+        self.tried: collections.deque[Sequence[Leaf]] = collections.deque(maxlen=_MOST_TRIED_KEPT)  # the last inputs
+        self._paths: dict[tuple[Any, ...], state.Path] = {}  # by the answers to their guards
         self._is_exploring = False  # past the example, where the model may give up on what it is given or told
 
     def attributes(self) -> list[tuple[str, Any, Role]]:
@@ -73,8 +78,10 @@ class EagerModel:
             self.followed_numbers = followed
 
     def record(self, leaves: Sequence[Leaf], answers: Mapping[int, Any]) -> Recording:
+        self.tried.append(leaves)
         try:
             recording, recorder = self._record(leaves, answers)
+            self._note_path(recording, leaves, answers, self._snapshot.changes())
         finally:
             self._snapshot.restore()
             self._symbols.retire()
@@ -83,6 +90,62 @@ class EagerModel:
         if recording.exception and was_truthful and self._unrecorded(leaves) is not None:
             raise calls.failure(recording.exception, "the model runs on other inputs, but not while it is recorded")
         return recording
+
+    def through_torch_export(self, dynamic_axes: Sequence[Sequence[int]]) -> _programs.Serialized:
+        try:
+            return torch_export.capture(self._outputs, self._modules, self.inputs, dynamic_axes)
+        finally:
+            self._snapshot.restore()
+            self._interrupts.check()
+
+    def is_stateless(self) -> bool:
+        """Whether a plain call on the examples works, and changes nothing that the recorder has not cleared."""
+        try:
+            current.is_exporting = True
+            with torch.no_grad():
+                self._outputs(self._copies(self._examples))
+            return not self._snapshot.changes() or self._is_exploring
+        except Exception:
+            return False
+        finally:
+            current.is_exporting = False
+            self._snapshot.restore()
+
+    def check_state_across_paths(self) -> None:
+        """The example's own path is checked as it is recorded. Any other may leave state too, or read it."""
+        paths = list(self._paths.values())
+        writers = {path.changed: path for path in paths if path.changed}.values()
+        pairs = [(path, path) for path in paths[1:] if path.changed]
+        for writer, reader in pairs + [(w, r) for w in writers for r in paths if w is not r]:
+            try:
+                self._check_call_after(writer, reader)
+            finally:
+                self._snapshot.restore()
+                self._symbols.retire()
+
+    def _check_call_after(self, writer: state.Path, reader: state.Path) -> None:
+        fresh, recorder = self._record(reader.leaves, reader.answers)
+        if writer is not reader:
+            self._snapshot.restore()
+            recorder = self._record(writer.leaves, writer.answers)[1]
+        if not (changes := self._snapshot.changes()):
+            return
+        if fresh.was_told:  # suspects would add steps, and so move the reads that the answers are for
+            second = self._record(reader.leaves, reader.answers)[0]
+            if second.exception is None:
+                self._check_second_call(fresh, second, [], changes)
+            return
+        suspects = state.Suspects(changes, recorder, self._source_of(len(self._examples)))
+        second = self._record(reader.leaves, {}, suspects)[0]
+        later = self._snapshot.changes() if writer is reader else changes  # a cache may be built anew for other sizes
+        self._check_second_call(fresh, second, suspects.state(second, later), changes)
+
+    def _note_path(
+        self, recording: Recording, leaves: Sequence[Leaf], answers: Mapping[int, Any], changes: list[Change]
+    ) -> None:
+        if recording.exception is None:
+            guards = tuple((step.site, step.detail.answer) for step in recording.steps if step.kind is Kind.GUARD)
+            self._paths.setdefault(guards, state.Path(leaves, answers, frozenset(change.path for change in changes)))
 
     def run(self, leaves: Sequence[Leaf]) -> list[Tensor]:
         try:
@@ -190,6 +253,8 @@ class EagerModel:
             first, recorder = self._record_examples()
             changes, written = snapshot.changes(), snapshot.written()
             self._changes_itself = bool(changes or written)
+            self._paths.clear()
+            self._note_path(first, self._examples, {}, changes)
             if not self._changes_itself and not first.draws:
                 return first
             suspects = state.Suspects(changes, recorder, self._source_of(len(self._examples)))
@@ -226,13 +291,9 @@ class EagerModel:
             raise state.state_refusal(kept)
         for (one, site), (other, _) in zip(first.draws, second.draws, strict=False):
             if one and one == other:
-                raise refusal(
-                    "the model sets its random seed, so it draws the same numbers on every call, which a file cannot",
-                    "draw them once, and keep them in a buffer",
-                    file=site[0],
-                    line=site[1],
-                    module_path=site[2],
-                )
+                reason = "the model sets its random seed, so every call draws the same numbers, which a file cannot"
+                hint = "draw them once, and keep them in a buffer"
+                raise NotAFunction([Diagnostic(reason, hint, file=site[0], line=site[1], module_path=site[2])])
 
     def _starts_afresh(self, first: Recording, second: Recording) -> bool:
         """Whether the first call can be made again. It cannot if it has initialised the model for good."""

@@ -83,6 +83,8 @@ class Protecting(Mode):
 
 
 class Operators(Mode):
+    supports_higher_order_operators = True  # so that it can refuse them by name
+
     def __init__(self, recorder: Recorder, functions: contextlib.AbstractContextManager[Any]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._recorder, self._functions = recorder, functions
@@ -90,6 +92,8 @@ class Operators(Mode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if not self._recorder.is_listening():  # a thread that has inherited the mode
             return op(*args, **(kwargs or {}))
+        if isinstance(op, torch._ops.HigherOrderOperator):
+            raise self._recorder.refusal(f"the code calls {op.name()}, which a recording cannot follow")
         if op.namespace == "profiler" or op is aten.detach_.default:  # neither changes a value
             return op(*args, **(kwargs or {}))
         if types:

@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import logging
 import math
 import sys
 import threading
@@ -93,12 +94,30 @@ def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
 
         return noted
 
+    def uncompiled(_: Any) -> property:
+        def get(stance: Any) -> Any:
+            return "force_eager" if current.is_exporting else vars(stance)["stance"]
+
+        return property(get, lambda stance, value: vars(stance).update(stance=value))
+
+    dynamo = sys.modules.get("torch._dynamo.eval_frame")  # without it, nothing has been compiled
     return _Patches(
+        *([(dynamo.DynamoStance, "stance", uncompiled)] if dynamo else []),
         (type(GLOBALS), "in_onnx_export", in_export),
         (torch.jit, "is_tracing", _answering(True, _is_asked_by_transformers)),
         (torch.backends.mha, "get_fastpath_enabled", _answering(False, lambda: current.is_exporting)),
         (nn.Module, "__setattr__", noting),
     )
+
+
+def quiet() -> _Patches:
+    """torch.export logs its failures at length, and prints the graph so far."""
+    thread = threading.get_ident()
+
+    def for_other_threads(write: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *args, **kwargs: None if threading.get_ident() == thread else write(*args, **kwargs)
+
+    return _Patches((logging.Logger, "handle", for_other_threads), (builtins, "print", for_other_threads))
 
 
 def _length(builtin: Callable[[Any], int]) -> Callable[[Any], int]:

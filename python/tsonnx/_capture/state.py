@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,7 +11,15 @@ from tsonnx._capture.recorder import CONTENTS, VARIES, Recorder
 from tsonnx._capture.snapshot import WHOLE, Change
 from tsonnx._capture.symbols import Node, plain, symbol
 from tsonnx._capture.tape import Recording, find
-from tsonnx._diagnostics import ExportError, refusal
+from tsonnx._diagnostics import Diagnostic, ExportError, NotAFunction
+
+
+class Path(NamedTuple):
+    """One way through the model, and the attributes that it changes."""
+
+    leaves: Sequence[Any]
+    answers: Mapping[int, Any]
+    changed: frozenset[str]
 
 
 class Suspects:
@@ -72,7 +80,5 @@ def same_bytes(a: Mapping[int, torch.UntypedStorage], b: Mapping[int, torch.Unty
 
 
 def state_refusal(names: Sequence[str]) -> ExportError:
-    return refusal(
-        f"one call sets {', '.join(map(repr, names))} and the next reads it, but an ONNX file keeps no state",
-        "take the state as an argument, and return its new value",
-    )
+    reason = f"one call sets {', '.join(map(repr, names))} and the next reads it, but an ONNX file keeps no state"
+    return NotAFunction([Diagnostic(reason, "take the state as an argument, and return its new value")])

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <torch/csrc/utils/pybind.h>
+#include <tsonnx/export.h>
+
+#include "lib/program/arguments.h"
+
+namespace tsonnx {
+
+// With what only Python declares.
+struct Options : ExportOptions {
+  decltype(program::Declaration::axes_in_order) axes_in_order;
+};
+
+// The class Source: a model from any front end, to be exported or verified.
+void BindSources(py::module_& module);
+
+}  // namespace tsonnx
