@@ -1,4 +1,4 @@
-"""Runs the benchmarks and writes their tables and chart into docs/performance.md."""
+"""Runs the benchmarks and writes their tables and chart into the docs."""
 
 import argparse
 import os
@@ -8,6 +8,8 @@ from pathlib import Path
 import export_time
 import growth
 import memory
+import mutations
+import program_time
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -39,14 +41,20 @@ def time_section() -> str:
 
 
 # Those that measure memory come first, while this process is still small: a child starts out as large as its parent.
-SECTIONS: dict[str, Callable[[], str]] = {"memory": memory.report, "growth": growth.report, "time": time_section}
+SECTIONS: dict[str, Callable[[], str]] = {
+    "memory": memory.report,
+    "growth": growth.report,
+    "time": time_section,
+    "programs": program_time.report,
+    "mutations": mutations.report,
+}
 
 
 def update(section: str) -> None:
     os.sync()  # or this section would wait for the writes of the one before
     figures = SECTIONS[section]()
     print(figures, end="\n\n")
-    page = DOCS / "performance.md"
+    page = DOCS / ("verifying.md" if section == "mutations" else "performance.md")
     opening, closing = f"<!-- {section} -->", "<!-- end -->"
     before, rest = page.read_text(encoding="utf-8").split(opening)
     _, after = rest.split(closing, maxsplit=1)

@@ -17,7 +17,7 @@ try_version() (
   if [[ $1 == 1.22.* ]]; then export TSONNX_NEWEST_OPSET=22; fi
   ctest --test-dir build --exclude-regex core_tests --parallel "$(nproc)" --output-on-failure
   python -m pytest tests/python/test_{operator_table,quantized,runtime_kernels,runtime_optimiser,runtime_versions,torchvision}.py
-  python -m pytest tests/conformance -k 'not more_models and not operators'
+  python -m pytest tests/conformance -k 'not more_models and not operators and not modern and not archive'
 )
 
 [ $# -gt 0 ] || set -- 1.22.0 newest

@@ -33,10 +33,11 @@ void CheckOpset(int opset, std::vector<ir::Diagnostic>& warnings) {
   }
 }
 
-// torch.onnx.export takes such an axis in dynamic_axes, so there it is only a warning.
+// torch.onnx.export takes such an axis in dynamic_axes, and torch.export may leave one, so there it is a warning.
 void CheckAxes(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& warnings) {
   const std::vector<ir::Diagnostic> fixed = FixedAxes(model.main);
-  const bool is_lenient = !job.declaration.dynamic_axes.empty() || !job.declaration.axes_in_order.empty();
+  const bool is_lenient = job.program->interface().own_inputs || !job.declaration.dynamic_axes.empty() ||
+                          !job.declaration.axes_in_order.empty();
   if (!fixed.empty() && !is_lenient) throw Failure(Publish(fixed));
   warnings.insert(warnings.end(), fixed.begin(), fixed.end());
 }

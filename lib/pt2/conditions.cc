@@ -139,4 +139,12 @@ void InputConditions::AddGuards(const Json& guards, const Tree& arguments, const
   }
 }
 
+void InputConditions::Evaluate() {
+  for (tape::Check& check : draft_.checks) {
+    if (check.condition.kind != Operand::Kind::kCall) continue;
+    check.condition =
+        draft_.Add({.operands = check.condition.items, .origin = check.origin, .op = check.condition.op}).operand;
+  }
+}
+
 }  // namespace tsonnx::pt2

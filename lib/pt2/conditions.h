@@ -24,6 +24,7 @@ class InputConditions {
   // Once all inputs are added. Gives the range of each symbol in an axis.
   lowering::Ranges AddRanges(const Json& constraints);
   void AddGuards(const Json& guards, const Tree& arguments, const std::vector<Typed>& leaves);
+  void Evaluate();  // now, since the program may go on to change its inputs
 
   // The axes that torch.export has taken to be neither 0 nor 1, which nothing in the program shows.
   const std::vector<std::string>& assumed_above_one() const { return assumed_above_one_; }

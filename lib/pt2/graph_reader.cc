@@ -162,7 +162,10 @@ void GraphReader::BindEach(const Json& outputs, const std::vector<Typed>& values
 void GraphReader::ReadNode(const Json& node) {
   const auto& target = node.at("target").get_ref<const std::string&>();
   std::string_view name = target;
-  if (!target.starts_with("torch.ops.")) {
+  if (target.starts_with("torch._functorch.")) {
+    ir::RefuseWithHint("the program holds a transform of torch.func that is not applied yet",
+                       "save program.run_decompositions({})");
+  } else if (!target.starts_with("torch.ops.")) {
     ReadArithmetic(node, target);
   } else if (target == "torch.ops.aten._assert_scalar.default") {
     // It may stand for a branch that the model took, so the file must not go on without it.

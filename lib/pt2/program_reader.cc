@@ -61,6 +61,7 @@ class ProgramReader {
     const std::vector<Typed> inputs = ReadInputs(LeafNames(arguments, "input"));
     own_.ranges = conditions_.AddRanges(program_.at("range_constraints"));
     conditions_.AddGuards(program_.value("guards_code", Json::array()), arguments, leaves_);
+    conditions_.Evaluate();
     const std::vector<Typed> outputs = ReadOutputs(GraphReader(graph_, draft_).Read(inputs),
                                                    LeafNames(ReadTree(call.at("out_spec"), fields), "output"));
     parts_.tape = std::move(draft_).Return(outputs);

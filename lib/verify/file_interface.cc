@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "lib/program/names.h"
+#include "lib/verify/own_inputs.h"
 
 namespace tsonnx::verify {
 namespace {
@@ -60,6 +61,16 @@ std::vector<program::Given> SpecsFrom(const std::vector<Argument>& inputs, const
   return specs;
 }
 
+// A file declares no axes also for an input of any rank, and has one more for a complex one.
+void RequireSameShape(const Argument& ours, const Argument& theirs) {
+  const auto fits = [](const Argument::Axis& a, const Argument::Axis& b) {
+    return !a.name.empty() || !b.size || a.size == b.size;
+  };
+  ir::Require(ours.axes.size() + (ir::IsComplex(ours.dtype) ? 1 : 0) == theirs.axes.size() &&
+                  std::equal(ours.axes.begin(), ours.axes.end(), theirs.axes.begin(), fits),
+              "'", theirs.name, "' is ", DeclaredType(ours), ", but the file's input is ", DeclaredType(theirs));
+}
+
 // A program's own axes are dynamic unless a spec says otherwise.
 void FixWhatTheFileFixes(const std::vector<Argument>& inputs, const program::Inputs& declared,
                          program::Declaration& declaration) {
@@ -110,7 +121,8 @@ void AdoptInterface(const Session& file, const program::Interface& interface,
   for (size_t i = 0; i < leaves.size(); ++i) {
     if (assigned[i] != nullptr) names[i] = assigned[i]->name;
     if (auto entry = declaration.dynamic_axes.extract(leaves[i]->name)) renamed[names[i]] = entry.mapped();
-    if (assigned[i] == nullptr || assigned[i]->axes.size() < leaves[i]->axes.size()) continue;
+    if (assigned[i] == nullptr || assigned[i]->kind != Argument::Kind::kTensor || assigned[i]->axes.empty()) continue;
+    RequireSameShape(*leaves[i], *assigned[i]);
     for (int64_t axis = 0; axis < std::ssize(leaves[i]->axes); ++axis) {
       const Argument::Axis& theirs = assigned[i]->axes[axis];
       const bool is_fixed_by_program = interface.own_inputs && leaves[i]->axes[axis].name.empty();

@@ -22,13 +22,6 @@ c10::IValue ItemOf(const Argument& container, size_t index, const c10::IValue& v
   return value.toGenericDict().at(*key);
 }
 
-std::string DeclaredType(const Argument& input) {
-  const auto append = [](std::string* text, const Argument::Axis& axis) {
-    absl::StrAppend(text, axis.name.empty() ? absl::StrCat(*axis.size) : axis.name);
-  };
-  return absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]");
-}
-
 // NumPy makes float64 and int64 unasked, so floats are rounded, and any other dtype may change where no value does.
 at::Tensor InDeclaredDType(const Argument& input, at::Tensor tensor) {
   if (ir::IsComplex(input.dtype) && tensor.is_floating_point() && tensor.dim() == std::ssize(input.axes) + 1 &&
@@ -141,6 +134,13 @@ Trial OwnTrial(const program::Program& program, const program::Inputs& inputs,
 }
 
 }  // namespace
+
+std::string DeclaredType(const Argument& input) {
+  const auto append = [](std::string* text, const Argument::Axis& axis) {
+    absl::StrAppend(text, axis.name.empty() ? absl::StrCat(*axis.size) : axis.name);
+  };
+  return absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]");
+}
 
 void Flatten(const Argument& argument, const c10::IValue& value, Feeds& feeds) {
   if (argument.is_input()) {

@@ -2,11 +2,14 @@
 
 #include <tsonnx/verify.h>
 
+#include <string>
 #include <vector>
 
 #include "lib/verify/trials.h"
 
 namespace tsonnx::verify {
+
+std::string DeclaredType(const lowering::Argument& input);  // "float32[n,3]"
 
 // Adds the value of each input in an argument, under the input's name.
 void Flatten(const lowering::Argument& argument, const c10::IValue& value, program::Feeds& feeds);

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "lib/program/failure.h"
 #include "lib/verify/culprit.h"
 #include "lib/verify/file_interface.h"
@@ -112,8 +111,19 @@ class Verifier {
   Judge judge_;
 };
 
+// As many as fit a line or two.
+std::string Some(const std::vector<std::string>& sizes) {
+  constexpr size_t kLongest = 160;
+  std::string text;
+  size_t shown = 0;
+  for (; shown < sizes.size() && (shown == 0 || text.size() + sizes[shown].size() < kLongest); ++shown) {
+    absl::StrAppend(&text, shown == 0 ? "" : "; ", sizes[shown]);
+  }
+  return shown == sizes.size() ? text : absl::StrCat(text, "; and ", sizes.size() - shown, " more");
+}
+
 std::string Headline(const Report& report) {
-  const std::string where = absl::StrJoin(report.trials, "; ");
+  const std::string where = Some(report.trials);
   switch (report.verdict) {
     case Report::Verdict::kAgrees:
       return absl::StrCat("ONNX Runtime agrees with libtorch at ", where);
@@ -173,7 +183,7 @@ std::string_view Name(Report::Verdict verdict) {
 
 std::vector<std::string> Lines(const Report& report) {
   std::vector<std::string> lines = {Headline(report)};
-  if (!report.skipped.empty()) lines.push_back(absl::StrCat("  PyTorch rejects ", absl::StrJoin(report.skipped, "; ")));
+  if (!report.skipped.empty()) lines.push_back(absl::StrCat("  PyTorch rejects ", Some(report.skipped)));
   for (const Report::Output& output : report.outputs) {
     if (output.compared == 0) continue;
     std::string& line = lines.emplace_back(absl::StrFormat("  %s: largest error %.3g", output.name, output.max_error));

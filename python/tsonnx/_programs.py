@@ -39,6 +39,9 @@ class Names(NamedTuple):
 
 
 def serialize(program: torch.export.ExportedProgram, names: Names | None = None) -> Serialized:
+    guards = program._guards_code
+    if any(getattr(node.target, "__module__", "").startswith("torch._functorch.") for node in program.graph.nodes):
+        program = program.run_decompositions({})  # with no table, this only applies vmap and its like
     call: Any = program.module_call_graph[0].signature
     results = _tree(call.out_spec) | ({"context": json.dumps(list(names.outputs))} if names else {})
     signature = {
@@ -62,7 +65,7 @@ def serialize(program: torch.export.ExportedProgram, names: Names | None = None)
         "schema_version": {"major": 8},
         "graph_module": module,
         "range_constraints": ranges,
-        "guards_code": program._guards_code,
+        "guards_code": guards,
     }
     held = {**program.state_dict, **program.constants}
     tensors = {path: value for path, value in held.items() if isinstance(value, torch.Tensor) and not is_wrapper(value)}

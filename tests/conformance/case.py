@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import importlib
 import os
+import pathlib
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -39,6 +40,7 @@ class Case:
     rtol: float = 1e-3
     atol: float = 1e-4
     may_refuse: bool = False  # no right file exists in general, so a clear refusal also passes
+    archive: pathlib.Path | None = None  # a .pt2 file, which the exporter is given in place of the model
 
 
 def all_dynamic(*example: torch.Tensor) -> dict[str, Any]:
@@ -54,6 +56,7 @@ def export(exporter: str, model: Any, args: tuple[Any, ...], path: str, options:
 
         tsonnx.export(model, args, path, **options)
     else:
+        model = torch.export.load(model) if isinstance(model, pathlib.Path) else model
         torch.onnx.export(model, args, path, dynamo=exporter == "dynamo", verbose=False, **options)
 
 
@@ -118,7 +121,7 @@ def judge(case: Case, exporter: str) -> tuple[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "model.onnx")
         try:
-            export(exporter, case.model, copy.deepcopy(case.inputs[0]), path, case.options)
+            export(exporter, case.archive or case.model, copy.deepcopy(case.inputs[0]), path, case.options)
         except Exception as error:
             deliberate = exporter != "tsonnx" or isinstance(error, importlib.import_module("tsonnx").ExportError)
             return (PASS if case.may_refuse and deliberate else REFUSED), first_line(error)

@@ -642,3 +642,15 @@ def case_branch_on_contents():
 def case_verify_llm_with_cache():
     """A mask axis declared as the sum of two others is verified at that sum, so a right LLM passes."""
     return Case(tiny_gpt2(), [step(2, 3, 4), step(3, 1, 6, padding=2)], cache_axes("past + length") | {"verify": True})
+
+
+def case_verify_float16():
+    """The default tolerance of verify=True suits the dtype, so rounding in float16 is no mismatch."""
+
+    def forward(self, x):
+        return self.head(nn.functional.silu(self.gate(x)) * self.up(x) + x)
+
+    model = module(forward, gate=nn.Linear(64, 64), up=nn.Linear(64, 64), head=nn.Linear(64, 256)).half()
+    case = varying(model, randn(8, 64).half() * 16, randn(3, 64).half() * 16, atol=1e-2)
+    case.options["verify"] = True
+    return case

@@ -14,9 +14,11 @@ MODELS = "resnet18_|bert_|gpt2_|llama|unet_scripted|transformer_scripted|greedy|
 OPERATOR_SLICE = ":(.{5})+$"  # a fixed fifth: the names whose length is a multiple of five
 
 
-def outcomes_of(suite: str, pattern: str, folder: Path) -> dict[str, list[str]]:
+def outcomes_of(suite: str, pattern: str, folder: Path, *flags: str) -> dict[str, list[str]]:
     results = folder / "results.json"
-    subprocess.run([sys.executable, HERE / "run.py", HERE / suite, "-k", pattern, "--json", results], check=False)
+    subprocess.run(
+        [sys.executable, HERE / "run.py", HERE / suite, "-k", pattern, "--json", results, *flags], check=False
+    )
     outcomes = json.loads(results.read_text())
     assert outcomes
     return outcomes
@@ -28,6 +30,7 @@ def outcomes_of(suite: str, pattern: str, folder: Path) -> dict[str, list[str]]:
         ("core.py", ""),
         ("defaults.py", ""),
         ("eager.py", ""),
+        ("modern.py", ""),
         ("reported.py", ""),
         ("models.py", MODELS),
         ("more_models.py", ""),
@@ -35,6 +38,16 @@ def outcomes_of(suite: str, pattern: str, folder: Path) -> dict[str, list[str]]:
 )
 def test_every_case_passes(suite, pattern, tmp_path):
     assert {name: result for name, result in outcomes_of(suite, pattern, tmp_path).items() if result[0] != "pass"} == {}
+
+
+@pytest.mark.parametrize(
+    ("suite", "pattern"), [("core.py", ""), ("reported.py", ""), ("models.py", "(bert|llama).*traced")]
+)
+def test_every_case_that_torch_export_can_save_passes_as_an_archive(suite, pattern, tmp_path):
+    outcomes = {
+        name: result for name, result in outcomes_of(suite, pattern, tmp_path, "--pt2").items() if result[0] != "unfit"
+    }
+    assert outcomes and {name: result for name, result in outcomes.items() if result[0] != "pass"} == {}
 
 
 def test_operators_pass_or_are_expected_refusals(tmp_path):

@@ -8,7 +8,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/command-line.md", "docs/python.md", "docs/migration.md", "docs/custom-operators.md"]
+PAGES = [
+    "README.md",
+    "docs/command-line.md",
+    "docs/python.md",
+    "docs/migration.md",
+    "docs/custom-operators.md",
+    "docs/verifying.md",
+    "docs/programs.md",
+]
 
 
 @pytest.mark.parametrize("page", PAGES)

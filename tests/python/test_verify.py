@@ -148,7 +148,7 @@ def test_any_file_is_compared_with_a_model_that_cannot_be_exported():
 @pytest.mark.parametrize(
     ("inputs", "error"),
     [
-        ([torch.ones(3)], r"inputs\[0\]: 'x' is float32\[3\]"),
+        ([torch.ones(3)], r"'x' is float32\[3\], but the file's input is float32\[n,3\]"),
         ([torch.ones(2, 3), torch.ones(2, 4)], r"inputs\[1\]: 'x' is float32\[2,4\], but the input is float32\[n,3\]"),
         ([], "inputs is empty"),
     ],
