@@ -40,8 +40,8 @@ def report(pattern: str = "") -> str:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         ratios, rows = zip(*(measure(name, Path(folder)) for name in SUBJECTS if re.search(pattern, name)), strict=True)
     header = ["From a .pt2 file", "tsonnx", "`torch.onnx.export`", "Our nodes", "Its nodes"]
-    means = f"The mean ratio is {statistics.mean(ratios):.0f}, and the geometric mean {statistics.geometric_mean(ratios):.0f}."
-    return f"{table(header, rows)}\n\n{means}"
+    mean, geometric = statistics.mean(ratios), statistics.geometric_mean(ratios)
+    return f"{table(header, rows)}\n\nThe mean ratio is {mean:.0f}, and the geometric mean {geometric:.0f}."
 
 
 if __name__ == "__main__":

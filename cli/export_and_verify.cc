@@ -13,12 +13,15 @@
 #include "cli/commands.h"
 #include "lib/api/convert.h"
 #include "lib/program/failure.h"
+#include "lib/verify/report_text.h"
 #include "lib/verify/verify.h"
 
 namespace tsonnx::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr uint64_t kBytesWorthProgress = 256'000'000;
 
 volatile std::sig_atomic_t interrupted = 0;
 
@@ -65,8 +68,9 @@ class ProgressLine {
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
 
-  void Show(const std::string& text) {
-    is_shown_ = isatty(STDERR_FILENO) != 0 && std::chrono::steady_clock::now() - start_ > std::chrono::seconds(1);
+  void Show(const std::string& text, bool will_be_long = false) {
+    const bool is_long = will_be_long || std::chrono::steady_clock::now() - start_ > std::chrono::seconds(1);
+    is_shown_ = is_long && isatty(STDERR_FILENO) != 0;
     if (is_shown_) std::cerr << '\r' << text;
   }
 
@@ -81,7 +85,8 @@ void Save(const Model& model, const fs::path& path, const Flags& flags) {
   ProgressLine line;
   const auto progress = [&](uint64_t written, uint64_t total) {
     if (!flags.as_json)
-      line.Show(absl::StrFormat("writing %.1f GB: %d%%", total / 1e9, written * 100 / std::max<uint64_t>(total, 1)));
+      line.Show(absl::StrFormat("writing %.1f GB: %d%%", total / 1e9, written * 100 / std::max<uint64_t>(total, 1)),
+                total >= kBytesWorthProgress);
     return interrupted == 0;
   };
   program::Check(model.Save(path, {.external_data = flags.external_data, .progress = progress}));

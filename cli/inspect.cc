@@ -63,17 +63,18 @@ std::string Spec(const lowering::Argument& input, const c10::TypePtr& type, cons
 void TellSignature(const std::string& method, const program::Interface& interface, Outcome& outcome) {
   const std::string signature = absl::StrCat(
       method, ToString(interface.parameters), " -> ",
-      interface.own_inputs ? absl::StrJoin(interface.output_names, ", ") : interface.result->annotation_str());
+      interface.program_inputs ? absl::StrJoin(interface.output_names, ", ") : interface.result->annotation_str());
   std::vector<std::string> specs;
   std::string line = " ";
-  const program::Inputs own = interface.own_inputs ? DeclareInputs(interface, {}) : program::Inputs();
+  const program::Inputs own = interface.program_inputs ? DeclareInputs(interface, {}) : program::Inputs();
   for (const program::Parameter& parameter : interface.parameters) {
     const bool has_example = specs.size() < interface.examples.size();
     if (!has_example && parameter.default_value) break;
     const c10::IValue example = has_example ? interface.examples[specs.size()] : c10::IValue();
     specs.push_back(absl::StrCat(parameter.name, ":",
-                                 interface.own_inputs ? Spec(own.arguments[specs.size()], parameter.type, own.ranges)
-                                                      : Spec(parameter.type, example)));
+                                 interface.program_inputs
+                                     ? Spec(own.arguments[specs.size()], parameter.type, own.ranges)
+                                     : Spec(parameter.type, example)));
     absl::StrAppend(&line, " --input '", absl::StrReplaceAll(specs.back(), {{"'", "'\\''"}}), "'");
   }
   outcome.Line(signature);
@@ -126,7 +127,7 @@ void TellFile(const std::string& path, const serialize::Summary& summary, Outcom
   const auto noted = summary.metadata.find(serialize::kAssumptionsKey);
   const std::vector<std::string> places =
       absl::StrSplit(noted != summary.metadata.end() ? noted->second : "", '\n', absl::SkipEmpty());
-  for (const std::string& place : places) outcome.Line(absl::StrCat("assumption: made at ", place));
+  for (const std::string& place : places) outcome.Line(absl::StrCat("assumption: ", place));
   outcome.facts.update({{"producer", summary.producer}, {"assumptions", places}});
 }
 

@@ -30,7 +30,7 @@ struct VerifyOptions {
 
   std::vector<std::filesystem::path> runtime_libraries;  // that define custom operators for ONNX Runtime
 
-  // Called before each trial. Returning false abandons the rest.
+  // Called between the trials. Returning false ends it with an error.
   std::function<bool(uint64_t done, uint64_t total)> progress;
 };
 

@@ -65,6 +65,9 @@ std::shared_ptr<const program::Program> Adopt(const EagerCode& code, tape::TapeP
   subject.RequireLowers(exported.tape);
   if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, exported.tape, tried))
     throw ir::Refusal(*std::move(mismatch));
+  exported.assumptions.push_back(
+      {.reason = "code that asks whether it is being compiled or exported does the same whatever it is told",
+       .origin = program::CaptureOrigin()});
   exported.interface.parameters = code.interface.parameters;
   exported.interface.examples.clear();
   exported.attributes = code.attributes;

@@ -9,6 +9,7 @@
 #include "lib/aten/quiet_aten.h"
 #include "lib/capture/same_program.h"
 #include "lib/program/compare.h"
+#include "lib/tape/control.h"
 #include "lib/tape/replay.h"
 
 namespace tsonnx::capture {
@@ -122,6 +123,17 @@ bool IsSwitchedOff(const tape::Step& step) {
   return is("train", false) || is("training", false) || is("dropout_p", 0.0);
 }
 
+// The model itself could not be stopped.
+bool NeverEnds(const tape::Tape& tape, const Arguments& arguments) {
+  try {
+    if (std::ranges::any_of(tape, [](const tape::Step& step) { return step.control != nullptr; }))
+      Replay(tape, arguments);
+    return false;
+  } catch (const std::exception& error) {
+    return dynamic_cast<const tape::EndlessLoop*>(&error) != nullptr;
+  }
+}
+
 bool HasEmptyInput(const Path& path) {
   return std::ranges::any_of(path.sizes, [](const auto& axis) { return axis.second == 0; });
 }
@@ -199,6 +211,7 @@ std::optional<ir::Diagnostic> SelfCheck(const Subject& subject, const tape::Tape
     if (subject.CanTry(sizes) && !TrustsItsOperands(tape)) samples.push_back(subject.Fresh(sizes, Filling::kResampled));
   }
   for (const Arguments& arguments : samples) {
+    if (NeverEnds(tape, arguments)) continue;
     const std::optional<std::string> fault = FaultOn(subject, settled, arguments);
     if (fault && !fault->empty()) return {{absl::StrCat("beside the model, on other inputs, its program ", *fault)}};
   }

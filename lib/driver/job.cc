@@ -36,7 +36,7 @@ void CheckOpset(int opset, std::vector<ir::Diagnostic>& warnings) {
 // torch.onnx.export takes such an axis in dynamic_axes, and torch.export may leave one, so there it is a warning.
 void CheckAxes(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& warnings) {
   const std::vector<ir::Diagnostic> fixed = FixedAxes(model.main);
-  const bool is_lenient = job.program->interface().own_inputs || !job.declaration.dynamic_axes.empty() ||
+  const bool is_lenient = job.program->interface().program_inputs || !job.declaration.dynamic_axes.empty() ||
                           !job.declaration.axes_in_order.empty();
   if (!fixed.empty() && !is_lenient) throw Failure(Publish(fixed));
   warnings.insert(warnings.end(), fixed.begin(), fixed.end());
@@ -76,6 +76,10 @@ bool ReliesOnEqualAxes(const Job& job, program::Inputs inputs, const program::Lo
 void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumptions) {
   std::set<std::string> places;
   for (const Diagnostic& assumption : assumptions) {
+    if (assumption.op == program::kCapturedBy) {
+      places.insert(absl::StrCat(assumption.op, ": ", assumption.reason));
+      continue;
+    }
     places.insert(absl::StrCat(assumption.op.empty() ? "a check" : assumption.op,
                                assumption.module_path.empty() ? "" : " in ", assumption.module_path));
   }

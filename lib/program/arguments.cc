@@ -143,20 +143,20 @@ void ApplyNames(const Interface& interface, const Declaration& declaration, Inpu
 }
 
 // A spec that has the name of an input is for that one. Inputs that are left out stay as the program has them.
-Inputs DeclareWithin(const OwnInputs& own, const Interface& interface, const Declaration& declaration) {
+Inputs DeclareWithin(const ProgramInputs& own, const Interface& interface, const Declaration& declaration) {
   const std::vector<Parameter>& parameters = interface.parameters;
   if (declaration.inputs.size() > parameters.size()) RequireInputCount(parameters, declaration.inputs.size());
   Inputs wishes{.arguments = own.arguments, .examples = interface.examples};
   wishes.examples.resize(parameters.size());
   for (Argument& argument : wishes.arguments) argument.axes.assign(argument.axes.size(), {});
-  std::vector<Source> sources(parameters.size(), Source::kProgram);
+  std::vector<GivenAs> sources(parameters.size(), GivenAs::kProgram);
   for (const Given& given : declaration.inputs) {
     const bool is_spec = given.kind == Given::Kind::kSpec;
     const std::string name = is_spec ? ParseInputSpec(given.value.toStringRef()).name : "";
     size_t i = std::ranges::find(parameters, name, &Parameter::name) - parameters.begin();
-    if (i == parameters.size()) i = std::ranges::find(sources, Source::kProgram) - sources.begin();
-    ir::Require(sources[i] == Source::kProgram, "the input '", parameters[i].name, "' is given twice");
-    sources[i] = is_spec ? Source::kSpec : Source::kExample;
+    if (i == parameters.size()) i = std::ranges::find(sources, GivenAs::kProgram) - sources.begin();
+    ir::Require(sources[i] == GivenAs::kProgram, "the input '", parameters[i].name, "' is given twice");
+    sources[i] = is_spec ? GivenAs::kSpec : GivenAs::kExample;
     wishes.arguments[i] = Declare(given, parameters[i]);
     if (!is_spec) wishes.examples[i] = given.value;
   }
@@ -167,7 +167,7 @@ Inputs DeclareWithin(const OwnInputs& own, const Interface& interface, const Dec
 }  // namespace
 
 Inputs DeclareInputs(const Interface& interface, const Declaration& declaration) {
-  if (interface.own_inputs) return DeclareWithin(*interface.own_inputs, interface, declaration);
+  if (interface.program_inputs) return DeclareWithin(*interface.program_inputs, interface, declaration);
   std::vector<Given> given = declaration.inputs;
   if (given.empty()) {
     for (const c10::IValue& example : interface.examples) given.push_back({.value = example});

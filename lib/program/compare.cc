@@ -42,9 +42,9 @@ bool HaveOneType(const at::Tensor& a, const at::Tensor& b) {
   return a.sizes() == b.sizes() && a.scalar_type() == b.scalar_type();
 }
 
-Difference Compare(const at::Tensor& expected, const at::Tensor& actual, Tolerance tolerance) {
+Difference Compare(const at::Tensor& expected, const at::Tensor& actual, const Tolerance& tolerance) {
   if (!HaveOneType(expected, actual))
-    return {0, absl::StrCat("is ", TypeOf(actual), ", but should be ", TypeOf(expected))};
+    return {.fault = absl::StrCat("is ", TypeOf(actual), ", but should be ", TypeOf(expected))};
   if (expected.equal(actual)) return {};
   const bool is_real = expected.is_floating_point();
   const at::Tensor want = expected.to(is_real ? at::kDouble : at::kLong).flatten();
@@ -52,15 +52,17 @@ Difference Compare(const at::Tensor& expected, const at::Tensor& actual, Toleran
   at::Tensor errors = Errors(want, have);
   const double max_error = errors.max().item<double>();
   if (is_real) {
-    const at::Tensor allowed = tolerance.absolute + tolerance.relative * want.nan_to_num(0, 0, 0).abs();
+    at::Tensor allowed = tolerance.absolute + tolerance.relative * want.nan_to_num(0, 0, 0).abs();
+    if (tolerance.by_element.defined()) allowed += tolerance.by_element.flatten();
     errors.masked_fill_(errors <= allowed, 0);
   }
   const int64_t count = errors.count_nonzero().item<int64_t>();
   if (count == 0) return {max_error};
   const int64_t worst = errors.argmax().item<int64_t>();
-  return {max_error, absl::StrCat("is off by up to ", errors[worst].item<double>(), " in ", count, " of ", want.numel(),
-                                  " elements: at ", PositionOf(worst, expected.sizes()), " it is ",
-                                  ElementAt(have, worst), ", but should be ", ElementAt(want, worst))};
+  return {max_error, count,
+          absl::StrCat("is off by up to ", errors[worst].item<double>(), " in ", count, " of ", want.numel(),
+                       " elements: at ", PositionOf(worst, expected.sizes()), " it is ", ElementAt(have, worst),
+                       ", but should be ", ElementAt(want, worst))};
 }
 
 }  // namespace tsonnx::program

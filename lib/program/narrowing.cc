@@ -29,11 +29,11 @@ std::string Label(const AxisFormula& formula) {
 // The program's symbols, each as the user has it.
 class Narrower {
  public:
-  Narrower(const OwnInputs& own, Ranges wished_ranges)
+  Narrower(const ProgramInputs& own, Ranges wished_ranges)
       : own_(own), ranges_(std::move(wished_ranges)), examples_(ExampleSizes(own.arguments)) {}
 
-  void Hear(const Argument::Axis& own, const Argument::Axis& wish, const std::string& input, size_t position,
-            Source source) {
+  void AddWish(const Argument::Axis& own, const Argument::Axis& wish, const std::string& input, size_t position,
+               GivenAs source) {
     const std::string place = absl::StrCat("axis ", position, " of '", input, "'");
     if (own.name.empty()) {
       if (wish.name.empty() && wish.size.value_or(*own.size) == own.size) return;
@@ -51,7 +51,7 @@ class Narrower {
       }
       ir::Require(given_sizes_.try_emplace(symbol, value).first->second == value, "the size of ", place,
                   " does not fit that of another axis, which the program ties it to");
-      if (wish.name.empty() && source == Source::kSpec) Settle(symbol, {.size = value}, place);
+      if (wish.name.empty() && source == GivenAs::kSpec) Settle(symbol, {.size = value}, place);
     }
     if (wish.range) {
       const bool is_bounded = wish.range->upper < ir::kSizeBounds.upper;
@@ -69,7 +69,7 @@ class Narrower {
     }
   }
 
-  // Once all wishes are heard.
+  // Once all wishes are added.
   void Complete() {
     for (const auto& [symbol, name] : default_names_) {
       Argument::Axis& axis = symbols_.try_emplace(symbol, Argument::Axis{.name = name}).first->second;
@@ -129,7 +129,7 @@ class Narrower {
     limit = ir::Intersect(limit, range);
   }
 
-  const OwnInputs& own_;
+  const ProgramInputs& own_;
   Ranges ranges_;    // by the user's names
   Ranges narrowed_;  // the same
   // All others are by symbol.
@@ -151,13 +151,14 @@ void RequireSameType(const Argument& own, const Argument& wish, bool is_baked) {
 
 }  // namespace
 
-Inputs Narrow(const OwnInputs& own, Inputs wishes, const std::vector<Source>& sources, const Ranges& wished_ranges) {
+Inputs Narrow(const ProgramInputs& own, Inputs wishes, const std::vector<GivenAs>& sources,
+              const Ranges& wished_ranges) {
   Narrower narrower(own, wished_ranges);
   for (size_t i = 0; i < own.arguments.size(); ++i) {
     const Argument& wish = wishes.arguments[i];
     RequireSameType(own.arguments[i], wish, own.baked_numbers.contains(i));
     for (size_t axis = 0; axis < wish.axes.size(); ++axis) {
-      narrower.Hear(own.arguments[i].axes[axis], wish.axes[axis], wish.name, axis, sources[i]);
+      narrower.AddWish(own.arguments[i].axes[axis], wish.axes[axis], wish.name, axis, sources[i]);
     }
   }
   narrower.Complete();

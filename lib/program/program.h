@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/aten/schemas.h"
@@ -25,7 +26,7 @@ struct Parameter {
 };
 
 // What a program says of its own inputs. The user may rename, narrow or fix an axis, and never widen one.
-struct OwnInputs {
+struct ProgramInputs {
   std::vector<lowering::Argument> arguments;  // a tensor or a number for each parameter, with example sizes
   lowering::Ranges ranges;
   std::set<size_t> baked_numbers;        // the parameters that must keep their examples
@@ -38,9 +39,9 @@ struct Interface {
   std::vector<c10::IValue> examples;      // that the model has stored, for its first so many parameters
   std::vector<std::string> output_names;  // to use by default, where the result's own structure does not give them
   std::string mismatch_hint;              // for a file that disagrees though no operator is at fault
-  std::optional<OwnInputs> own_inputs;
+  std::optional<ProgramInputs> program_inputs;
 
-  // What capturing eager code has found out.
+  // What capturing the model has found out.
   bool ran_in_eval_mode = false;                      // so an operator that trains is worth a warning
   bool relies_on_related_axes = false;                // the program may be wrong where axes with one name differ
   std::vector<lowering::Sizes> sizes_of_other_sides;  // that take its other branches
@@ -58,6 +59,10 @@ struct OperatorUse {
   uint64_t count = 0;
   bool supported = true;
 };
+
+// Of an assumption that torch.export has made. Its text quotes nothing of the model but its inputs, so a file keeps it.
+inline constexpr std::string_view kCapturedBy = "torch.export";
+inline ir::OriginPtr CaptureOrigin() { return std::make_shared<const ir::Origin>(std::string(kCapturedBy)); }
 
 // Static values that take the place of a model's attributes, by their path.
 using Overrides = std::map<std::string, lowering::Value>;

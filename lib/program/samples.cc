@@ -36,6 +36,13 @@ bool HasElements(const c10::IValue& example) {
   return example.isTensor() && example.toTensor().storage().data() != nullptr;
 }
 
+c10::IValue ItemOf(const Argument& container, size_t index, const c10::IValue& value) {
+  const auto* key = index < container.keys.size() ? container.keys[index].get_if<std::string>() : nullptr;
+  if (key == nullptr || !value.isGenericDict()) return Items(value)[index];
+  ir::Require(value.toGenericDict().contains(*key), "'", container.name, "' lacks the key '", *key, "'");
+  return value.toGenericDict().at(*key);
+}
+
 class Sampler {
  public:
   Sampler(const Sizes& sizes, Filling filling, const Feeds& given) : sizes_(sizes), filling_(filling), given_(given) {}
@@ -206,6 +213,24 @@ std::vector<Sizes> OtherSizes(const Sizes& start, const Ranges& ranges) {
 
 std::string ToString(const Sizes& sizes) {
   return sizes.empty() ? "the declared sizes" : absl::StrJoin(sizes, ", ", absl::PairFormatter("="));
+}
+
+std::string DeclaredType(const Argument& input) {
+  const auto append = [](std::string* text, const Argument::Axis& axis) {
+    absl::StrAppend(text, axis.name.empty() ? absl::StrCat(*axis.size) : axis.name);
+  };
+  return absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]");
+}
+
+void Flatten(const Argument& argument, const c10::IValue& value, Feeds& feeds) {
+  if (argument.is_input()) {
+    feeds[argument.name] = value.isScalar() ? c10::scalar_to_tensor(value.toScalar()) : value;
+  } else if (!argument.items.empty()) {
+    const bool is_container = value.isTuple() || value.isList() || value.isGenericDict();
+    ir::Require(is_container && Items(value).size() == argument.items.size(), "'", argument.name, "' must have ",
+                argument.items.size(), " items");
+    for (size_t i = 0; i < argument.items.size(); ++i) Flatten(argument.items[i], ItemOf(argument, i, value), feeds);
+  }
 }
 
 double ElementsAt(const Inputs& inputs, const Sizes& sizes) {

@@ -40,6 +40,11 @@ std::vector<Sizes> OtherSizes(const Sizes& start, const Ranges& ranges);
 
 std::string ToString(const Sizes& sizes);
 
+std::string DeclaredType(const lowering::Argument& input);  // "float32[n,3]"
+
+// Adds the value of each input in an argument, under the input's name.
+void Flatten(const lowering::Argument& argument, const c10::IValue& value, Feeds& feeds);
+
 // How many elements the inputs have together, where an empty axis counts as 1.
 double ElementsAt(const Inputs& inputs, const Sizes& sizes);
 

@@ -76,7 +76,7 @@ std::string ChooseProgram(const Crcs& records, const std::string& wanted) {
   if (names.size() == 1 && wanted == "forward") return names.front();
   ir::RefuseWithHint(
       wanted == "forward" ? "it holds several programs" : absl::StrCat("it holds no program '", wanted, "'"),
-      absl::StrCat("choose one with --method: ", absl::StrJoin(names, ", ")));
+      absl::StrCat("choose one as the method: ", absl::StrJoin(names, ", ")));
 }
 
 // A record is a whole storage, which tied weights and views share.

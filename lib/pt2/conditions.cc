@@ -33,6 +33,7 @@ Typed ReadOfInput(const Expression& source, const Tree& arguments, const std::ve
 
 }  // namespace
 
+// A node is named after its module path, in which dots part the modules. So a runtime that fails there says why.
 void InputConditions::Check(const Typed& condition, std::string assumption) {
   const auto origin = std::make_shared<const ir::Origin>(
       "", absl::StrCat("the program holds only where ", absl::StrReplaceAll(assumption, {{".", " "}})));

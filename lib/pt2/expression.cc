@@ -70,7 +70,9 @@ class Parser {
 
   static Expression Node(Kind kind, std::string_view text, std::vector<Expression> operands) {
     Expression node{.kind = kind, .text = std::string(text), .operands = std::move(operands)};
-    for (const Expression& operand : node.operands) node.depth = std::max(node.depth, operand.depth + 1);
+    const int own = std::max(1, static_cast<int>(std::min<size_t>(node.operands.size(), kMaxExpressionDepth + 2)) -
+                                    1);  // Add(a, b, c) is (a + b) + c
+    for (const Expression& operand : node.operands) node.depth = std::max(node.depth, operand.depth + own);
     Limit(node.depth);
     return node;
   }
@@ -101,7 +103,7 @@ class Parser {
   }
 
   Expression Conditional() {
-    Limit(++nesting_);
+    Limit(++nesting_ / 2);
     const absl::Cleanup leave = [&] { --nesting_; };
     Expression value = Binding(0);
     if (!Take("if")) return value;
@@ -112,7 +114,7 @@ class Parser {
 
   // An expression whose operators all bind at least so tightly.
   Expression Binding(int least) {
-    Limit(++nesting_);
+    Limit(++nesting_ / 2);
     const absl::Cleanup leave = [&] { --nesting_; };
     Expression left = least <= kNot && Take("not") ? Call("not_", Binding(kNot))
                       : Take("-")                  ? Call("neg", Binding(kUnary))
@@ -217,7 +219,7 @@ class Parser {
 
   std::string_view whole_;
   std::string_view rest_;
-  int nesting_ = 0;
+  int nesting_ = 0;  // of calls, two for each level of the text
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 #include "lib/ir/refusal.h"
 
-// Small parts of a program's JSON. Only `at` is used on it, which throws where a field is missing.
+// Small parts of a program's JSON. Read a field with `at`, which throws if it is missing.
 
 namespace tsonnx::pt2 {
 

@@ -30,7 +30,7 @@ Typed Literal(const Json& value, bool is_real) {
 }
 
 // Several alternatives are enums, whose numbers are not c10's. Every tensor is taken to be on the CPU.
-std::optional<Typed> Special(const std::string& kind, const Json& value) {
+std::optional<Typed> EnumOrComplex(const std::string& kind, const Json& value) {
   if (kind == "as_none") return Typed{};
   if (kind == "as_scalar_type") return Typed::Of(ToDType(value));
   if (kind == "as_device") return Typed::Of(at::Device(at::kCPU));
@@ -47,7 +47,7 @@ std::optional<Typed> Special(const std::string& kind, const Json& value) {
 }
 
 // Each output alone, also those in a list.
-std::vector<Json> Singly(const Json& outputs) {
+std::vector<Json> FlatOutputs(const Json& outputs) {
   std::vector<Json> all;
   for (const Json& output : outputs) {
     const auto [kind, value] = Alternative(output);
@@ -125,7 +125,7 @@ Typed GraphReader::Argument(const Json& argument, bool is_real, int depth) const
     return found->second;
   }
   const auto [kind, value] = Alternative(argument);
-  if (std::optional<Typed> special = Special(kind, value)) return *std::move(special);
+  if (std::optional<Typed> special = EnumOrComplex(kind, value)) return *std::move(special);
   return Argument(value, absl::StrContains(kind, "float"), depth + 1);
 }
 
@@ -154,7 +154,7 @@ void GraphReader::Bind(const Json& output, Typed value) {
 }
 
 void GraphReader::BindEach(const Json& outputs, const std::vector<Typed>& values) {
-  const std::vector<Json> all = Singly(outputs);
+  const std::vector<Json> all = FlatOutputs(outputs);
   ir::Require(all.size() <= values.size(), "a graph has ", values.size(), " values where it names ", all.size());
   for (size_t i = 0; i < all.size(); ++i) Bind(all[i], values[i]);
 }
@@ -218,7 +218,7 @@ void GraphReader::ReadOperator(const Json& node, const std::string& target, size
       continue;
     }
     int64_t index = 0;
-    for (const Json& piece : Singly(Json::array({outputs[i]}))) {
+    for (const Json& piece : FlatOutputs(Json::array({outputs[i]}))) {
       Bind(piece, draft_.Add({.operands = {value.operand, Operand::Constant(index++)},
                               .origin = origin,
                               .op = tape::FindOperator("aten::__getitem__.t")}));
@@ -288,7 +288,7 @@ void GraphReader::ReadControl(const Json& node, std::string_view name) {
   for (Typed& operand : operands) step.operands.push_back(std::move(operand.operand));
   const Typed tuple = draft_.Add(std::move(step));
   size_t index = 0;
-  for (const Json& output : Singly(node.at("outputs"))) Bind(output, draft_.Add(Item(tuple, index++, origin)));
+  for (const Json& output : FlatOutputs(node.at("outputs"))) Bind(output, draft_.Add(Item(tuple, index++, origin)));
 }
 
 }  // namespace tsonnx::pt2

@@ -119,6 +119,7 @@ std::optional<Typed> Unary(std::string_view name, Typed x) {
   if (name == "int" || (!is_float && IsAmong(name, {"floor", "ceil", "round"}))) return AsInt(std::move(x));
   if (name == "float") return AsFloat(std::move(x));
   if (name == "not_") return Calling("aten::__not__", Type::kBool, AsBool(x));
+  if (name == "neg" && x.operand.constant.isInt()) return Typed::Of(ir::WrappingMul(x.operand.constant.toInt(), -1));
   if (name == "neg") return Binary("aten::mul", std::move(x), Typed::Of(-1));
   if (name == "abs")
     return Calling(is_float ? "prim::abs.float" : "prim::abs.int", is_float ? Type::kFloat : Type::kInt,

@@ -70,7 +70,8 @@ tape::Step OperatorStep(std::string_view target, std::vector<NamedArgument> argu
                         const std::vector<std::string>& results) {
   const c10::OperatorName name = NameOf(target);
   tape::Step step{.op = torch::jit::findOperatorFor(name)};
-  if (step.op == nullptr) step.op = Undefined(name, arguments, results);
+  step.is_undefined = step.op == nullptr;
+  if (step.is_undefined) step.op = Undefined(name, arguments, results);
   const std::vector<c10::Argument>& parameters = step.op->schema().arguments();
   std::vector<std::optional<tape::Operand>> operands(parameters.size());
   for (size_t i = 0; i < arguments.size(); ++i) {

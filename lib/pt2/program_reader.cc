@@ -47,7 +47,7 @@ class ProgramReader {
         graph_(module_.at("graph")),
         serialized_(serialized),
         options_(options),
-        conditions_(draft_, options.stands_in) {}
+        conditions_(draft_, options.replaces_eager_code) {}
 
   tape::TapeProgram::Parts Read() && {
     const Json& call = CallSignature(module_);
@@ -178,17 +178,16 @@ class ProgramReader {
     interface.ran_in_eval_mode = options_.mode == Mode::kUnspecified || options_.mode == Mode::kEval;
     interface.relies_on_related_axes = true;
     parts_.has_checks = true;
-    if (options_.stands_in) return;
-    interface.own_inputs = std::move(own_);
+    if (options_.replaces_eager_code) return;
+    interface.program_inputs = std::move(own_);
     if (const Step* step = options_.mode == Mode::kEval ? FindTraining(parts_.tape) : nullptr) {
       throw ir::Refusal({"the program was exported in training mode, which it keeps",
                          "call eval() before torch.export.export", step->origin});
     }
     if (conditions_.assumed_above_one().empty()) return;
-    parts_.assumptions.push_back(
-        {.reason = absl::StrCat(
-             "the model does the same at sizes 0 and 1 as at others, which torch.export has taken for granted: ",
-             absl::StrJoin(conditions_.assumed_above_one(), ", "))});
+    parts_.assumptions.push_back({.reason = absl::StrCat("the model does the same at sizes 0 and 1 as at others, for ",
+                                                         absl::StrJoin(conditions_.assumed_above_one(), ", ")),
+                                  .origin = program::CaptureOrigin()});
   }
 
   const Json& program_;
@@ -200,7 +199,7 @@ class ProgramReader {
   Draft draft_;
   InputConditions conditions_;
   tape::TapeProgram::Parts parts_;
-  program::OwnInputs own_;
+  program::ProgramInputs own_;
   std::vector<Typed> leaves_;          // of the arguments, constants too
   std::vector<c10::IValue> examples_;  // the same
   std::map<std::string, Typed> by_name_;

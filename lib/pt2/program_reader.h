@@ -24,7 +24,7 @@ struct Serialized {
 struct ReadOptions {
   Mode mode = Mode::kUnspecified;
   // The program stands in for eager code, so it declares no inputs, and must hold for all that the user declares.
-  bool stands_in = false;
+  bool replaces_eager_code = false;
 };
 
 // The tape takes the tensors and numbers among the arguments, and returns those of the result.

@@ -103,10 +103,9 @@ std::vector<c10::IValue> RunControl(const Control& control, std::vector<c10::IVa
     return run(operands.front().toBool() ? control.bodies.front() : control.bodies.back(),
                {operands.begin() + 1, operands.end()});
   }
-  // Inputs that are made up may never end the loop.
-  constexpr int kMaxTrips = 1'000'000;
+  constexpr int kMaxTrips = 100'000;
   for (int trips = 0; run(control.bodies.front(), operands).at(0).toBool(); ++trips) {
-    ir::Require(trips < kMaxTrips, "a while_loop does not end");
+    if (trips == kMaxTrips) throw EndlessLoop();
     const std::vector<c10::IValue> next = run(control.bodies.back(), operands);
     for (size_t i = 0; i < control.carried; ++i) operands[i] = next.at(i);
   }

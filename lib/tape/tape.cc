@@ -15,6 +15,7 @@ using Positions = absl::flat_hash_set<size_t>;
 
 bool HasEffect(const Step& step, Reads reads) {
   if (step.is_read()) return reads == Reads::kNeeded || step.has_two_sides();
+  if (step.is_undefined) return true;
   if (step.kind == Step::Kind::kOperator) return step.op->schema().is_mutable() || step.op->schema().returns().empty();
   return step.kind != Step::Kind::kItem;
 }

@@ -120,6 +120,7 @@ struct Step {
 
   OperatorPtr op;
   std::optional<int64_t> pieces;  // the length of the list that the operator gave
+  bool is_undefined = false;      // libtorch lacks the operator, so its schema does not say what it writes
   std::shared_ptr<const torchscript::Script> script;
   std::shared_ptr<const Control> control;
   Read read;

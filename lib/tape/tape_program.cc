@@ -33,7 +33,12 @@ void Renumber(Operand& operand, const std::vector<size_t>& positions) {
   for (Operand& item : operand.items) Renumber(item, positions);
 }
 
-bool GivesOneTensor(const Step& step) {
+bool GivesOneTensor(const Step& step, const Tape& tape) {
+  if (step.kind == Step::Kind::kItem) {
+    const OperatorPtr& op = tape[step.operands.front().position].op;
+    return op != nullptr && op->schema().returns().size() > 1 &&
+           op->schema().returns().at(step.operands.back().constant.toInt()).type()->kind() == c10::TypeKind::TensorType;
+  }
   if (step.op == nullptr && step.script == nullptr) return false;
   const auto& results = (step.op != nullptr ? step.op->schema() : *step.script->schema).returns();
   return results.size() == 1 && results.front().type()->kind() == c10::TypeKind::TensorType;
@@ -92,10 +97,11 @@ program::Program::Probe TapeProgram::WithIntermediates() const {
     for (Operand& operand : step.operands) Renumber(operand, positions);
     positions.push_back(variant.tape.size());
     variant.tape.push_back(step);
-    if (!step.is_needed || !GivesOneTensor(step)) continue;
+    if (!step.is_needed || !GivesOneTensor(step, variant.tape)) continue;
     copies.operands.push_back(Operand::Result(variant.tape.size()));
     variant.tape.push_back({.operands = {Operand::Result(positions.back()), {}}, .origin = step.origin, .op = clone});
-    operators.push_back(*step.origin);
+    const bool is_item = step.kind == Step::Kind::kItem;
+    operators.push_back(*(is_item ? variant.tape[step.operands.front().position] : step).origin);
   }
   variant.tape.push_back(std::move(copies));
   return {.program = std::make_shared<TapeProgram>(std::move(variant)), .operators = std::move(operators)};

@@ -222,14 +222,15 @@ class Walker {
     const std::optional<bool> known = Decide(context_, holds);
     if (known == true) return std::nullopt;
     if (!check.assumption.empty()) {
-      const auto origin = check.origin->locate ? check.origin : std::make_shared<const ir::Origin>();
+      const auto origin = check.origin->locate ? check.origin : nullptr;
       if (check.is_required || known == false) {
         throw ir::Refusal({.reason = absl::StrCat("the program holds only where ", check.assumption,
                                                   ", which the declared shapes do not ensure"),
-                           .origin = origin});
+                           .origin = origin ? origin : std::make_shared<const ir::Origin>()});
       }
       context_.diagnostics().assumptions.push_back(
-          {.reason = absl::StrCat(check.assumption, "; the file fails where that does not hold"), .origin = origin});
+          {.reason = absl::StrCat(check.assumption, "; the file fails where that does not hold"),
+           .origin = origin ? origin : program::CaptureOrigin()});
     }
     return ZeroOrFailing(holds.ToTensor(context_, ir::DType::kBool));
   }

@@ -90,7 +90,8 @@ std::optional<Diagnostic> FirstDifferingWeight(const driver::Job& job, const Ver
   absl::flat_hash_set<std::string_view> differing;
   for (const onnx::TensorProto& weight : theirs.graph().initializer()) {
     const auto found = expected.find(weight.name());
-    if (found != expected.end() && weight.has_raw_data() && found->second != weight.raw_data()) {
+    if (found != expected.end() && found->second.size() == weight.raw_data().size() &&
+        found->second != weight.raw_data()) {
       differing.insert(weight.name());
     }
   }

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_join.h"
 #include "lib/program/names.h"
-#include "lib/verify/own_inputs.h"
 
 namespace tsonnx::verify {
 namespace {
@@ -30,6 +29,16 @@ std::vector<const Argument*> Assign(const std::vector<std::string>& names, const
     const auto same = std::ranges::find(names, input.name);
     (same != names.end() ? assigned[same - names.begin()] : unnamed.emplace_back()) = &input;
   }
+  size_t places = 0;
+  for (size_t i = 0; i < names.size() && inputs.size() < names.size(); ++i) {
+    const auto may_be_it = [&](const Argument* input) { return fits(i, *input); };
+    places += assigned[i] == nullptr && std::ranges::any_of(unnamed, may_be_it) ? 1 : 0;
+  }
+  if (places > unnamed.size()) {
+    ir::RefuseWithHint(absl::StrCat("the file lacks some of the model's inputs, and its '", unnamed.front()->name,
+                                    "' could be any of several"),
+                       absl::StrCat("give the file's inputs the model's names: ", absl::StrJoin(names, ", ")));
+  }
   auto next = unnamed.begin();
   for (size_t i = 0; i < names.size() && next != unnamed.end(); ++i) {
     if (assigned[i] == nullptr && (inputs.size() >= names.size() || fits(i, **next))) assigned[i] = *next++;
@@ -41,12 +50,23 @@ std::vector<const Argument*> Assign(const std::vector<std::string>& names, const
   return assigned;
 }
 
+std::vector<const Argument*> AssignLeaves(std::vector<Argument> arguments, const std::vector<Argument>& inputs) {
+  const std::vector<Argument*> leaves = program::Leaves(arguments);
+  std::vector<std::string> names;
+  for (const Argument* leaf : leaves) names.push_back(leaf->name);
+  return Assign(names, inputs, [&](size_t i, const Argument& input) {
+    return leaves[i]->dtype == input.dtype && leaves[i]->axes.size() == input.axes.size();
+  });
+}
+
 std::vector<program::Given> SpecsFrom(const std::vector<Argument>& inputs, const program::Interface& interface) {
   std::vector<std::string> names;
   for (const program::Parameter& parameter : interface.parameters) names.push_back(parameter.name);
   ir::Require(inputs.size() <= names.size(), "the file has ", inputs.size(), " inputs for the arguments ",
               ToString(interface.parameters), ", so --input must describe them");
-  const std::vector<const Argument*> assigned = Assign(names, inputs, [](size_t, const Argument&) { return true; });
+  const std::vector<const Argument*> assigned = Assign(names, inputs, [&](size_t i, const Argument&) {
+    return i < inputs.size() || !interface.parameters[i].default_value;
+  });
   std::vector<program::Given> specs;
   for (size_t i = 0; i < names.size(); ++i) {
     const program::Parameter& parameter = interface.parameters[i];
@@ -68,19 +88,15 @@ void RequireSameShape(const Argument& ours, const Argument& theirs) {
   };
   ir::Require(ours.axes.size() + (ir::IsComplex(ours.dtype) ? 1 : 0) == theirs.axes.size() &&
                   std::equal(ours.axes.begin(), ours.axes.end(), theirs.axes.begin(), fits),
-              "'", theirs.name, "' is ", DeclaredType(ours), ", but the file's input is ", DeclaredType(theirs));
+              "'", theirs.name, "' is ", program::DeclaredType(ours), ", but the file's input is ",
+              program::DeclaredType(theirs));
 }
 
 // A program's own axes are dynamic unless a spec says otherwise.
 void FixWhatTheFileFixes(const std::vector<Argument>& inputs, const program::Inputs& declared,
                          program::Declaration& declaration) {
-  std::vector<std::string> names;
-  for (const Argument& argument : declared.arguments) names.push_back(argument.name);
-  const auto fits = [&](size_t i, const Argument& input) {
-    return declared.arguments[i].dtype == input.dtype && declared.arguments[i].axes.size() == input.axes.size();
-  };
-  const std::vector<const Argument*> assigned = Assign(names, inputs, fits);
-  for (size_t i = 0; i < names.size(); ++i) {
+  const std::vector<const Argument*> assigned = AssignLeaves(declared.arguments, inputs);
+  for (size_t i = 0; i < assigned.size(); ++i) {
     Argument input = declared.arguments[i];
     for (size_t axis = 0; axis < input.axes.size(); ++axis) {
       const bool is_known = assigned[i] != nullptr && axis < assigned[i]->axes.size();
@@ -104,17 +120,15 @@ void AdoptInterface(const Session& file, const program::Interface& interface,
   for (const program::Weight& weight : weights) {
     std::erase_if(inputs, [&](const Argument& input) { return input.name == weight.name; });
   }
-  if (declaration.inputs.empty() && interface.examples.empty() && !interface.own_inputs)
+  if (declaration.inputs.empty() && interface.examples.empty() && !interface.program_inputs)
     declaration.inputs = SpecsFrom(inputs, interface);
 
   program::Inputs declared = DeclareInputs(interface, declaration);
-  if (declaration.inputs.empty() && interface.own_inputs) FixWhatTheFileFixes(inputs, declared, declaration);
+  if (declaration.inputs.empty() && interface.program_inputs) FixWhatTheFileFixes(inputs, declared, declaration);
   const std::vector<Argument*> leaves = program::Leaves(declared.arguments);
   std::vector<std::string> names;
   for (const Argument* leaf : leaves) names.push_back(leaf->name);
-  const std::vector<const Argument*> assigned = Assign(names, inputs, [&](size_t i, const Argument& input) {
-    return leaves[i]->dtype == input.dtype && leaves[i]->axes.size() == input.axes.size();
-  });
+  const std::vector<const Argument*> assigned = AssignLeaves(declared.arguments, inputs);
 
   std::set<std::string> axes;
   program::DynamicAxes renamed;
@@ -125,7 +139,7 @@ void AdoptInterface(const Session& file, const program::Interface& interface,
     RequireSameShape(*leaves[i], *assigned[i]);
     for (int64_t axis = 0; axis < std::ssize(leaves[i]->axes); ++axis) {
       const Argument::Axis& theirs = assigned[i]->axes[axis];
-      const bool is_fixed_by_program = interface.own_inputs && leaves[i]->axes[axis].name.empty();
+      const bool is_fixed_by_program = interface.program_inputs && leaves[i]->axes[axis].name.empty();
       if (!theirs.size && !is_fixed_by_program) axes.insert(renamed[names[i]][axis] = theirs.name);
     }
   }
@@ -137,6 +151,19 @@ void AdoptInterface(const Session& file, const program::Interface& interface,
     };
     if (std::ranges::any_of(axes, mentions)) declaration.ranges.emplace(axis, range);
   }
+}
+
+std::vector<program::NamedValue> MakeExamples(const Session& file) {
+  program::Interface interface;
+  for (const Argument& input : file.inputs()) interface.parameters.push_back({input.name, c10::TensorType::get()});
+  program::Declaration declaration;
+  AdoptInterface(file, interface, {}, declaration);
+  const program::Inputs inputs = DeclareInputs(interface, declaration);
+  const program::Sample sample =
+      MakeSample(interface, inputs, StartingSizes(inputs).front(), program::Filling::kExample);
+  std::vector<program::NamedValue> examples;
+  for (const Argument& input : file.inputs()) examples.push_back({input.name, sample.feeds.at(input.name)});
+  return examples;
 }
 
 }  // namespace tsonnx::verify

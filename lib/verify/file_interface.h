@@ -12,4 +12,6 @@ namespace tsonnx::verify {
 void AdoptInterface(const Session& file, const program::Interface& interface,
                     const std::vector<program::Weight>& weights, program::Declaration& declaration);
 
+std::vector<program::NamedValue> MakeExamples(const Session& file);
+
 }  // namespace tsonnx::verify

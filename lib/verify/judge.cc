@@ -1,7 +1,6 @@
 #include "lib/verify/judge.h"
 
-#include <cmath>
-
+#include "lib/aten/aten_bridge.h"
 #include "lib/aten/errors.h"
 #include "lib/verify/tolerance.h"
 
@@ -10,19 +9,38 @@ namespace {
 
 using Verdict = Report::Verdict;
 
+constexpr int64_t kFlipsPerFlipInPyTorch = 4;
+constexpr const char* kUnstable = "changes with the last bits of the inputs, in PyTorch too";
+
 void AddOnce(std::vector<std::string>& list, std::string item) {
   if (std::ranges::count(list, item) == 0) list.push_back(std::move(item));
+}
+
+// If the file has just the model's names, they go together. Otherwise the outputs go in order.
+void SortByName(std::vector<program::NamedValue>& outputs, const std::vector<std::string>& names) {
+  if (!std::ranges::is_permutation(outputs, names, {}, &program::NamedValue::name)) return;
+  std::ranges::sort(outputs, {},
+                    [&](const auto& output) { return std::ranges::find(names, output.name) - names.begin(); });
+}
+
+bool HaveOneRankAndDType(const Pair& pair) {
+  return pair.expected.dim() == pair.actual.dim() && pair.expected.scalar_type() == pair.actual.scalar_type();
 }
 
 }  // namespace
 
 Judge::Judge(const program::Program& program, const program::Inputs& inputs, const Traits& traits,
-             const Session& session, const VerifyOptions& options)
-    : program_(program), inputs_(inputs), traits_(traits), session_(session), options_(options) {}
+             const Session& session, const VerifyOptions& options, HasTies has_ties)
+    : program_(program),
+      inputs_(inputs),
+      traits_(traits),
+      session_(session),
+      options_(options),
+      has_ties_(std::move(has_ties)) {}
 
 bool Judge::Try(const Trial& trial) {
-  for (const auto& way : trial.ways) {
-    program::Sample sample = way();
+  for (const Candidate& candidate : trial.candidates) {
+    program::Sample sample = candidate();
     c10::IValue expected;
     try {
       expected = program_.Run(std::move(sample.arguments));
@@ -30,8 +48,8 @@ bool Judge::Try(const Trial& trial) {
       rejection_ = aten::Summarize(exception);
       continue;
     }
-    Compare(trial, sample.feeds, expected);
-    if (report_.verdict == Verdict::kDiffers && !first_differing_) first_differing_ = way;
+    Compare({trial, candidate, sample.feeds}, expected);
+    if (report_.verdict == Verdict::kDiffers && !first_differing_) first_differing_ = candidate;
     return true;
   }
   if (trial.what.empty()) AddOnce(report_.skipped, program::ToString(trial.sizes));
@@ -39,84 +57,104 @@ bool Judge::Try(const Trial& trial) {
 }
 
 // For a file that takes its weights as inputs.
-program::Feeds Judge::WithWeights(program::Feeds feeds) const {
-  for (const program::Weight& weight : program_.Weights()) feeds.emplace(weight.name, weight.tensor);
-  return feeds;
+program::Sample Judge::WithWeights(program::Sample sample) const {
+  for (const program::Weight& weight : program_.Weights()) sample.feeds.emplace(weight.name, weight.tensor);
+  return sample;
 }
 
-void Judge::Compare(const Trial& trial, const program::Feeds& feeds, const c10::IValue& expected) {
-  std::vector<program::NamedValue> actual;
+std::vector<program::NamedValue> Judge::RunFile(program::Feeds feeds) {
+  feeds = WithWeights({.feeds = std::move(feeds)}).feeds;
+  for (const lowering::Argument& input : session_.inputs()) {
+    const auto feed = feeds.find(input.name);
+    if (input.kind != lowering::Argument::Kind::kTensor || feed == feeds.end() || !feed->second.isTensor()) continue;
+    const at::Tensor tensor = feed->second.toTensor();
+    if (tensor.scalar_type() == aten::ToAten(input.dtype) || tensor.is_floating_point() != ir::IsFloating(input.dtype))
+      continue;
+    feed->second = tensor.to(aten::ToAten(input.dtype));
+    file_has_other_dtypes_ = true;
+    AddOnce(report_.notes,
+            absl::StrCat("the file takes '", input.name, "' as ", input.dtype, ", so values were converted"));
+  }
+  std::vector<program::NamedValue> outputs = session_.Run(feeds);
+  SortByName(outputs, traits_.output_names);
+  return outputs;
+}
+
+void Judge::Compare(Run run, const c10::IValue& expected) {
   try {
-    actual = session_.Run(WithWeights(feeds));
+    run.actual = RunFile(run.feeds);
   } catch (const ir::Refusal& refusal) {
-    Fail(Verdict::kFailsToRun, trial, refusal.what());
+    Fail(Verdict::kFailsToRun, run.trial, refusal.what());
     return;
   }
-  nudged_.reset();
   bool counts = false;
-  const std::vector<Pair> pairs = PairUp(expected, actual);
-  for (const Pair& pair : pairs) {
-    const auto fail = [&](const std::string& fault) {
-      Fail(Verdict::kDiffers, trial, absl::StrCat("the output '", pair.name, "' ", fault));
-      counts = true;
-    };
-    if (!pair.fault.empty()) {
-      fail(pair.fault);
-      continue;
-    }
-    Tally& tally = TallyOf(pair.name);
-    const Grain grain = traits_.OfOutput(pair.output, actual.size());
-    if (grain.is_random && pair.expected.scalar_type() == pair.actual.scalar_type() &&
-        (grain.has_random_size ? pair.expected.dim() == pair.actual.dim()
-                               : pair.expected.sizes() == pair.actual.sizes())) {
-      tally.LeaveOut("depends on random numbers, so only its type was compared");
-      counts = true;
-      continue;
-    }
-    program::Tolerance tolerance = ToleranceFor(pair.expected, pair.actual, grain, options_);
-    program::Difference difference = program::Compare(pair.expected, pair.actual, tolerance);
-    const bool has_one_type = program::HaveOneType(pair.expected, pair.actual);
-    if (!difference.fault.empty() && !HasOwnTolerance(options_)) {
-      // Where rounding the inputs changes PyTorch's own result so much, the trial shows nothing.
-      const double noise = Noise(trial, feeds, actual, pair, &pair - pairs.data());
-      tolerance.absolute += AllowanceFor(noise, grain);
-      difference = program::Compare(pair.expected, pair.actual, tolerance);
-      if (std::isinf(noise) || (difference.fault.empty() && tolerance.absolute > ScaleOf(pair.expected, pair.actual))) {
-        tally.LeaveOut("changes with the last bits of the inputs, in PyTorch too");
-        continue;
-      }
-    }
-    if (!difference.fault.empty()) fail(difference.fault);
-    if (has_one_type) counts |= tally.Add(pair, difference.max_error);
-  }
-  if (counts) AddOnce(report_.trials, program::ToString(trial.sizes));
+  const std::vector<Pair> pairs = PairUp(expected, run.actual);
+  for (size_t i = 0; i < pairs.size(); ++i) counts |= CompareOutput(run, pairs[i], i);
+  if (counts) AddOnce(report_.trials, program::ToString(run.trial.sizes));
 }
 
-// How far the expected tensor moves when the inputs are rounded otherwise: infinitely if a shape or an integer changes.
-double Judge::Noise(const Trial& trial, const program::Feeds& feeds, const std::vector<program::NamedValue>& actual,
-                    const Pair& pair, size_t position) {
-  if (!nudged_) {
-    nudged_.emplace();
-    for (const program::Feeds& near : Nudged(feeds, traits_.OfWhole())) {
-      try {
-        const program::Sample sample =
-            MakeSample(program_.interface(), inputs_, trial.sizes, program::Filling::kExample, near);
-        nudged_->push_back(PairUp(program_.Run(sample.arguments), actual));
-      } catch (const std::exception& exception) {
-        rejection_ = aten::Summarize(exception);
-      }
+// Says whether that has shown anything.
+bool Judge::CompareOutput(Run& run, Pair pair, size_t position) {
+  if (!pair.fault.empty()) {
+    Fail(Verdict::kDiffers, run.trial, absl::StrCat("the output '", pair.name, "' ", pair.fault));
+    return true;
+  }
+  if (file_has_other_dtypes_ && pair.expected.is_floating_point() == pair.actual.is_floating_point()) {
+    pair.actual = pair.actual.to(pair.expected.scalar_type());
+  }
+  const Numerics numerics = traits_.OfOutput(pair.output, run.actual.size());
+  const bool has_one_type = program::HaveOneType(pair.expected, pair.actual);
+  if (numerics.is_random && (numerics.has_random_size ? HaveOneRankAndDType(pair) : has_one_type)) {
+    TallyOf(pair.name).LeaveOut("depends on random numbers, so only its type was compared");
+    return true;
+  }
+  const program::Difference difference =
+      program::Compare(pair.expected, pair.actual, ToleranceFor(pair.expected, pair.actual, numerics, options_));
+  if (!difference.fault.empty() && HaveOneRankAndDType(pair)) {
+    if (numerics.follows_order && !run.has_ties) run.has_ties = has_ties_(WithWeights(run.candidate()));
+    if (numerics.follows_order && run.has_ties == true) {
+      TallyOf(pair.name).LeaveOut("follows the order of equal values, which PyTorch leaves open");
+      return false;
     }
+    if (!HasUserTolerance(options_) && IsExplained(run, pair, position, difference))
+      return !TallyOf(pair.name).lacks_values();
   }
-  double noise = 0;
-  for (const std::vector<Pair>& pairs : *nudged_) {
-    if (position >= pairs.size() || !pairs[position].expected.defined()) return INFINITY;
-    const at::Tensor& moved = pairs[position].expected;
-    if (!program::HaveOneType(pair.expected, moved)) return INFINITY;
-    const double error = program::Compare(pair.expected, moved, {}).max_error;
-    if (error > 0 && !moved.is_floating_point()) return INFINITY;
-    if (std::isfinite(error)) noise = std::max(noise, error);
+  if (!difference.fault.empty())
+    Fail(Verdict::kDiffers, run.trial, absl::StrCat("the output '", pair.name, "' ", difference.fault));
+  return (has_one_type && TallyOf(pair.name).Add(pair, difference.max_error)) || !difference.fault.empty();
+}
+
+// Whether rounding the inputs moves PyTorch's own result as much. If so, this also keeps the score.
+bool Judge::IsExplained(Run& run, const Pair& pair, size_t position, const program::Difference& difference) {
+  if (!run.noise) run.noise.emplace(program_, inputs_, run.trial.sizes, run.feeds, traits_.OfWhole(), run.actual);
+  const Noise::Movement movement = run.noise->Of(position, pair.expected);
+  Tally& tally = TallyOf(pair.name);
+  if (movement.changes_shape) {
+    tally.Miss(kUnstable);
+    return true;
   }
-  return noise;
+  if (!program::HaveOneType(pair.expected, pair.actual)) return false;
+  if (!pair.expected.is_floating_point()) {
+    if (difference.count > kFlipsPerFlipInPyTorch * movement.elements) return false;
+    const bool is_rare = difference.count * 100 <= pair.expected.numel();
+    if (is_rare) {
+      tally.Add(pair, difference.max_error);
+      AddOnce(report_.notes, absl::StrCat("under 1% of the output '", pair.name, "' ", kUnstable));
+    } else {
+      tally.Miss(kUnstable);
+    }
+    return true;
+  }
+  const Numerics numerics = traits_.OfOutput(pair.output, run.actual.size());
+  program::Tolerance tolerance = ToleranceFor(pair.expected, pair.actual, numerics, options_);
+  tolerance.absolute += AllowanceFor(movement.distance, numerics);
+  if (!program::Compare(pair.expected, pair.actual, tolerance).fault.empty()) return false;
+  if (tolerance.absolute > ScaleOf(pair.expected, pair.actual)) {
+    tally.LeaveOut("is no larger than its rounding errors, on both sides");
+  } else {
+    tally.Add(pair, difference.max_error);
+  }
+  return true;
 }
 
 Tally& Judge::TallyOf(const std::string& name) {
@@ -131,31 +169,26 @@ void Judge::Fail(Verdict verdict, const Trial& trial, std::string_view why) {
 }
 
 std::optional<program::Sample> Judge::FirstDifferingSample() const {
-  if (!first_differing_) return std::nullopt;
-  program::Sample sample = first_differing_();
-  sample.feeds = WithWeights(std::move(sample.feeds));
-  return sample;
+  return first_differing_ ? std::optional(WithWeights(first_differing_())) : std::nullopt;
 }
 
 bool Judge::LacksValues() const {
-  return report_.trials.empty() || std::ranges::any_of(tallies_, &Tally::was_only_nan);
+  return report_.trials.empty() || std::ranges::any_of(tallies_, &Tally::lacks_values);
 }
 
 Report Judge::Finish() && {
-  for (const Tally& tally : tallies_) {
-    report_.outputs.push_back(tally.output());
-    if (std::string note = tally.Note(); report_.agrees() && !note.empty()) report_.notes.push_back(std::move(note));
-  }
+  for (const Tally& tally : tallies_) report_.outputs.push_back(tally.output());
   std::erase_if(report_.skipped, [&](const auto& sizes) { return std::ranges::count(report_.trials, sizes) > 0; });
   if (report_.agrees() && LacksValues()) {
-    const auto nan = std::ranges::find_if(tallies_, &Tally::was_only_nan);
-    const std::string why = nan != tallies_.end() ? nan->Note()
-                            : tallies_.empty()    ? "the model returns no tensor"
-                                                  : tallies_.front().Note();
+    const auto lacking = std::ranges::find_if(tallies_, &Tally::lacks_values);
+    const std::string why = tallies_.empty() ? "the model returns no tensor"
+                                             : (lacking != tallies_.end() ? *lacking : tallies_.front()).Note();
     report_.verdict = Verdict::kInconclusive;
-    report_.notes.clear();
     report_.mismatches.push_back({.reason = absl::StrCat("there was nothing to compare: ", why),
                                   .hint = "verify on inputs for which the model gives a result (docs/verifying.md)"});
+  }
+  for (const Tally& tally : tallies_) {
+    if (report_.agrees() && !tally.Note().empty()) report_.notes.push_back(tally.Note());
   }
   return std::move(report_);
 }

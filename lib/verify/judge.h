@@ -2,11 +2,12 @@
 
 #include <tsonnx/verify.h>
 
-#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "lib/verify/noise.h"
 #include "lib/verify/session.h"
 #include "lib/verify/tally.h"
 #include "lib/verify/trials.h"
@@ -16,24 +17,38 @@ namespace tsonnx::verify {
 // Runs trials on both sides, and keeps the score.
 class Judge {
  public:
-  Judge(const program::Program& program, const program::Inputs& inputs, const Traits& traits, const Session& session,
-        const VerifyOptions& options);
+  // Whether the first thing that tsonnx's own export does otherwise than PyTorch on a sample is to order some values.
+  using HasTies = std::function<bool(const program::Sample&)>;
 
-  // Says whether PyTorch takes any of its values; `rejection` says why not.
+  Judge(const program::Program& program, const program::Inputs& inputs, const Traits& traits, const Session& session,
+        const VerifyOptions& options, HasTies has_ties);
+
+  // Says whether PyTorch takes any of its candidates; `rejection` says why not.
   bool Try(const Trial& trial);
   const std::string& rejection() const { return rejection_; }
 
   bool has_found_fault() const { return !report_.agrees(); }
   std::optional<program::Sample> FirstDifferingSample() const;
-  bool LacksValues() const;  // whether all outputs were empty so far, or one was only NaN
+  bool LacksValues() const;  // whether all outputs were empty so far, or one could never be compared
 
   Report Finish() &&;
 
  private:
-  program::Feeds WithWeights(program::Feeds feeds) const;
-  void Compare(const Trial& trial, const program::Feeds& feeds, const c10::IValue& expected);
-  double Noise(const Trial& trial, const program::Feeds& feeds, const std::vector<program::NamedValue>& actual,
-               const Pair& pair, size_t position);
+  // One sample on both sides. What explains a difference is only computed once there is one.
+  struct Run {
+    const Trial& trial;
+    const Candidate& candidate;
+    const program::Feeds& feeds;
+    std::vector<program::NamedValue> actual;
+    std::optional<Noise> noise;
+    std::optional<bool> has_ties;
+  };
+
+  program::Sample WithWeights(program::Sample sample) const;
+  std::vector<program::NamedValue> RunFile(program::Feeds feeds);
+  void Compare(Run run, const c10::IValue& expected);
+  bool CompareOutput(Run& run, Pair pair, size_t position);
+  bool IsExplained(Run& run, const Pair& pair, size_t position, const program::Difference& difference);
   Tally& TallyOf(const std::string& name);
   void Fail(Report::Verdict verdict, const Trial& trial, std::string_view why);
 
@@ -42,12 +57,13 @@ class Judge {
   const Traits& traits_;
   const Session& session_;
   const VerifyOptions& options_;
+  HasTies has_ties_;
 
   Report report_;
   std::vector<Tally> tallies_;
   std::string rejection_;
-  std::function<program::Sample()> first_differing_;
-  std::optional<std::vector<std::vector<Pair>>> nudged_;  // PyTorch's results near the trial at hand, once needed
+  Candidate first_differing_;
+  bool file_has_other_dtypes_ = false;  // another tool has converted it, inputs and all
 };
 
 }  // namespace tsonnx::verify

@@ -27,7 +27,7 @@ bool Tally::Add(const Pair& pair, double max_error) {
   output_.max_error = std::max(output_.max_error, max_error);
   const at::Tensor& expected = pair.expected;
   const int64_t nans = expected.is_floating_point() ? expected.isnan().sum().item<int64_t>() : 0;
-  saw_nan_ |= nans > 0;
+  if (nans > 0) Miss("was NaN in every trial");
   output_.compared += expected.numel() - nans;
   if (expected.numel() == nans) return false;
   if (!expected.is_floating_point()) return true;
@@ -51,7 +51,7 @@ Report::Output Tally::output() const {
 
 std::string Tally::Note() const {
   if (output_.compared > 0) return "";
-  if (saw_nan_) return absl::StrCat("the output '", output_.name, "' was NaN in every trial");
+  if (lacks_values()) return absl::StrCat("the output '", output_.name, "' ", why_missed_);
   return absl::StrCat("the output '", output_.name, "' ",
                       why_left_out_.empty() ? "was empty in every trial" : why_left_out_);
 }

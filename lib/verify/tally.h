@@ -16,17 +16,18 @@ class Tally {
 
   // Says whether the pair, which has one shape, held anything to compare.
   bool Add(const Pair& pair, double max_error);
-  void LeaveOut(std::string why) { why_left_out_ = std::move(why); }
+  void LeaveOut(std::string why) { why_left_out_ = std::move(why); }  // as it may be for any inputs
+  void Miss(std::string why) { why_missed_ = std::move(why); }        // as it should not be for all
 
   Report::Output output() const;
-  bool was_only_nan() const { return output_.compared == 0 && saw_nan_; }
+  bool lacks_values() const { return output_.compared == 0 && !why_missed_.empty(); }
   std::string Note() const;  // why nothing was compared, if so
 
  private:
   Report::Output output_;
   int64_t rows_ = 0;
   int64_t rows_with_the_same_best_ = 0;
-  bool saw_nan_ = false;
+  std::string why_missed_;
   std::string why_left_out_;
 };
 

@@ -3,18 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include <string_view>
 
 #include "absl/container/flat_hash_map.h"
+#include "passes/common/patterns.h"
 
 namespace tsonnx::verify {
 namespace {
 
 using ir::DType;
-
-bool IsOneOf(const ir::Node& node, std::initializer_list<std::string_view> ops) {
-  return std::ranges::count(ops, node.op) > 0;
-}
+using passes::IsOneOf;
 
 // Whether the values of some input say how large its result is.
 bool SteersSizes(const ir::Node& node) {
@@ -26,14 +23,14 @@ DType Coarser(DType a, DType b) {
   return ir::IsFloating(b) && std::ranges::find(kFinestFirst, b) > std::ranges::find(kFinestFirst, a) ? b : a;
 }
 
-Grain Both(const Grain& a, const Grain& b) {
+Numerics Both(const Numerics& a, const Numerics& b) {
   return {Coarser(a.coarsest, b.coarsest), a.is_quantized || b.is_quantized, a.is_random || b.is_random,
-          a.has_random_size || b.has_random_size};
+          a.has_random_size || b.has_random_size, a.follows_order || b.follows_order};
 }
 
 // What reaches a value.
 struct Reach {
-  Grain grain;
+  Numerics numerics;
   std::set<const ir::Value*> integers;  // the integer inputs whose magnitude it may carry
 };
 
@@ -45,7 +42,7 @@ class Tracker {
       if (ir::IsInteger(input->type.dtype)) reach_[input].integers = {input};
     }
     ir::ForEachNode(graph, [this](const ir::Node& node) { Visit(node); });
-    for (const ir::Value* output : graph.outputs) traits_.outputs.push_back(reach_[output].grain);
+    for (const ir::Value* output : graph.outputs) traits_.outputs.push_back(reach_[output].numerics);
   }
 
   Traits traits() && { return std::move(traits_); }
@@ -53,23 +50,24 @@ class Tracker {
  private:
   void Visit(const ir::Node& node) {
     NoteUses(node);
-    Reach all = {.grain = {.is_quantized = IsOneOf(node, {"QuantizeLinear", "MatMulInteger"}),
-                           .is_random = node.subgraphs.empty() && ir::IsRandom(node)}};
+    Reach all = {.numerics = {.is_quantized = IsOneOf(node, {"QuantizeLinear", "MatMulInteger"}),
+                              .is_random = node.subgraphs.empty() && ir::IsRandom(node),
+                              .follows_order = node.op == "TopK"}};
     const auto add = [&](const ir::Value* value) {
       const Reach& reach = reach_[value];
-      all.grain = Both(all.grain, reach.grain);
+      all.numerics = Both(all.numerics, reach.numerics);
       if (node.op != "Shape" && node.op != "Size") all.integers.insert(reach.integers.begin(), reach.integers.end());
     };
     std::ranges::for_each(node.inputs, add);
     for (const ir::Graph* subgraph : node.subgraphs) std::ranges::for_each(subgraph->outputs, add);
-    all.grain.has_random_size |=
-        all.grain.is_random &&
+    all.numerics.has_random_size |=
+        all.numerics.is_random &&
         (SteersSizes(node) || IsOneOf(node, {"NonZero", "Compress", "Unique", "NonMaxSuppression", "Slice", "If"}));
-    all.grain.step = StepOf(node);
+    all.numerics.step = StepOf(node);
     for (const ir::Value* output : node.outputs) {
       if (output == nullptr) continue;
       Reach& reach = reach_[output] = all;
-      reach.grain.coarsest = Coarser(all.grain.coarsest, output->type.dtype);
+      reach.numerics.coarsest = Coarser(all.numerics.coarsest, output->type.dtype);
       if (output->type.dtype == DType::kBool || (node.op == "Gather" && IsTable(node))) reach.integers.clear();
       traits_.has_floats |= ir::IsFloating(output->type.dtype);
     }
@@ -79,9 +77,9 @@ class Tracker {
 
   double StepOf(const ir::Node& node) {
     if (IsOneOf(node, {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Gather", "Identity"})) {
-      return reach_[node.input(0)].grain.step;
+      return reach_[node.input(0)].numerics.step;
     }
-    if (node.op != "DequantizeLinear" || !reach_[node.input(0)].grain.is_quantized) return 0;
+    if (node.op != "DequantizeLinear" || !reach_[node.input(0)].numerics.is_quantized) return 0;
     const std::optional<ir::TensorData>& scales = node.input(1)->constant;
     return scales && scales->numel() > 0 ? std::ranges::max(scales->ToDoubles()) : 0;
   }
@@ -108,13 +106,17 @@ class Tracker {
 
 }  // namespace
 
-Grain Traits::OfWhole() const {
-  Grain all = outputs.empty() ? Grain{.coarsest = DType::kFloat32} : Grain{};
-  for (const Grain& output : outputs) all = Both(all, output);
+Numerics Traits::OfWhole() const {
+  Numerics all = outputs.empty() ? Numerics{.coarsest = DType::kFloat32} : Numerics{};
+  for (const Numerics& output : outputs) all = Both(all, output);
   all.is_random = false;
   return all;
 }
 
-Traits TraitsOf(const ir::Model& model) { return Tracker(model.main).traits(); }
+Traits TraitsOf(const ir::Model& model) {
+  Traits traits = Tracker(model.main).traits();
+  for (const ir::OutputDeclaration& output : model.outputs) traits.output_names.push_back(output.name);
+  return traits;
+}
 
 }  // namespace tsonnx::verify

@@ -13,12 +13,13 @@
 namespace tsonnx::verify {
 
 // How far two right implementations may be apart in one value.
-struct Grain {
+struct Numerics {
   ir::DType coarsest = ir::DType::kFloat64;  // that anything on the way is rounded to
   bool is_quantized = false;                 // anything on the way
   bool is_random = false;
   bool has_random_size = false;
-  double step = 0;  // if it is dequantized itself
+  bool follows_order = false;  // of a sort, which may break a tie either way
+  double step = 0;             // if it is dequantized itself
 };
 
 // What the model does with the values of one input.
@@ -28,14 +29,15 @@ struct Use {
 };
 
 struct Traits {
-  std::vector<Grain> outputs;
+  std::vector<Numerics> outputs;
+  std::vector<std::string> output_names;
   std::map<std::string, Use> inputs;  // only those that the graph has
   bool has_branches = false;
   bool has_floats = false;
 
-  Grain OfWhole() const;
+  Numerics OfWhole() const;
   // A file with another number of outputs is not known output by output.
-  Grain OfOutput(size_t index, size_t count) const { return count == outputs.size() ? outputs[index] : OfWhole(); }
+  Numerics OfOutput(size_t index, size_t count) const { return count == outputs.size() ? outputs[index] : OfWhole(); }
 };
 
 Traits TraitsOf(const ir::Model& model);

@@ -10,7 +10,6 @@
 #include "lib/aten/aten_bridge.h"
 #include "lib/program/names.h"
 #include "lib/verify/branch_sizes.h"
-#include "lib/verify/own_inputs.h"
 
 namespace tsonnx::verify {
 namespace {
@@ -50,10 +49,8 @@ at::Tensor Between(ir::Bounds range, const at::Tensor& like, std::string_view na
   const auto lower = static_cast<int64_t>(std::max(static_cast<double>(range.lower), ir::Lowest(dtype)));
   const auto upper = static_cast<int64_t>(std::min(static_cast<double>(range.upper), ir::Highest(dtype)));
   at::Tensor values = at::randint(lower, upper + 1, {like.numel()}, Seeded(like, name), at::kLong);
-  if (values.numel() > 2) {
-    values[1] = upper;
-    values[2] = lower;
-  }
+  if (values.numel() > 2) values[2] = lower;
+  if (values.numel() > 0) values[values.numel() > 1 ? 1 : 0] = upper;
   return values.view(like.sizes()).to(like.scalar_type());
 }
 
@@ -74,14 +71,14 @@ Planner::Planner(const program::Program& program, const program::Inputs& inputs,
     if (!ir::IsQuantized(leaf->dtype)) leaves_.push_back(*leaf);
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!inputs.examples[i].isNone()) Flatten(arguments[i], inputs.examples[i], examples_);
+    if (!inputs.examples[i].isNone()) program::Flatten(arguments[i], inputs.examples[i], examples_);
   }
   std::erase_if(examples_, [](const auto& entry) {
     return !entry.second.isTensor() || entry.second.toTensor().storage().data() == nullptr;
   });
 }
 
-std::function<program::Sample()> Planner::Way(const Sizes& sizes, Filling filling, Edit edit) const {
+Candidate Planner::Drawing(const Sizes& sizes, Filling filling, Edit edit) const {
   return [this, sizes, filling, edit = std::move(edit)] {
     program::Sample drawn = MakeSample(program_.interface(), inputs_, sizes, filling);
     if (!edit) return drawn;
@@ -110,25 +107,31 @@ bool Planner::IsMask(const Argument& input) const {
   return (is_called_so || ir::IsInteger(input.dtype)) && (values.eq(0) | values.eq(1)).all().item<bool>();
 }
 
-// Indices reach every row of their table, and masks hold both values.
-c10::IValue Planner::Covering(const Argument& input, const c10::IValue& drawn) const {
+// Indices reach so much of their table, which is less than all if the model adds to them. Masks hold both values.
+c10::IValue Planner::Covering(double share_of_rows, const Argument& input, const c10::IValue& drawn) const {
   if (is_fragile_ || input.kind == Argument::Kind::kNumber) return drawn;
   const std::optional<int64_t> rows = UseOf(input).rows;
   return Mapped(drawn, [&](const at::Tensor& tensor) {
-    if (rows) return Between({0, *rows - 1}, tensor, input.name);
+    const bool is_named_mask = IsMask(input) && absl::StrContainsIgnoreCase(input.name, "mask");
+    if (rows && !is_named_mask) {
+      const auto last = static_cast<int64_t>(share_of_rows * static_cast<double>(*rows - 1));
+      return share_of_rows > 0 ? Between({0, last}, tensor, input.name) : tensor;
+    }
     return IsMask(input) ? CutShort(tensor, input.name) : tensor;
   });
 }
 
-Trial Planner::Example(const Sizes& sizes) const { return {sizes, "", {Way(sizes, Filling::kExample, nullptr)}}; }
+Trial Planner::Example(const Sizes& sizes) const { return {sizes, "", {Drawing(sizes, Filling::kExample, nullptr)}}; }
 
 Trial Planner::AtSizes(const Sizes& sizes) const {
+  const auto covering = [&](double share) {
+    return Drawing(sizes, Filling::kResampled, std::bind_front(&Planner::Covering, this, share));
+  };
   const Edit as_drawn = [](const Argument&, const c10::IValue& drawn) { return drawn; };
   return {sizes,
           "",
-          {Way(sizes, Filling::kResampled, std::bind_front(&Planner::Covering, this)),
-           Way(sizes, Filling::kResampled, as_drawn), Way(sizes, Filling::kSmallIndices, nullptr),
-           Way(sizes, Filling::kTiled, nullptr)}};
+          {covering(1), covering(0.75), covering(0), Drawing(sizes, Filling::kResampled, as_drawn),
+           Drawing(sizes, Filling::kSmallIndices, nullptr), Drawing(sizes, Filling::kTiled, nullptr)}};
 }
 
 // The other inputs are as in the example.
@@ -136,15 +139,15 @@ Trial Planner::Changing(const Sizes& sizes, const Argument& input, const std::st
                         const std::vector<std::function<c10::IValue(const c10::IValue&)>>& changes) const {
   Trial trial{sizes, absl::StrCat("with '", input.name, "' ", how)};
   for (const auto& change : changes) {
-    trial.ways.push_back(
-        Way(sizes, Filling::kExample, [&input, change](const Argument& leaf, const c10::IValue& value) {
+    trial.candidates.push_back(
+        Drawing(sizes, Filling::kExample, [&input, change](const Argument& leaf, const c10::IValue& value) {
           return &leaf == &input ? change(value) : value;
         }));
   }
   return trial;
 }
 
-void Planner::AddOwnValues(const Sizes& start, const Argument& input, std::vector<Trial>& trials) const {
+void Planner::AddValuesForInput(const Sizes& start, const Argument& input, std::vector<Trial>& trials) const {
   const auto add = [&](const std::string& how, const std::function<c10::IValue(const c10::IValue&)>& change) {
     trials.push_back(Changing(start, input, how, {change}));
   };
@@ -187,7 +190,7 @@ Trial Planner::WithFloats(const Sizes& sizes, std::string what, double factor, b
     if (!ir::IsFloating(input.dtype) || input.kind == Argument::Kind::kNumber || IsMask(input)) return drawn;
     return Mapped(drawn, [&](const at::Tensor& tensor) { return (as_magnitudes ? tensor.abs() : tensor) * factor; });
   };
-  return {sizes, std::move(what), {Way(sizes, Filling::kExample, scale)}};
+  return {sizes, std::move(what), {Drawing(sizes, Filling::kExample, scale)}};
 }
 
 std::vector<Trial> Planner::OtherValues(const Sizes& start) const {
@@ -195,7 +198,7 @@ std::vector<Trial> Planner::OtherValues(const Sizes& start) const {
   size_t changed = 0;
   for (const Argument& input : leaves_) {
     const size_t before = trials.size();
-    if (changed < kMaxInputsChangedAlone) AddOwnValues(start, input, trials);
+    if (changed < kMaxInputsChangedAlone) AddValuesForInput(start, input, trials);
     changed += trials.size() > before ? 1 : 0;
   }
   const auto is_flag = [&](const Argument& input) {
@@ -206,7 +209,13 @@ std::vector<Trial> Planner::OtherValues(const Sizes& start) const {
     const Edit flip = [is_flag](const Argument& input, const c10::IValue& value) {
       return is_flag(input) ? ~value.toTensor() : value;
     };
-    trials.push_back({start, "with all flags flipped", {Way(start, Filling::kExample, flip)}});
+    trials.push_back({start, "with all flags flipped", {Drawing(start, Filling::kExample, flip)}});
+  }
+  // Halves would overflow on one side only, and a quantized model clips.
+  const Numerics whole = traits_.OfWhole();
+  const bool takes_floats = std::ranges::any_of(leaves_, ir::IsFloating, &Argument::dtype);
+  if (takes_floats && !is_fragile_ && !whole.is_quantized && !ir::IsHalf(whole.coarsest)) {
+    trials.push_back(WithFloats(start, "with floats 8 times as large", 8, false));
   }
   if (traits_.has_branches && !is_fragile_) trials.push_back(WithFloats(start, "with negated floats", -1, false));
   return trials;

@@ -9,11 +9,13 @@
 
 namespace tsonnx::verify {
 
-// One call of the model. PyTorch may reject any values, so there are several ways to them, the most telling first.
+using Candidate = std::function<program::Sample()>;
+
+// One call of the model. PyTorch may reject any values, so there are several candidates, the most telling first.
 struct Trial {
   program::Sizes sizes;
-  std::string what;  // that sets it apart from others at these sizes: "with 'mask' cut short"
-  std::vector<std::function<program::Sample()>> ways;
+  std::string what;  // that sets it apart from others at these sizes: "with 'causal' flipped"
+  std::vector<Candidate> candidates;
 };
 
 // Makes up the inputs that can find a fault. The same model always gets the same.
@@ -36,13 +38,14 @@ class Planner {
  private:
   using Edit = std::function<c10::IValue(const lowering::Argument& input, const c10::IValue& drawn)>;
 
-  std::function<program::Sample()> Way(const program::Sizes& sizes, program::Filling filling, Edit edit) const;
+  Candidate Drawing(const program::Sizes& sizes, program::Filling filling, Edit edit) const;
   Trial Changing(const program::Sizes& sizes, const lowering::Argument& input, const std::string& how,
                  const std::vector<std::function<c10::IValue(const c10::IValue&)>>& changes) const;
   Trial AtSizes(const program::Sizes& sizes) const;
   Trial WithFloats(const program::Sizes& sizes, std::string what, double factor, bool as_magnitudes) const;
-  void AddOwnValues(const program::Sizes& start, const lowering::Argument& input, std::vector<Trial>& trials) const;
-  c10::IValue Covering(const lowering::Argument& input, const c10::IValue& drawn) const;
+  void AddValuesForInput(const program::Sizes& start, const lowering::Argument& input,
+                         std::vector<Trial>& trials) const;
+  c10::IValue Covering(double share_of_rows, const lowering::Argument& input, const c10::IValue& drawn) const;
   bool IsMask(const lowering::Argument& input) const;
   Use UseOf(const lowering::Argument& input) const;
 

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/match.h"
 #include "lib/program/failure.h"
 #include "lib/verify/culprit.h"
 #include "lib/verify/file_interface.h"
 #include "lib/verify/judge.h"
-#include "lib/verify/own_inputs.h"
+#include "lib/verify/user_inputs.h"
 
 namespace tsonnx::verify {
 namespace {
@@ -32,7 +32,7 @@ class Verifier {
         session_(session != nullptr && !traits_.OfWhole().is_quantized
                      ? std::move(session)
                      : open(SettingsFor(options, traits_.OfWhole().is_quantized))),
-        judge_(*job.program, inputs_, traits_, *session_, options) {
+        judge_(*job.program, inputs_, traits_, *session_, options, std::bind_front(&Verifier::HasTies, this)) {
     for (const lowering::Argument& input : session_->inputs()) {
       traits_.inputs.try_emplace(input.name, Use{.steers_sizes = true});
     }
@@ -45,10 +45,13 @@ class Verifier {
     if (options_.inputs.empty() && options_.data.empty()) {
       TryDrawnInputs(planner);
     } else {
-      TryOwnInputs();
+      TryUserInputs();
     }
     const std::optional<program::Sample> differing = judge_.FirstDifferingSample();
     Report report = std::move(judge_).Finish();
+    if (graph_ == nullptr)
+      report.notes.emplace_back(
+          "tsonnx cannot export the model, so it knows nothing of its tables, branches, dtypes and random numbers");
     if (differing) Explain(*differing, report);
     return report;
   }
@@ -59,8 +62,8 @@ class Verifier {
   }
 
   // The user wants figures for all of them, so a fault does not end it.
-  void TryOwnInputs() {
-    const std::vector<Trial> trials = OwnTrials(*job_.program, inputs_, session_->inputs(), options_);
+  void TryUserInputs() {
+    const std::vector<Trial> trials = UserTrials(*job_.program, inputs_, session_->inputs(), options_);
     for (const Trial& trial : trials) {
       Announce(&trial - trials.data(), trials.size());
       if (!judge_.Try(trial)) ir::Refuse("cannot verify ", trial.what, ": the model fails (", judge_.rejection(), ")");
@@ -72,6 +75,8 @@ class Verifier {
     const auto start =
         std::ranges::find_if(candidates, [&](const auto& sizes) { return judge_.Try(planner.Example(sizes)); });
     if (start == candidates.end()) {
+      ir::Require(!absl::StrContains(judge_.rejection(), "libtorch does not define"),
+                  "cannot verify: ", judge_.rejection());
       ir::RefuseWithHint(
           absl::StrCat("cannot verify: PyTorch rejects the inputs at ", program::ToString(candidates.front()), " (",
                        judge_.rejection(), ")"),
@@ -88,7 +93,14 @@ class Verifier {
     }
   }
 
-  // Of another file than our own, only the weights can be told apart.
+  bool HasTies(const program::Sample& sample) const {
+    const auto found = program::Catching([&] { return FirstDivergingOperator(job_, sample, options_); });
+    constexpr std::array kOrdering = {"aten::topk",     "aten::sort",   "aten::argsort",
+                                      "aten::kthvalue", "aten::median", "aten::mode"};
+    return found.ok() && found->has_value() && std::ranges::count(kOrdering, (*found)->op) > 0;
+  }
+
+  // Of another file, only the weights can be told apart. Beyond that it may share a fault with our own export.
   void Explain(const program::Sample& sample, Report& report) const {
     const auto found = program::Catching([&] {
       const std::optional<Diagnostic> weight =
@@ -110,31 +122,6 @@ class Verifier {
   std::unique_ptr<Session> session_;
   Judge judge_;
 };
-
-// As many as fit a line or two.
-std::string Some(const std::vector<std::string>& sizes) {
-  constexpr size_t kLongest = 160;
-  std::string text;
-  size_t shown = 0;
-  for (; shown < sizes.size() && (shown == 0 || text.size() + sizes[shown].size() < kLongest); ++shown) {
-    absl::StrAppend(&text, shown == 0 ? "" : "; ", sizes[shown]);
-  }
-  return shown == sizes.size() ? text : absl::StrCat(text, "; and ", sizes.size() - shown, " more");
-}
-
-std::string Headline(const Report& report) {
-  const std::string where = Some(report.trials);
-  switch (report.verdict) {
-    case Report::Verdict::kAgrees:
-      return absl::StrCat("ONNX Runtime agrees with libtorch at ", where);
-    case Report::Verdict::kDiffers:
-      return absl::StrCat("ONNX Runtime disagrees with libtorch; it ran at ", where);
-    case Report::Verdict::kFailsToRun:
-      return absl::StrCat("ONNX Runtime cannot run the file on all inputs", where.empty() ? "" : "; it ran at ", where);
-    default:
-      return "ONNX Runtime and libtorch could not be compared";
-  }
-}
 
 }  // namespace
 
@@ -160,38 +147,8 @@ Report VerifyFile(driver::Job job, const VerifyOptions& options, const Capture& 
   return Verifier(job, options, open, std::move(session)).Run();
 }
 
-std::vector<at::Tensor> ExamplesForFile(const VerifyOptions& options) {
-  const Session file(options.file, SettingsFor(options, /*is_quantized=*/false));
-  program::Interface interface;
-  for (const lowering::Argument& input : file.inputs())
-    interface.parameters.push_back({input.name, c10::TensorType::get()});
-  program::Declaration declaration;
-  AdoptInterface(file, interface, {}, declaration);
-  const program::Inputs inputs = DeclareInputs(interface, declaration);
-  std::vector<at::Tensor> examples;
-  for (const c10::IValue& example :
-       MakeSample(interface, inputs, StartingSizes(inputs).front(), program::Filling::kExample).arguments) {
-    examples.push_back(example.toTensor());
-  }
-  return examples;
-}
-
-std::string_view Name(Report::Verdict verdict) {
-  constexpr std::array kNames = {"agrees", "differs", "fails_to_run", "inconclusive"};
-  return kNames.at(static_cast<size_t>(verdict));
-}
-
-std::vector<std::string> Lines(const Report& report) {
-  std::vector<std::string> lines = {Headline(report)};
-  if (!report.skipped.empty()) lines.push_back(absl::StrCat("  PyTorch rejects ", Some(report.skipped)));
-  for (const Report::Output& output : report.outputs) {
-    if (output.compared == 0) continue;
-    std::string& line = lines.emplace_back(absl::StrFormat("  %s: largest error %.3g", output.name, output.max_error));
-    if (output.cosine) absl::StrAppendFormat(&line, ", cosine %.6f", *output.cosine);
-    if (output.top1) absl::StrAppendFormat(&line, ", top-1 agreement %.4g%%", 100 * *output.top1);
-  }
-  for (const std::string& note : report.notes) lines.push_back(absl::StrCat("  ", note));
-  return lines;
+std::vector<program::NamedValue> ExamplesForFile(const VerifyOptions& options) {
+  return MakeExamples(Session(options.file, SettingsFor(options, /*is_quantized=*/false)));
 }
 
 }  // namespace tsonnx::verify

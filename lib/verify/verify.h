@@ -4,11 +4,10 @@
 
 #include <functional>
 #include <memory>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "lib/driver/job.h"
+#include "lib/program/samples.h"
 
 // Runs a file in ONNX Runtime beside its Program. These throw for bad input, and for a file that cannot be loaded.
 
@@ -26,9 +25,6 @@ using Capture = std::function<std::shared_ptr<const program::Program>(const driv
 Report VerifyFile(driver::Job job, const VerifyOptions& options, const Capture& capture = nullptr);
 
 // A tensor for each input of options.file, for a model that says nothing of its own inputs.
-std::vector<at::Tensor> ExamplesForFile(const VerifyOptions& options);
-
-std::string_view Name(Report::Verdict verdict);        // "fails_to_run"
-std::vector<std::string> Lines(const Report& report);  // for people, without the mismatches
+std::vector<program::NamedValue> ExamplesForFile(const VerifyOptions& options);
 
 }  // namespace tsonnx::verify

@@ -114,6 +114,7 @@ void BindOptions(py::module_& module) {
              lowering::Argument::Axis& declared = self.axes_in_order[input][axis] = {.name = std::move(name)};
              if (range) declared.range = {range->first, range->second};
            })
+      .def_readwrite("method", &Options::method)
       .def_readwrite("mode", &Options::mode)
       .def_readwrite("input_names", &Options::input_names)
       .def_readwrite("output_names", &Options::output_names)

@@ -1,6 +1,6 @@
 #include "python/src/reports.h"
 
-#include "lib/verify/verify.h"
+#include "lib/verify/report_text.h"
 
 namespace tsonnx {
 namespace {

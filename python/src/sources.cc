@@ -62,7 +62,7 @@ Source FromProgramOfEager(py::handle model, const std::string& json, const Tenso
   std::vector<capture::Arguments> calls;
   for (const py::handle arguments : tried) calls.push_back(program::Items(ToIValue(arguments)));
   return {.program = capture::Unrecorded(code), .capture = [=](const driver::Job& job) {
-            return Adopt(code, pt2::ReadProgram({json, [&] { return tensors; }}, {.stands_in = true}), calls,
+            return Adopt(code, pt2::ReadProgram({json, [&] { return tensors; }}, {.replaces_eager_code = true}), calls,
                          job.declaration, RegistryOf(job), job.weights);
           }};
 }
@@ -90,8 +90,8 @@ py::tuple Parameters(const Source& source) {
   const program::Interface& interface = source.program->interface();
   std::vector<std::string> names;
   for (const program::Parameter& parameter : interface.parameters) names.push_back(parameter.name);
-  return py::make_tuple(Texts(names),
-                        interface.own_inputs ? Texts(interface.own_inputs->unflattened) : py::object(py::none()));
+  return py::make_tuple(
+      Texts(names), interface.program_inputs ? Texts(interface.program_inputs->unflattened) : py::object(py::none()));
 }
 
 Model ExportSource(const Source& source, const Options& options) {
@@ -104,6 +104,13 @@ py::dict VerifySource(const Source& source, const Options& options, const Verify
     return source.capture ? program::Catching([&] { return source.capture(job); }).value_or(job.program) : job.program;
   };
   return ToPython(WithoutGil([&] { return verify::VerifyFile(ToJob(source.program, options), verifying, capture); }));
+}
+
+py::dict ExamplesForFile(const VerifyOptions& options) {
+  py::dict examples;
+  for (const auto& [name, value] : WithoutGil([&] { return verify::ExamplesForFile(options); }))
+    examples[Text(name)] = value.toTensor();
+  return examples;
 }
 
 }  // namespace
@@ -121,8 +128,7 @@ void BindSources(py::module_& module) {
       .def("parameters", Parameters)
       .def("export", ExportSource)
       .def("verify", VerifySource);
-  module.def("examples_for_file",
-             [](const VerifyOptions& options) { return WithoutGil([&] { return verify::ExamplesForFile(options); }); });
+  module.def("examples_for_file", ExamplesForFile);
 }
 
 }  // namespace tsonnx

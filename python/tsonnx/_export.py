@@ -41,6 +41,7 @@ def export(
     rtol: float | None = None,
     atol: float | None = None,
     runtime_libraries: Sequence[FilePath] = (),
+    method: str = "forward",
     strict: bool = True,
     allow_baked: bool = False,
     source_lines: bool = False,
@@ -64,6 +65,7 @@ def export(
     source_lines: on, nodes record their source path and line.
     stft_as_convolution: for runtimes without STFT.
     custom_symbolics: functions `(g, *arguments)` by operator, such as "my::op" or "aten::add.Tensor".
+    method: of an archive, the method to use, or the name of one of its programs.
     metadata: text by key, for the file's metadata_props.
     """
     _keywords.check_others(others)
@@ -85,6 +87,7 @@ def export(
     options.fold_weights = flag("do_constant_folding", do_constant_folding)
     options.optimize = optimize is None or flag("optimize", optimize)
     options.allow_baked = flag("allow_baked", allow_baked)
+    options.method = _keywords.method(method, model)
     options.metadata = by_name("metadata", metadata, _keywords.text)
     options.strict = flag("strict", strict)
     options.source_lines = flag("source_lines", source_lines)

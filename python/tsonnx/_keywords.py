@@ -40,6 +40,12 @@ def text(keyword: str, value: object) -> str:
     return value
 
 
+def method(value: object, model: object) -> str:
+    if value != "forward" and not isinstance(model, (str, os.PathLike)):
+        raise refusal("method is for the path of an archive", "give the model's method itself, as in model.encode")
+    return text("method", value)
+
+
 def flag(keyword: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise TypeError(f"{keyword} must be True or False, not {value!r}")

@@ -6,6 +6,7 @@ torch.export.save would copy the weights, and fails on operators and containers 
 import json
 import math
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -40,6 +41,8 @@ class Names(NamedTuple):
 
 def serialize(program: torch.export.ExportedProgram, names: Names | None = None) -> Serialized:
     guards = program._guards_code
+    if names and len(set(names.inputs)) == len(names.inputs):
+        guards = [re.sub(r"L\['flat_args'\]\[(\d+)\]", lambda m: f"L[{names.inputs[int(m[1])]!r}]", g) for g in guards]
     if any(getattr(node.target, "__module__", "").startswith("torch._functorch.") for node in program.graph.nodes):
         program = program.run_decompositions({})  # with no table, this only applies vmap and its like
     call: Any = program.module_call_graph[0].signature
@@ -70,6 +73,29 @@ def serialize(program: torch.export.ExportedProgram, names: Names | None = None)
     held = {**program.state_dict, **program.constants}
     tensors = {path: value for path, value in held.items() if isinstance(value, torch.Tensor) and not is_wrapper(value)}
     return Serialized(json.dumps(whole), tensors)
+
+
+def is_module_of_program(model: object) -> bool:
+    return isinstance(model, torch.fx.GraphModule) and hasattr(model, "range_constraints")
+
+
+def program_of(module: Any) -> torch.export.ExportedProgram:
+    """Of `program.module()`, which may have been changed since. Its inputs still say which axes are dynamic."""
+    shapes = torch.export.ShapesCollection()  # type: ignore[no-untyped-call]
+
+    def example(value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value.node.hint if isinstance(value, torch.SymInt) else value
+        sizes: list[Any] = list(value.shape)
+        tensor = torch.zeros(list(map(example, sizes)), dtype=value.dtype, device=value.device)
+        shapes[tensor] = {i: torch.export.Dim.AUTO for i, size in enumerate(sizes) if isinstance(size, torch.SymInt)}
+        return tensor
+
+    leaves = [example(node.meta["val"]) for node in module.graph.find_nodes(op="placeholder")]
+    args, kwargs = pytree.tree_unflatten(leaves, module._in_spec)
+    program = torch.export.export(module, args, kwargs, dynamic_shapes=shapes, strict=False)  # type: ignore[arg-type]
+    program.example_inputs = None
+    return program
 
 
 def _bound(number: Any) -> int | None:
@@ -116,7 +142,7 @@ def _target(function: Any) -> str:
     if isinstance(function, torch._ops.OpOverload):
         return f"torch.ops.{function}"
     if isinstance(function, torch._ops.HigherOrderOperator):
-        return f"torch.ops.higher_order.{function.name()}"
+        return f"torch.ops.higher_order.{function.__name__}"
     return f"{function.__module__}.{function.__name__}"
 
 

@@ -52,7 +52,11 @@ def open_source(
     """An eager model is in eval mode until the loan ends."""
     if isinstance(model, (str, os.PathLike)):
         return _Stored(_native.Source.of_archive(model, options), args, kwargs, dynamic_shapes, options)
+    if _programs.is_module_of_program(model):  # as eager code, its guards would be assumptions that no file checks
+        model = _programs.program_of(model)
     if isinstance(model, torch.export.ExportedProgram):
+        if _keywords.is_empty(args) and not kwargs and not _keywords.is_empty(dynamic_shapes) and model.example_inputs:
+            args, kwargs = model.example_inputs
         examples = tuple(leaf if isinstance(leaf, Leaf) else None for leaf in tree_leaves(model.example_inputs))
         source = _native.Source.of_program(*_programs.serialize(model), examples, options.mode)
         return _Stored(source, args, kwargs, dynamic_shapes, options)

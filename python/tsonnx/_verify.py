@@ -11,10 +11,11 @@ from typing import Any, Literal
 import torch
 
 from tsonnx import _keywords, _native
-from tsonnx._call import bind
+from tsonnx._call import bind, signature_of
 from tsonnx._dependencies import onnxruntime_library
 from tsonnx._diagnostics import Diagnostic, refusal, with_sources
 from tsonnx._interrupts import Interrupts
+from tsonnx._programs import is_module_of_program
 from tsonnx._sources import open_source
 
 FilePath = str | os.PathLike[str]
@@ -54,6 +55,7 @@ def verify(
     rtol: float | None = None,
     atol: float | None = None,
     runtime_libraries: Sequence[FilePath] = (),
+    method: str = "forward",
 ) -> Report:
     """Compares the file `f`, which any tool may have written, with `model`, which need not be exportable.
 
@@ -72,15 +74,17 @@ def verify(
     if inputs is not None and not calls:
         raise refusal("inputs is empty", "leave it out to verify on inputs that are made up")
     options, interrupts = _native.Options(), Interrupts()
+    options.method = _keywords.method(method, model)
     verifying = verify_options(rtol, atol, runtime_libraries)
     verifying.file = f
     with interrupts, contextlib.ExitStack() as loan:
         try:
+            keywords = None
             if example is None and calls:
                 example = calls[0]
-            elif example is None and callable(model) and not isinstance(model, torch.export.ExportedProgram):
-                example = tuple(_native.examples_for_file(verifying))
-            source = open_source(model, example, None, None, options, interrupts, loan)
+            elif example is None and callable(model) and not _knows_its_inputs(model):
+                example, keywords = _as_arguments(_native.examples_for_file(verifying), model)
+            source = open_source(model, example, keywords, None, options, interrupts, loan)
             for args in calls:
                 verifying.add_call(source.arguments(bind(source.signature, args, None)))
             with showing_progress(verifying, interrupts):
@@ -89,11 +93,26 @@ def verify(
             interrupts.hold()
 
 
+def _knows_its_inputs(model: object) -> bool:
+    return isinstance(model, torch.export.ExportedProgram) or is_module_of_program(model)
+
+
+def _as_arguments(examples: dict[str, torch.Tensor], model: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The file's inputs by name where they name a parameter, and else in order. Some may be weights."""
+    weights = model.state_dict() if isinstance(model, torch.nn.Module) else {}
+    inputs = {name: example for name, example in examples.items() if name not in weights}
+    parameters = list(signature_of(getattr(model, "forward", model)).parameters)
+    keywords = {name: example for name, example in inputs.items() if name in parameters}
+    if keywords.keys() & parameters[: len(inputs) - len(keywords)]:  # those in order would take their places
+        keywords = {}
+    return tuple(example for name, example in inputs.items() if name not in keywords), keywords
+
+
 def verify_options(rtol: float | None, atol: float | None, libraries: Sequence[FilePath]) -> _native.VerifyOptions:
     options = _native.VerifyOptions()
     options.rtol, options.atol = _keywords.tolerance("rtol", rtol), _keywords.tolerance("atol", atol)
     options.onnxruntime = onnxruntime_library()
-    options.runtime_libraries = [libraries] if isinstance(libraries, (str, os.PathLike)) else list(libraries)
+    options.runtime_libraries = [libraries] if isinstance(libraries, (str, os.PathLike)) else list(libraries or ())
     return options
 
 

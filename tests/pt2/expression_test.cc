@@ -95,11 +95,13 @@ TEST(Expression, DamagedOnesAreReadOrRefused) {
 
 TEST(Expression, FollowsPythonsPrecedence) {
   EXPECT_EQ(ValueOf("-2**2 + 2**3**2 - 1 - 1"), 506);
+  EXPECT_EQ(ValueOf("2 ** -1 == 0.5"), 1);
   EXPECT_EQ(ValueOf("not 1 <= n <= 6 and n != 1 or False"), 1);
   EXPECT_EQ(ValueOf("math.trunc(torch.sym_float(n) * 1.5e0) + math.ceil(n / 2)"), 14);
 }
 
 TEST(Expression, DeepOnesAreRefused) {
+  EXPECT_EQ(ValueOf(std::string(kMaxExpressionDepth - 1, '(') + "n" + std::string(kMaxExpressionDepth - 1, ')')), 7);
   std::string sum = "1";
   for (int i = 0; i < kMaxExpressionDepth; ++i) sum += "+1";
   for (const std::string& text : {std::string(100000, '('), std::string(100000, '-') + "1", sum}) {

@@ -132,7 +132,7 @@ def test_on_the_command_line(cli):
     torch.jit.script(joined).save("m.pt")
     specs = ["-i", "float32[n=2..9=4]", "-i", "float32[m=..3]", "-i", "float32[n + m]"]
     done = cli("export", "m.pt", *specs, "--verify")
-    assert done.returncode == 0 and "n=9" not in done.stdout and "skipped" not in done.stdout + done.stderr
+    assert done.returncode == 0 and "n=9" in done.stdout and "rejects" not in done.stdout + done.stderr
     assert axes(onnx.load("m.onnx").graph.input[2]) == ["n + m"]
     assert cli("verify", "m.pt", "m.onnx").returncode == 0
     assert "no axis of an input" in cli("export", "m.pt", *specs[:4], "-i", "float32[n+k]").stderr

@@ -64,10 +64,10 @@ def assert_refused(cli, *words, saying, **options):
         (lambda path: torch.save(Explosive(), path), "torch.save wrote it"),
         (lambda path: torch.save(Explosive(), path, _use_new_zipfile_serialization=False), "torch.save wrote it"),
         (lambda path: tsonnx.export(torch.relu, X, path), "ONNX file"),
-        (zipped("m/version", "m/archive_format"), ".pt2"),
+        (zipped("m/version", "m/archive_format"), "holds no program"),
         (zipped("notes.txt"), "zip file"),
         (zipped("m/version", "m/constants.pkl", "m/data.pkl"), "damaged"),
-        (lambda path: path.write_text("hello"), "not a TorchScript archive"),
+        (lambda path: path.write_text("hello"), "not a TorchScript or .pt2 archive"),
     ],
 )
 def test_files_that_are_not_archives(cli, write, cause):

@@ -4,6 +4,8 @@ import collections
 import dataclasses
 import json
 import math
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -128,6 +130,13 @@ def test_a_guard_that_shows_nowhere_else_is_checked_by_the_file(convert):
     for size in 5, 6:
         with pytest.raises(Exception, match="the program holds only where"):
             run(proto, pair_0=X, pair_1=X[:size], scale=X)
+
+
+def test_the_module_of_a_program_keeps_its_axes_and_guards():
+    result = tsonnx.export(captured(lambda self, x: x + 1 if x.size(0) % 2 == 0 else x).module(), verify=True)
+    assert run(result.model_proto, x=X[:4])[0].equal(X[:4] + 1) and "sizes 0 and 1" in str(result)
+    with pytest.raises(Exception, match="out of data bounds"):
+        run(result.model_proto, x=X[:5])
 
 
 def test_a_declaration_that_decides_a_guard_removes_its_check(cli):
@@ -265,6 +274,19 @@ def test_a_custom_operator_takes_a_symbolic_and_is_otherwise_refused_with_its_li
         tsonnx.export("m.pt2", custom_symbolics={"programs::triple": lambda g, x: g.op("Add", x, x)}, verify=True)
 
 
+@torch.library.custom_op("programs::bump", mutates_args=["x"])
+def bump(x: torch.Tensor) -> torch.Tensor:
+    return x.add_(1).sum()
+
+
+bump.register_fake(lambda x: x.new_empty(()))
+
+
+def test_an_unknown_operator_whose_result_is_unused_may_still_write(cli):
+    saved(captured(lambda self, x: (y := x + 1, bump(y))[0]))
+    assert "cannot export programs::bump" in cli("export", "m.pt2").stderr
+
+
 @pytest.mark.parametrize("as_archive", [False, True])
 def test_torch_onnx_ops_are_their_nodes(as_archive, cli):
     def forward(self, x, past, angles):
@@ -372,6 +394,7 @@ def test_one_of_several_programs_is_chosen_by_name(cli):
     torch.export.pt2_archive._package.package_pt2("m.pt2", exported_programs=programs)
     assert cli("export", "m.pt2", "--method", "decoder").returncode == 0
     assert all_op_types(onnx.load("m.onnx").graph) == ["Tanh"]
+    assert all_op_types(tsonnx.export("m.pt2", method="encoder").model_proto.graph) == ["Relu"]
 
 
 # Eager code that the recorder cannot follow.
@@ -407,6 +430,21 @@ def test_where_both_fail_the_error_gives_both_reasons(forward, reason, capfd):
     first, second = caught.value.diagnostics
     assert first.file == __file__ and "nor can torch.export" in second.reason and reason in second.reason
     assert capfd.readouterr().err == ""
+
+
+def test_a_loop_that_never_ends_on_some_inputs_does_not_hang_the_export():
+    model = module(lambda self, x: torch.while_loop(lambda a: a.sum() < 100, lambda a: (a.abs() * 2 + 1,), (x,))[0])
+    assert_right(tsonnx.export(model, X, **ROWS).model_proto, model, *rows(1, 9))
+
+
+def test_what_the_model_imports_while_it_is_recorded_keeps_no_patch():
+    code = """if True:
+        import torch, tsonnx
+        def forward(x):
+            return torch.cond(x.sum() > len(x), lambda a: a + 1, lambda a: a - 1, (x,))
+        assert "If 1" in str(tsonnx.export(forward, torch.ones(3), verify=True))
+        assert torch.compile(forward, backend="eager", fullgraph=True)(torch.ones(3)).sum() == 0"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_compiled_parts_export_as_the_plain_ones():

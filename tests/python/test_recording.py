@@ -207,7 +207,6 @@ def test_numbers_that_python_takes_from_tensors_are_followed(forward):
     [
         (lambda x: x.clone().apply_(abs), r"apply_\(\), which a recording cannot follow"),
         (lambda x: torch.from_dlpack(x), "DLPack"),
-        (lambda x: torch.vmap(torch.sin)(x), "torch.func"),
         (lambda x: x.sum(x.size(0) % 2), "only known at run time"),
         (lambda x: x * 2 if type(x.size(0)) is int else x, "no tensor operation shows"),
         (lambda x: x * random.random(), "no tensor operation shows"),

@@ -44,6 +44,10 @@ def verdict(cli):
     [
         ("x", "return (x * 0.1).softmax(-1)", "return x * 0", ["f32[b,50000]"]),
         ("x", "return x.masked_fill(x < 0, -1e9)", "return (x * 1.01).masked_fill(x < 0, -1e9)", ["f32[b,9]"]),
+        ("x", "return x.clamp(0, 6)", "return x.relu()", ["f32[b,4]"]),
+        ("x", "return torch.cat([x * 640, x / 50], 1)", "return torch.cat([x * 640, x * 0], 1)", ["f32[b=9,4]"]),
+        ("x", "return x * 2, x > 0.3", "return x * 2, x < 0.3", ["half[b=64,256]"]),
+        ("x", "return x + 1, (x * 1000).long()", "return x + 1, x.long() * 0", ["f32[b=256,256]"]),
         ("x", "return (x - 100).log()", "return (x - 50).sqrt()", ["f32[b,4]"]),
         ("x, k: bool", "return x if k else -x", "return x if k else x * 2", ["f32[b]", "bool"]),
         ("x, k: int", "return x * k", "return x * abs(k)", ["f32[b]", "int"]),
@@ -93,6 +97,9 @@ def test_a_runtime_that_fails_is_told_from_a_mismatch(verdict):
     [
         (lambda x: (x * 1000) @ (x.t() * 1000), torch.randn(64, 512)),
         (lambda x: ((x - x.mean(1, keepdim=True)).sum(1), x), torch.randn(4, 300)),
+        (lambda x: x.relu().topk(20), torch.randn(4, 30)),
+        (lambda x: x.sort(), torch.randint(5, (4, 40))),
+        (lambda x: nn.functional.layer_norm(x, [30]).mean(-1), torch.randn(4, 30)),
         (nn.Sequential(nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 99)).half(), torch.randn(8, 64).half() * 16),
         (module(lambda m, x: m.a(m.a(x.half())).float(), a=nn.Linear(64, 64).half()), torch.randn(8, 64)),
     ],
@@ -133,6 +140,20 @@ def test_inputs_are_matched_by_name_and_ranges_come_from_the_file(cli):
     assert cli("export", "m.pt", "-i", "f32[n=2..8]", "-i", "f32[n]").returncode == 0
     report = json.loads(cli("verify", "right.pt", "m.onnx", "--json").stdout)["verify"]
     assert report["verdict"] == "agrees" and {"n=2", "n=8"} <= set(report["trials"])
+
+
+def test_a_file_of_another_tool_is_matched_by_name_and_may_have_other_dtypes():
+    def forward(x, unused=None, y=None):
+        return {"a": x + y, "b": x - y}
+
+    halves = torch.ones(2, 3).half(), torch.ones(2, 3).half()
+    tsonnx.export(lambda y, x: {"b": x - y, "a": x + y}, halves, "m.onnx")
+    assert tsonnx.verify(forward, "m.onnx")
+    report = tsonnx.verify(forward, "m.onnx", [(torch.rand(2, 3), None, torch.rand(2, 3))], atol=0.01)
+    assert report and "as float16" in report.notes[0]
+    tsonnx.export(lambda p, q: p + q, halves, "m.onnx")
+    with pytest.raises(tsonnx.ExportError, match="could be any of several"):
+        tsonnx.verify(forward, "m.onnx", example=(*halves, halves[0]))
 
 
 def test_any_file_is_compared_with_a_model_that_cannot_be_exported():
@@ -211,7 +232,7 @@ def test_damaged_data_is_refused(with_data):
 @pytest.mark.skipif("TSONNX_ONNXRUNTIME" in os.environ, reason="the library is built for the default runtime")
 def test_the_runtime_loads_a_library_of_custom_operators():
     headers = next(Path(sys.prefix).glob("include/**/onnxruntime_lite_custom_op.h")).parent
-    source = Path(__file__).with_name("doubling_operator.cc")
+    source = Path(__file__).with_name("doubling_operator.cpp")
     subprocess.run([os.environ["CXX"], "-shared", "-fPIC", f"-I{headers}", source, "-o", "my.so"], check=True)
     options = {
         "verify": True,

@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import functools
+import re
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -59,7 +60,9 @@ class Modules:
         self._all: dict[int, tuple[str, nn.Module]] = {}
         for name, root in self.roots:
             for path, module in root.named_modules(prefix=name):
-                self._all.setdefault(id(module), (path, module))
+                self._all.setdefault(
+                    id(module), (re.sub(r"\.?\b_orig_mod\b", "", path).lstrip("."), module)
+                )  # torch.compile's
 
     def __iter__(self) -> Iterator[nn.Module]:
         return (module for _, module in self._all.values())

@@ -93,7 +93,7 @@ class Operators(Mode):
         if not self._recorder.is_listening():  # a thread that has inherited the mode
             return op(*args, **(kwargs or {}))
         if isinstance(op, torch._ops.HigherOrderOperator):
-            raise self._recorder.refusal(f"the code calls {op.name()}, which a recording cannot follow")
+            raise self._recorder.refusal(f"the code calls {op.__name__}, which a recording cannot follow")
         if op.namespace == "profiler" or op is aten.detach_.default:  # neither changes a value
             return op(*args, **(kwargs or {}))
         if types:

@@ -1,12 +1,13 @@
 """What no mode can see. These patches hold for the whole process, but change nothing for any other thread."""
 
 import builtins
+import contextlib
 import functools
 import logging
 import math
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -25,6 +26,13 @@ _ABSENT = object()
 _installed: list[tuple[Any, str, Any]] = []  # the owner, the name and what it was
 
 
+def _restore(owner: Any, name: str, own: Any) -> None:
+    if own is not _ABSENT:
+        setattr(owner, name, own)
+    elif name in vars(owner):
+        delattr(owner, name)
+
+
 class _Patches:
     """A context that wraps attributes. It also takes off any later patch that an interrupt has left on."""
 
@@ -38,11 +46,7 @@ class _Patches:
 
     def __exit__(self, *_: object) -> None:
         while len(_installed) > self._before:
-            owner, name, own = _installed[-1]
-            if own is not _ABSENT:
-                setattr(owner, name, own)
-            elif name in vars(owner):
-                delattr(owner, name)
+            _restore(*_installed[-1])
             _installed.pop()
 
 
@@ -56,6 +60,37 @@ class _FunctionCaches:
 
 _FUNCTION_CACHES = _FunctionCaches()
 _FUNCTION_CACHES.bypass = None
+
+
+class _Compilation:
+    """Lets torch.compile be switched off as an attribute is patched, whenever it has been imported by then."""
+
+    def __setattr__(self, name: str, thread: int | None) -> None:
+        vars(self)[name] = thread
+        if (stances := getattr(sys.modules.get("torch._dynamo.eval_frame"), "DynamoStance", None)) is None:
+            return
+
+        def get(stance: Any) -> Any:
+            return "force_eager" if threading.get_ident() == thread else vars(stance)["stance"]
+
+        stances.stance = "default" if thread is None else property(get, lambda own, new: vars(own).update(stance=new))
+
+
+_COMPILATION = _Compilation()
+vars(_COMPILATION)["off_for_thread"] = None
+
+
+@contextlib.contextmanager
+def lifted() -> Iterator[None]:
+    """Without the patches. A module that is imported, and torch.export, would keep them for good."""
+    patched = [(owner, name, vars(owner)[name]) for owner, name, _ in _installed if name in vars(owner)]
+    try:
+        for owner, name, own in reversed(_installed):
+            _restore(owner, name, own)
+        yield
+    finally:
+        for owner, name, patch in patched:
+            setattr(owner, name, patch)
 
 
 def _answering(answer: bool, applies: Callable[[], Any]) -> Callable[[Any], Any]:
@@ -94,15 +129,16 @@ def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
 
         return noted
 
-    def uncompiled(_: Any) -> property:
-        def get(stance: Any) -> Any:
-            return "force_eager" if current.is_exporting else vars(stance)["stance"]
+    def importing(load: Callable[..., Any]) -> Callable[..., Any]:
+        def load_unpatched(*args: Any) -> Any:
+            with lifted() if threading.get_ident() == thread else contextlib.nullcontext():
+                return load(*args)
 
-        return property(get, lambda stance, value: vars(stance).update(stance=value))
+        return load_unpatched
 
-    dynamo = sys.modules.get("torch._dynamo.eval_frame")  # without it, nothing has been compiled
     return _Patches(
-        *([(dynamo.DynamoStance, "stance", uncompiled)] if dynamo else []),
+        (sys.modules["_frozen_importlib"], "_find_and_load", importing),
+        (_COMPILATION, "off_for_thread", lambda _: thread),
         (type(GLOBALS), "in_onnx_export", in_export),
         (torch.jit, "is_tracing", _answering(True, _is_asked_by_transformers)),
         (torch.backends.mha, "get_fastpath_enabled", _answering(False, lambda: current.is_exporting)),

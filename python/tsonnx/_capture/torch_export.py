@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.fx.experimental import _config
 
 from tsonnx import _programs
 from tsonnx._capture import calls, patches
@@ -41,16 +42,16 @@ def capture(
     dynamic_axes: Sequence[Sequence[int]],
 ) -> _programs.Serialized:
     """It may fix an axis or add guards, which the library then holds against what the user has declared."""
-    from torch.fx.experimental import _config
-
     flat = _Flat(outputs, modules)
     examples = tuple(leaf.detach().clone() if isinstance(leaf, torch.Tensor) else leaf for _, leaf in inputs)
     shapes = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) or None for axes in dynamic_axes)
-    without_assumptions: Any = _config.patch(backed_size_oblivious=True)  # type: ignore[attr-defined]
+    config: Any = _config
+    without_assumptions = config.patch(backed_size_oblivious=True)
     try:
-        with without_assumptions, patches.quiet(), warnings.catch_warnings(action="ignore"), torch.no_grad():
-            program = torch.export.export(flat, examples, dynamic_shapes=(shapes,), strict=False)
+        with patches.lifted(), patches.quiet(), warnings.catch_warnings(action="ignore"), torch.no_grad():
+            with without_assumptions:
+                program = torch.export.export(flat, examples, dynamic_shapes=(shapes,), strict=False)
+            paths = {path: modules.path_of(part) or "" for path, part in flat.named_modules(remove_duplicate=False)}
+            return _programs.serialize(program, _programs.Names([n for n, _ in inputs], flat.output_names(), paths))
     except Exception as error:
         raise calls.failure(error, "it fails") from error
-    paths = {path: modules.path_of(module) or "" for path, module in flat.named_modules(remove_duplicate=False)}
-    return _programs.serialize(program, _programs.Names([name for name, _ in inputs], flat.output_names(), paths))

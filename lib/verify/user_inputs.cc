@@ -1,4 +1,4 @@
-#include "lib/verify/own_inputs.h"
+#include "lib/verify/user_inputs.h"
 
 #include <ATen/ATen.h>
 
@@ -14,13 +14,6 @@ namespace {
 using lowering::Argument;
 using program::Feeds;
 using program::Sizes;
-
-c10::IValue ItemOf(const Argument& container, size_t index, const c10::IValue& value) {
-  const auto* key = index < container.keys.size() ? container.keys[index].get_if<std::string>() : nullptr;
-  if (key == nullptr || !value.isGenericDict()) return program::Items(value)[index];
-  ir::Require(value.toGenericDict().contains(*key), "'", container.name, "' lacks the key '", *key, "'");
-  return value.toGenericDict().at(*key);
-}
 
 // NumPy makes float64 and int64 unasked, so floats are rounded, and any other dtype may change where no value does.
 at::Tensor InDeclaredDType(const Argument& input, at::Tensor tensor) {
@@ -44,8 +37,8 @@ class Fitter {
   at::Tensor Fit(const Argument& input, const at::Tensor& given) {
     const at::Tensor tensor = InDeclaredDType(input, given.cpu());
     const auto require = [&](bool holds, const auto&... why) {
-      ir::Require(holds, "'", input.name, "' is ", program::TypeOf(given), ", but the input is ", DeclaredType(input),
-                  why...);
+      ir::Require(holds, "'", input.name, "' is ", program::TypeOf(given), ", but the input is ",
+                  program::DeclaredType(input), why...);
     };
     require(tensor.dim() == std::ssize(input.axes));
     for (int64_t i = 0; i < tensor.dim(); ++i) {
@@ -102,9 +95,9 @@ void CheckNames(const Feeds& feeds, const std::vector<Argument*>& leaves, const 
   }
 }
 
-Trial OwnTrial(const program::Program& program, const program::Inputs& inputs,
-               const std::vector<Argument>& inputs_of_file, const std::string& source,
-               const std::function<Feeds()>& read) try {
+Trial UserTrial(const program::Program& program, const program::Inputs& inputs,
+                const std::vector<Argument>& inputs_of_file, const std::string& source,
+                const std::function<Feeds()>& read) try {
   Feeds feeds = read();
   std::vector<Argument> arguments = inputs.arguments;
   const std::vector<Argument*> leaves = program::Leaves(arguments);
@@ -120,7 +113,7 @@ Trial OwnTrial(const program::Program& program, const program::Inputs& inputs,
     if (value.isNone() && leaf->optional) continue;
     const bool is_sequence = leaf->kind == Argument::Kind::kSequence;
     ir::Require(is_sequence ? value.isTensorList() : value.isTensor(), "'", leaf->name, "' must be ",
-                is_sequence ? "a list of " : "", DeclaredType(*leaf));
+                is_sequence ? "a list of " : "", program::DeclaredType(*leaf));
     std::vector<at::Tensor> tensors = is_sequence ? value.toTensorVector() : std::vector{value.toTensor()};
     for (at::Tensor& tensor : tensors) tensor = fitter.Fit(*leaf, tensor);
     value = is_sequence ? c10::IValue(tensors) : tensors.front();
@@ -135,39 +128,21 @@ Trial OwnTrial(const program::Program& program, const program::Inputs& inputs,
 
 }  // namespace
 
-std::string DeclaredType(const Argument& input) {
-  const auto append = [](std::string* text, const Argument::Axis& axis) {
-    absl::StrAppend(text, axis.name.empty() ? absl::StrCat(*axis.size) : axis.name);
-  };
-  return absl::StrCat(input.dtype, "[", absl::StrJoin(input.axes, ",", append), "]");
-}
-
-void Flatten(const Argument& argument, const c10::IValue& value, Feeds& feeds) {
-  if (argument.is_input()) {
-    feeds[argument.name] = value.isScalar() ? c10::scalar_to_tensor(value.toScalar()) : value;
-  } else if (!argument.items.empty()) {
-    const bool is_container = value.isTuple() || value.isList() || value.isGenericDict();
-    ir::Require(is_container && program::Items(value).size() == argument.items.size(), "'", argument.name,
-                "' must have ", argument.items.size(), " items");
-    for (size_t i = 0; i < argument.items.size(); ++i) Flatten(argument.items[i], ItemOf(argument, i, value), feeds);
-  }
-}
-
-std::vector<Trial> OwnTrials(const program::Program& program, const program::Inputs& inputs,
-                             const std::vector<Argument>& inputs_of_file, const VerifyOptions& options) {
+std::vector<Trial> UserTrials(const program::Program& program, const program::Inputs& inputs,
+                              const std::vector<Argument>& inputs_of_file, const VerifyOptions& options) {
   std::vector<Trial> trials;
   for (const std::vector<c10::IValue>& call : options.inputs) {
-    trials.push_back(OwnTrial(program, inputs, inputs_of_file, absl::StrCat("inputs[", trials.size(), "]"), [&] {
+    trials.push_back(UserTrial(program, inputs, inputs_of_file, absl::StrCat("inputs[", trials.size(), "]"), [&] {
       ir::Require(call.size() == inputs.arguments.size(), "it has ", call.size(), " arguments, not ",
                   inputs.arguments.size());
       Feeds feeds;
-      for (size_t i = 0; i < call.size(); ++i) Flatten(inputs.arguments[i], call[i], feeds);
+      for (size_t i = 0; i < call.size(); ++i) program::Flatten(inputs.arguments[i], call[i], feeds);
       return feeds;
     }));
   }
   for (const std::filesystem::path& path : options.data) {
-    trials.push_back(OwnTrial(program, inputs, inputs_of_file, absl::StrCat("'", path.string(), "'"),
-                              [&] { return ReadArrays(path); }));
+    trials.push_back(UserTrial(program, inputs, inputs_of_file, absl::StrCat("'", path.string(), "'"),
+                               [&] { return ReadArrays(path); }));
   }
   return trials;
 }
