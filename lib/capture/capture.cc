@@ -1,5 +1,6 @@
 #include "lib/capture/capture.h"
 
+#include "lib/capture/broadcasts.h"
 #include "lib/capture/guards.h"
 #include "lib/capture/same_program.h"
 #include "lib/capture/self_check.h"
@@ -58,13 +59,22 @@ std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording
 }
 
 std::shared_ptr<const program::Program> Adopt(const EagerCode& code, tape::TapeProgram::Parts exported,
-                                              const std::vector<Arguments>& tried,
-                                              const program::Declaration& declaration,
+                                              std::vector<Arguments> tried, const program::Declaration& declaration,
                                               const lowering::Registry& registry, lowering::Weights weights) {
   const Subject subject(code, DeclareInputs(code.interface, declaration), registry, weights);
-  subject.RequireLowers(exported.tape);
-  if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, exported.tape, tried))
+  if (!subject.Lower(exported.tape).model) {
+    if (std::optional<WithoutEqualSizes> relaxed = DropEqualSizes(subject, exported.tape)) {
+      exported.tape = std::move(relaxed->tape);
+      tried.insert(tried.end(), relaxed->broadcasting.begin(), relaxed->broadcasting.end());
+      exported.assumptions.push_back(
+          {.reason = "the code does not branch on whether two axes are equal; it failed wherever they were tried apart",
+           .origin = program::CaptureOrigin()});
+    }
+    subject.RequireLowers(exported.tape);
+  }
+  if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, exported.tape, tried)) {
     throw ir::Refusal(*std::move(mismatch));
+  }
   exported.assumptions.push_back(
       {.reason = "code that asks whether it is being compiled or exported does the same whatever it is told",
        .origin = program::CaptureOrigin()});

@@ -16,8 +16,7 @@ std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording
 
 // For code that the recorder cannot follow: torch.export's program of it, once that has passed the self-check.
 std::shared_ptr<const program::Program> Adopt(const EagerCode& code, tape::TapeProgram::Parts exported,
-                                              const std::vector<Arguments>& tried,
-                                              const program::Declaration& declaration,
+                                              std::vector<Arguments> tried, const program::Declaration& declaration,
                                               const lowering::Registry& registry, lowering::Weights weights);
 
 // A program that gives the code's answers, and cannot be lowered.

@@ -1,5 +1,7 @@
 #include "lib/pt2/conditions.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_replace.h"
 
 namespace tsonnx::pt2 {
@@ -29,6 +31,12 @@ Typed ReadOfInput(const Expression& source, const Tree& arguments, const std::ve
   if (call.text == "storage_offset") return Typed::Of(0);
   ir::Require(is_indexed && (call.text == "size" || call.text == "stride"), "it calls ", call.text, "()");
   return Query(absl::StrCat("aten::", call.text, ".int"), leaves[*leaf], source.operands[1].integer);
+}
+
+// L['x'].size()[0]
+bool IsSize(const Expression& source) {
+  return source.kind == Expression::Kind::kItem && source.operands[0].kind == Expression::Kind::kMethod &&
+         source.operands[0].text == "size";
 }
 
 }  // namespace
@@ -96,6 +104,7 @@ lowering::Ranges InputConditions::AddRanges(const Json& constraints) {
       return symbol->second.value;
     });
     Check(ApplyFunction("eq", {equation.size, expected}), equation.description);
+    draft_.checks.back().equates_sizes = !SymbolIn(equation.expression).empty();
   }
   lowering::Ranges ranges;
   for (const auto& [name, symbol] : symbols_) {
@@ -134,6 +143,7 @@ void InputConditions::AddGuards(const Json& guards, const Tree& arguments, const
     try {
       Check(Translate(expression, [&](const Expression& source) { return ReadOfInput(source, arguments, leaves); }),
             text);
+      draft_.checks.back().equates_sizes = expression.text == "eq" && std::ranges::all_of(expression.operands, IsSize);
     } catch (const ir::Refusal& refusal) {
       ir::Refuse("the program holds only where `", text, "`, which tsonnx cannot check: ", refusal.what());
     }

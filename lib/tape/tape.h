@@ -73,8 +73,9 @@ struct Read {
 struct Check {
   Operand condition;
   ir::OriginPtr origin;
-  std::string assumption;    // to list, unless the declared shapes decide it
-  bool is_required = false;  // they must
+  std::string assumption;      // to list, unless the declared shapes decide it
+  bool is_required = false;    // they must
+  bool equates_sizes = false;  // of two axes of the inputs
 };
 
 // Where the two sides of a guard come together again, and what each hands on to the steps from there.

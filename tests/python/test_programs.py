@@ -432,6 +432,32 @@ def test_where_both_fail_the_error_gives_both_reasons(forward, reason, capfd):
     assert capfd.readouterr().err == ""
 
 
+SQUARE = {"input_names": ["x"], "dynamic_axes": {"x": {0: "n", 1: "m"}}}
+
+
+def causal(x):
+    positions = torch.arange(x.size(1))
+    return x * torch.vmap(torch.vmap(lambda q, k: k <= q, (None, 0)), (0, None))(positions, positions)
+
+
+def test_axes_that_an_operator_makes_equal_still_broadcast():
+    model = module(lambda self, x: causal(x))
+    proto = tsonnx.export(model, (torch.randn(4, 4),), **SQUARE).model_proto
+    assert_right(proto, model, *[(torch.randn(*shape),) for shape in [(6, 6), (1, 5), (5, 1)]])
+
+
+@pytest.mark.parametrize(
+    ("forward", "reason"),
+    [
+        (lambda self, x: causal(x.sum(0, keepdim=True)) * (2 if x.size(0) == x.size(1) else 3), "holds only where"),
+        (lambda self, x: causal(x) + torch.arange(x.size(1)).sum() + torch.arange(x.size(0)).sum(), "beside the model"),
+    ],
+)
+def test_a_program_that_relies_on_equal_axes_is_refused(forward, reason):
+    with pytest.raises(tsonnx.ExportError, match=reason):
+        tsonnx.export(module(forward), (torch.randn(4, 4),), **SQUARE)
+
+
 def test_a_loop_that_never_ends_on_some_inputs_does_not_hang_the_export():
     model = module(lambda self, x: torch.while_loop(lambda a: a.sum() < 100, lambda a: (a.abs() * 2 + 1,), (x,))[0])
     assert_right(tsonnx.export(model, X, **ROWS).model_proto, model, *rows(1, 9))

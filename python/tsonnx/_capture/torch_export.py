@@ -22,7 +22,7 @@ class _Flat(torch.nn.Module):
         super().__init__()
         self.roots = torch.nn.ModuleList(root for _, root in modules.roots)
         names: list[str] = []
-        self.output_names = lambda: names
+        self.output_names: Callable[[], list[str]] = lambda: names  # torch.export would put a list back as it was
 
         def call(leaves: Sequence[Leaf]) -> list[Leaf]:
             named = outputs(leaves)
