@@ -24,9 +24,13 @@ def project_includes(path: Path) -> list[Path]:
     return [candidate for candidate in candidates if candidate.is_file()]
 
 
+def sources_in(file: Path) -> list[Path]:
+    return project_includes(file) if file.parent.name == "Unity" else [file]
+
+
 def cache_entry(source: Path, flags: list[str]) -> Path:
     """Named by all that can change the verdict. environment.yml stands for the tool and the system headers."""
-    files, pending = {ROOT / ".clang-tidy", ROOT / "environment.yml"}, [source]
+    files, pending = {ROOT / ".clang-tidy", ROOT / "environment.yml"}, list(sources_in(source))
     while pending:
         if (path := pending.pop()) not in files:
             files.add(path)
@@ -57,17 +61,13 @@ def flags_for_clang(command: str) -> list[str]:
     return flags
 
 
-def sources_in(file: Path) -> list[Path]:
-    """Each file of a batch is checked alone, which also shows that it includes what it needs."""
-    return [ROOT / name for name in INCLUDE.findall(file.read_text())] if file.parent.name == "Unity" else [file]
-
-
 def check(source: Path, command: str) -> bool:
     flags = flags_for_clang(command)
     entry = cache_entry(source, flags)
     if entry.exists():
         return True
-    result = subprocess.run(["clang-tidy", "--quiet", source, "--", *flags], capture_output=True, text=True)
+    tidy: list[str | Path] = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", source, "--", *flags]
+    result = subprocess.run(tidy, capture_output=True, text=True)
     if result.returncode == 0:
         entry.touch()
     else:
@@ -77,21 +77,21 @@ def check(source: Path, command: str) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="*", type=Path, help="by default, all that the build compiles")
+    parser.add_argument("sources", nargs="*", type=Path, help="each is checked alone; by default, the build's batches")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     args = parser.parse_args()
 
     entries = json.loads((args.build / "compile_commands.json").read_text())
-    commands = {source: entry["command"] for entry in entries for source in sources_in(Path(entry["file"]))}
-    built = [path for path in commands if path.suffix == ".cc"]
-    sources = [path.resolve() for path in args.sources if path.suffix == ".cc"] if args.sources else built
+    batches = {Path(entry["file"]): entry["command"] for entry in entries if "cmake_pch" not in entry["file"]}
+    commands = batches | {source: command for batch, command in batches.items() for source in sources_in(batch)}
+    sources = [path.resolve() for path in args.sources if path.suffix == ".cc"] if args.sources else list(batches)
     if unknown := [str(source) for source in sources if source not in commands]:
         parser.error(f"the build does not compile {', '.join(unknown)}")
     CACHE.mkdir(parents=True, exist_ok=True)
     with concurrent.futures.ThreadPoolExecutor(args.jobs) as pool:
         passed = list(pool.map(check, sources, map(commands.__getitem__, sources)))
-    print(f"clang-tidy: {sum(passed)} of {len(passed)} files pass")
+    print(f"clang-tidy: {sum(passed)} of {len(passed)} pass")
     return 0 if all(passed) else 1
 
 

@@ -148,9 +148,10 @@ class Parser {
 
   Expression Number() {
     Expression number{.kind = Kind::kInteger};
-    const char* end = rest_.data() + rest_.size();
-    const auto whole = std::from_chars(rest_.data(), end, number.integer);
-    const auto real = std::from_chars(rest_.data(), end, number.real);
+    const char* begin = &rest_.front();
+    const char* end = begin + rest_.size();
+    const auto whole = std::from_chars(begin, end, number.integer);
+    const auto real = std::from_chars(begin, end, number.real);
     Expect(real.ec == std::errc());
     if (whole.ec != std::errc() || whole.ptr != real.ptr) number.kind = Kind::kReal;
     rest_ = {real.ptr, end};

@@ -3,6 +3,7 @@
 // Patterns that ONNX Runtime's optimiser would fuse into something that differs.
 
 #include <algorithm>
+#include <span>
 #include <string>
 
 #include "passes/common/patterns.h"
@@ -81,6 +82,17 @@ Replacement Scale(const Site& site) {
   return AddAxesFirst(site);
 }
 
+// A transpose that moves the first axis into the matrix would be fused, and the product then divides by that size.
+bool MovesEmptyAxisIntoMatrix(const ir::Value* x) {
+  const ir::Node* transpose = TransposeBefore(x);
+  const Ints order = transpose != nullptr ? transpose->Get("perm", Ints{}) : Ints{};
+  const int64_t batch_rank = std::ssize(order) - 2;
+  if (batch_rank < 1 || !std::ranges::equal(std::span(order).first(batch_rank), AxisRange(1, batch_rank + 1)))
+    return false;
+  const std::optional<Dims>& shape = transpose->input(0)->type.shape;
+  return !shape || Possibly(Equal(shape->front(), 0));
+}
+
 // The runtime moves transposes past other nodes, and ignores one that it has fused into a product with a vector.
 Replacement MatMul(const Site& site) {
   const Expr left = site.input(0);
@@ -91,6 +103,9 @@ Replacement MatMul(const Site& site) {
       return With(Op("Squeeze", {Op("MatMul", {left, Op("Unsqueeze", {right, last})}), last}));
     }
     if (!right.shape() && Behind(left.value, "Transpose") != nullptr) CopyInput(site, 0);
+  }
+  for (const size_t side : {0, 1}) {
+    if (ir::IsFloating(left.dtype()) && MovesEmptyAxisIntoMatrix(site.node.input(side))) ReshapeInput(site, side);
   }
   // Before 1.26, a Transpose would be fused into a kernel that exists for float32 alone.
   if (left.dtype() != DType::kFloat64) return std::nullopt;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 #include <memory>
 
@@ -157,6 +158,32 @@ Value FunctionalBatchNorm(Call& call) {
   return Tuple{results};
 }
 
+// Whether it has the shape of the result of a convolution or a pooling, whose area PyTorch never lets be empty.
+bool HasShapeOfWindows(const Tensor& input) {
+  constexpr int kLongestWalk = 16;
+  const ir::Value* value = input.value();
+  for (int i = 0; i < kLongestWalk && value->producer != nullptr; ++i) {
+    const ir::Node& node = *value->producer;
+    if (node.op == "Conv" || node.op == "MaxPool" || node.op == "AveragePool" || node.op == "ConvTranspose" ||
+        node.op == "Resize") {
+      return true;
+    }
+    const auto* const same = std::ranges::find_if(
+        node.inputs, [&](const ir::Value* x) { return x != nullptr && x->type.shape == value->type.shape; });
+    if (same == node.inputs.end()) break;
+    value = *same;
+  }
+  return false;
+}
+
+// ONNX Runtime crashes on instances that have no elements, but not on a batch of none.
+Tensor WithoutEmptyInstances(const Tensor& instances, const Tensor& input) {
+  if (HasShapeOfWindows(input)) return instances;
+  Dims shape = instances.shape();
+  shape.front() *= Min(ir::Product(LastSizes(instances, instances.rank() - 2)), 1);
+  return Reshape(instances, shape);
+}
+
 Value InstanceNorm(Call& call) {
   if (!call.flag("use_input_stats")) return UseRunningStatistics(call);
   const Tensor input = InputWithChannels(call);
@@ -166,7 +193,9 @@ Value InstanceNorm(Call& call) {
   }
   const Tensor weight = ParameterOr(call, "weight", {input.size(1)}, 1, input.dtype());
   const Tensor bias = ParameterOr(call, "bias", {input.size(1)}, 0, input.dtype());
-  return Emit("InstanceNormalization", {input, weight, bias}, {{"epsilon", call.real("eps")}});
+  return Reshape(Emit("InstanceNormalization", {WithoutEmptyInstances(input, input), weight, bias},
+                      {{"epsilon", call.real("eps")}}),
+                 input.shape());
 }
 
 // [batch, groups, the rest].
@@ -177,24 +206,17 @@ Tensor Grouped(const Tensor& input, int64_t groups) {
   return Reshape(input, {input.size(0), groups, FloorDiv(input.size(1), groups) * area});
 }
 
-// ONNX Runtime crashes on instances that have no elements, but not on a batch of none.
-Tensor WithoutEmptyGroups(const Tensor& grouped) {
-  Dims shape = grouped.shape();
-  shape.front() *= Min(shape.back(), 1);
-  return Reshape(grouped, shape);
-}
-
 // Instance normalization of the groups: runtimes fuse this pattern, and few have ONNX's GroupNormalization.
 Tensor NormalizeGroups(Call& call, int64_t groups) {
   const Tensor input = InputWithChannels(call);
   const Tensor grouped = Cast(Grouped(input, groups), ParameterType(call));
   const DType dtype = grouped.dtype();
-  const Tensor normalized =
-      HasImageKernels(dtype)
-          ? Emit("InstanceNormalization",
-                 {WithoutEmptyGroups(grouped), Full(call, {groups}, 1, dtype), Full(call, {groups}, 0, dtype)},
-                 {{"epsilon", call.real("eps")}})
-          : Standardized(grouped, {2}, call.scalar("eps")).Scores();
+  const Tensor normalized = HasImageKernels(dtype)
+                                ? Emit("InstanceNormalization",
+                                       {WithoutEmptyInstances(grouped, input), Full(call, {groups}, 1, dtype),
+                                        Full(call, {groups}, 0, dtype)},
+                                       {{"epsilon", call.real("eps")}})
+                                : Standardized(grouped, {2}, call.scalar("eps")).Scores();
   return ScaleAndShift(call, Reshape(normalized, input.shape()), 1);
 }
 

@@ -179,3 +179,23 @@ def test_subgraphs_draw_different_numbers():
 
     first, second = run(exported(draw, (cube(),), input_names=["x"], dynamic_axes={"x": [0]}), x=cube())
     assert (first != second).all()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.transpose(0, 1) @ x.permute(1, 2, 0),
+        lambda x: (x.permute(1, 2, 0) * 2) @ x.transpose(0, 1),
+        lambda x: F.instance_norm(x.permute(1, 2, 0)),
+    ],
+)
+def test_an_empty_axis_that_would_crash_the_runtime(function):
+    proto = exported(function, (cube(),), input_names=["x"], dynamic_axes={"x": {0: "n"}})
+    for x in cube()[:0], cube()[:3]:
+        torch.testing.assert_close(run(proto, x=x)[0], function(x), atol=1e-4, rtol=1e-4)
+
+
+def test_an_instance_norm_after_a_convolution_needs_no_guard():
+    model = torch.nn.Sequential(torch.nn.Conv1d(4, 4, 3), torch.nn.ReLU(), torch.nn.InstanceNorm1d(4)).eval()
+    proto = exported(model, (cube(),), input_names=["x"], dynamic_axes={"x": {0: "n", 2: "length"}})
+    assert "Reshape" not in op_types(proto)
