@@ -23,7 +23,7 @@ struct Silence : c10::WarningHandler {
 };
 
 void AddArchive(CLI::App& command, Flags& flags) {
-  command.add_option("archive", flags.archive, "From torch.export.save (.pt2) or torch.jit.save (.pt)")->required();
+  command.add_option("archive", flags.archive, "A torch.export program (.pt2), or TorchScript (.pt)")->required();
   command.add_option("--method", flags.method, "The method to use, or the program in a .pt2 with several")
       ->capture_default_str();
   command.add_option("--load-library", flags.libraries, "A shared library that defines operators; may repeat")

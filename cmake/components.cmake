@@ -53,7 +53,7 @@ tsonnx_component(tsonnx_torch BATCHED lib/aten/*.cc lib/program/*.cc lib/torchsc
                  LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <ATen/ATen.h> <torch/csrc/jit/api/module.h>)
 tsonnx_component(tsonnx_serialize BATCHED lib/serialize/*.cc lib/target/*.cc
-                 LINK ${TSONNX_ABSL} ONNX::onnx protobuf::libprotobuf
+                 LINK ${TSONNX_ABSL} ${TSONNX_ONNX}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <onnx/onnx_pb.h>)
 target_include_directories(tsonnx_torch SYSTEM PUBLIC ${TSONNX_ORT_INCLUDE_DIR})
 target_compile_definitions(tsonnx_serialize PRIVATE TSONNX_VERSION="${PROJECT_VERSION}")

@@ -6,7 +6,12 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# The wheel's older compiler has false alarms.
+if(SKBUILD)
+  add_compile_options(-w)
+else()
+  add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+endif()
 add_compile_options($<$<CONFIG:Release>:-O2>)
 
 # With these settings, checkouts share what they compile, the one that pip clones included.
@@ -22,6 +27,6 @@ if(TSONNX_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 find_program(TSONNX_MOLD mold)
-if(TSONNX_MOLD)
+if(TSONNX_MOLD AND NOT SKBUILD)
   add_link_options(-fuse-ld=mold)
 endif()

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <iosfwd>
 #include <memory>
+#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -32,9 +32,16 @@ class TSONNX_API Model {
   // a checkpoint is never replaced.
   absl::Status Save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
 
-  // These two hold at most 2 GB. To call ToProto, include <onnx/onnx_pb.h> and link ONNX.
+  // These two hold at most 2 GB. ToProto parses with your own ONNX, of any version: include its header and link it.
   absl::Status Write(std::ostream& stream) const;
-  absl::StatusOr<onnx::ModelProto> ToProto() const;
+  template <typename Proto = onnx::ModelProto>
+  absl::StatusOr<Proto> ToProto() const {
+    std::ostringstream stream;
+    if (absl::Status status = Write(stream); !status.ok()) return status;
+    Proto proto;
+    if (!proto.ParseFromString(std::move(stream).str())) return absl::DataLossError("protobuf cannot parse the model");
+    return proto;
+  }
 
   const std::vector<Diagnostic>& warnings() const;
 

@@ -1,7 +1,6 @@
-#include <onnx/onnx_pb.h>
 #include <tsonnx/model.h>
 
-#include <sstream>
+#include <ostream>
 #include <system_error>
 
 #include "lib/api/convert.h"
@@ -35,16 +34,6 @@ absl::Status Model::Write(std::ostream& stream) const {
   return program::Catching([&] {
     serialize::Write(*impl_->exported.graph, stream, ContentOf(*impl_));
     ir::Require(stream.flush().good(), "the stream did not take the whole model");
-  });
-}
-
-absl::StatusOr<onnx::ModelProto> Model::ToProto() const {
-  return program::Catching([&] {
-    std::ostringstream stream;
-    serialize::Write(*impl_->exported.graph, stream, ContentOf(*impl_));
-    onnx::ModelProto proto;
-    ir::Require(proto.ParseFromString(stream.view()), "protobuf cannot parse the model");
-    return proto;
   });
 }
 

@@ -70,7 +70,7 @@ ir::Diagnostic BakeOrRefuse(const Subject& subject, const Path& path, const Open
   }
   const std::string ranges = WorkingRanges(subject, path, read.same_answer);
   diagnostic.hint = absl::StrCat(ranges.empty() ? "keep it a tensor" : absl::StrCat("declare ", ranges),
-                                 ", or compile this part with torch.jit.script",
+                                 ", or compile this part with torch.jit.script_if_tracing",
                                  can_check ? "; with allow_baked, the file fails to run where it differs" : "");
   throw ir::Refusal(std::move(diagnostic));
 }

@@ -1,4 +1,5 @@
 #include "lib/pt2/operators.h"
+#include "lib/aten/versions.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -49,7 +50,7 @@ tape::OperatorPtr Undefined(const c10::OperatorName& name, const std::vector<Nam
   const auto run = [op = name.name](torch::jit::Stack& stack) {
     const bool is_quantization = op.starts_with("quantized_decomposed::") &&
                                  (op.ends_with("quantize_per_tensor") || op.ends_with("quantize_per_channel"));
-    ir::Require(is_quantization, "libtorch does not define ", op, ": load the library that does, or verify in Python");
+    ir::Require(is_quantization, "libtorch does not define ", op, ": ", aten::HintForUndefinedOperator(op));
     stack = {RunQuantization(op, std::move(stack))};
   };
   return std::make_shared<const torch::jit::Operator>(

@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "lib/aten/errors.h"
+#include "lib/aten/versions.h"
 #include "lib/program/failure.h"
 #include "lib/torchscript/archive_check.h"
 
@@ -22,8 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kHowToMakeOne =
-    "build the model in Python, then torch.export.save(torch.export.export(model, args), 'model.pt2') or "
-    "torch.jit.script(model).save('model.pt'); or call tsonnx.export(model, args, 'model.onnx') there";
+    "build the model in Python, then torch.export.save(torch.export.export(model, args), 'model.pt2'); "
+    "or call tsonnx.export(model, args, 'model.onnx') there";
 constexpr const char* kCheckpoint = "torch.save wrote it, so it holds weights or pickled Python, not TorchScript";
 
 [[noreturn]] void Reject(const fs::path& path, std::string_view cause, std::string hint = "") {
@@ -108,7 +109,10 @@ torch::jit::Module Unpickle(const fs::path& path) {
     const std::string summary = aten::Summarize(exception);
     if (std::string_view op = summary; absl::ConsumePrefix(&op, "Unknown builtin op: ")) {
       Reject(path, absl::StrCat("it uses ", absl::StripSuffix(op, "."), ", which libtorch does not define"),
-             "load the library that does, with --load-library (for torchvision: its _C.so)");
+             aten::HintForUndefinedOperator(absl::StripSuffix(op, ".")));
+    }
+    if (summary.starts_with("Arguments for call are not valid") || absl::StrContains(summary, "for call to aten::")) {
+      Reject(path, "it calls an operator with arguments that libtorch does not take", aten::HintForOtherVersion());
     }
     Reject(path, absl::StrCat("it is damaged or unsupported (", summary, ")"));
   }

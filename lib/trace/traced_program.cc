@@ -5,7 +5,7 @@ namespace tsonnx::trace {
 TracedProgram::TracedProgram(torchscript::Script trace, Callable code)
     : ScriptProgram(std::move(trace)), code_(std::move(code)) {
   editable_interface().mismatch_hint =
-      "tracing has probably baked a size or a branch: compile that part with torch.jit.script, or make the axis static";
+      "tracing has probably baked a size or a branch: write that part in TorchScript, or make the axis static";
 }
 
 lowering::Value TracedProgram::Call(program::Walk& walk, lowering::Values arguments) const {

@@ -4,7 +4,7 @@ import importlib.util
 import os
 from pathlib import Path
 
-from tsonnx._build import TORCH_VERSION
+from tsonnx._build import SUPPORTED_TORCH_VERSIONS, TORCH_VERSION, VERSION
 
 
 def package_folder(name: str) -> Path | None:
@@ -13,12 +13,20 @@ def package_folder(name: str) -> Path | None:
 
 
 def require_torch(installed: str | None) -> None:
-    """libtorch has no stable binary interface, so with another version the native code would crash."""
-    if installed is None or installed.partition("+")[0] != TORCH_VERSION:
-        found = "torch is not" if installed is None else f"torch {installed} is"
-        raise ImportError(
-            f"this tsonnx was built for torch {TORCH_VERSION}, but {found} installed: install torch=={TORCH_VERSION}"
-        )
+    """libtorch's binary interface changes with each minor version, so beside another the native code would crash."""
+    minor = ".".join((installed or "").split(".")[:2])
+    if minor == TORCH_VERSION:
+        return
+    problem = f"this tsonnx was built for torch {TORCH_VERSION}"
+    if installed is None:
+        raise ImportError(f"{problem}, which is not installed: pip install 'torch=={TORCH_VERSION}.*'")
+    if minor not in SUPPORTED_TORCH_VERSIONS:
+        versions = ", ".join(SUPPORTED_TORCH_VERSIONS)
+        raise ImportError(f"{problem}, but torch {installed} is installed; this release has wheels for {versions}")
+    raise ImportError(
+        f"{problem}, but torch {installed} is installed: install the wheel tsonnx-{VERSION}+torch{minor}, "
+        f"which `./dev wheel {minor}` builds"
+    )
 
 
 def onnxruntime_library() -> str:

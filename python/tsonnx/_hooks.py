@@ -3,7 +3,8 @@
 import enum
 
 import torch
-from torch.nn.modules import module as all_modules
+
+from tsonnx import _torch
 
 
 class Hooks(enum.Enum):
@@ -15,13 +16,13 @@ class Hooks(enum.Enum):
 def of(model: object) -> Hooks:
     if not isinstance(model, torch.nn.Module):
         return Hooks.NONE
-    if all_modules._global_forward_pre_hooks or all_modules._global_forward_hooks:
+    if _torch.has_global_hooks():
         return Hooks.PYTHON
-    registered = [*model._forward_pre_hooks.values(), *model._forward_hooks.values()]
+    registered = _torch.hooks_of(model)
     if not registered:
         return Hooks.NONE
     if not isinstance(model, torch.jit.ScriptModule):
         return Hooks.PYTHON
-    compiled = [*model._c._get_forward_pre_hooks(), *model._c._get_forward_hooks()]
+    compiled = _torch.compiled_hooks_of(model)
     names = [getattr(hook, "qualified_name", None) for hook in registered]
     return Hooks.COMPILED if names == [hook.qualified_name for hook in compiled] else Hooks.PYTHON

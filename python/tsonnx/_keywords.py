@@ -13,12 +13,12 @@ from tsonnx._diagnostics import refusal
 from tsonnx._native import Mode
 
 T = TypeVar("T")
-TrainingMode = torch._C._onnx.TrainingMode
+TrainingMode = torch.onnx.TrainingMode
 
 # The other keywords of torch.onnx.export: the values that ask for nothing, and what to do in place of any other.
 _UNSUPPORTED: dict[str, tuple[tuple[Any, ...], str]] = {
     "dynamo": ((False, True), "leave it out"),
-    "operator_export_type": ((None, torch._C._onnx.OperatorExportTypes.ONNX), "use custom_symbolics"),
+    "operator_export_type": ((None, torch.onnx.OperatorExportTypes.ONNX), "use custom_symbolics"),
     "export_modules_as_functions": ((False,), "leave it out: node names follow the module path"),
     "autograd_inlining": ((True,), "give the autograd.Function a `symbolic` method"),
     "custom_translation_table": ((None,), "use custom_symbolics"),
@@ -129,7 +129,7 @@ def check_mode_of_eager(model: Any, asked: Mode) -> None:
     if asked == Mode.TRAINING or (asked == Mode.PRESERVE and any(m.training for m in modules)):
         raise refusal(
             f"training={asked.name} asks for training mode, which is not supported for eager code",
-            "leave it out, or export torch.jit.script(model)",
+            "leave it out, or export a script module",
         )
 
 

@@ -11,10 +11,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
-from torch.utils import _pytree as pytree
 
+from tsonnx import _torch
 from tsonnx._capture.memory import is_wrapper
 from tsonnx._diagnostics import refusal
+from tsonnx._torch import pytree
 
 Json = dict[str, Any]
 
@@ -40,10 +41,12 @@ class Names(NamedTuple):
 
 
 def serialize(program: torch.export.ExportedProgram, names: Names | None = None) -> Serialized:
-    guards = program._guards_code
+    guards = _torch.guards_of(program)
     if names and len(set(names.inputs)) == len(names.inputs):
         guards = [re.sub(r"L\['flat_args'\]\[(\d+)\]", lambda m: f"L[{names.inputs[int(m[1])]!r}]", g) for g in guards]
-    if any(getattr(node.target, "__module__", "").startswith("torch._functorch.") for node in program.graph.nodes):
+    if any(
+        getattr(node.target, "__module__", "").startswith(_torch.TRANSFORMS_PACKAGE) for node in program.graph.nodes
+    ):
         program = program.run_decompositions({})  # with no table, this only applies vmap and its like
     call: Any = program.module_call_graph[0].signature
     results = _tree(call.out_spec) | ({"context": json.dumps(list(names.outputs))} if names else {})
@@ -92,7 +95,7 @@ def program_of(module: Any) -> torch.export.ExportedProgram:
         return tensor
 
     leaves = [example(node.meta["val"]) for node in module.graph.find_nodes(op="placeholder")]
-    args, kwargs = pytree.tree_unflatten(leaves, module._in_spec)
+    args, kwargs = pytree.tree_unflatten(leaves, _torch.input_spec_of(module))
     program = torch.export.export(module, args, kwargs, dynamic_shapes=shapes, strict=False)  # type: ignore[arg-type]
     program.example_inputs = None
     return program
@@ -139,9 +142,9 @@ def _dtype(dtype: torch.dtype) -> int:
 
 
 def _target(function: Any) -> str:
-    if isinstance(function, torch._ops.OpOverload):
+    if isinstance(function, _torch.Overload):
         return f"torch.ops.{function}"
-    if isinstance(function, torch._ops.HigherOrderOperator):
+    if isinstance(function, _torch.HigherOrderOperator):
         return f"torch.ops.higher_order.{function.__name__}"
     return f"{function.__module__}.{function.__name__}"
 
@@ -161,7 +164,7 @@ def _literal(value: Any) -> Json:
         return {"as_memory_format": _FORMATS.index(value)}
     if isinstance(value, torch.layout):
         return {"as_layout": 7 if value is torch.strided else 0}
-    if isinstance(value, torch._ops.OperatorBase):
+    if isinstance(value, _torch.Operator):
         return {"as_operator": _target(value)}
     return {"as_device": None} if isinstance(value, torch.device) else {"as_tensor": {"name": type(value).__name__}}
 
@@ -218,7 +221,7 @@ class _Graph:
 
     def _node(self, node: torch.fx.Node) -> Json:
         result = self._values[node] = self._named(node.name, node.meta.get("val"))
-        schema = getattr(node.target, "_schema", None)
+        schema = _torch.schema_of(node.target) if isinstance(node.target, _torch.Overload) else None
         is_one = "as_list" not in result or (schema is not None and len(schema.returns) == 1)
         arguments = [*(("", value) for value in node.args), *node.kwargs.items()]
         path = next(reversed((node.meta.get("nn_module_stack") or {"": ("",)}).values()))[0]

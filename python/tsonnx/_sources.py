@@ -9,9 +9,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
 
-from tsonnx import _dynamic_shapes, _hooks, _keywords, _native, _programs
+from tsonnx import _dynamic_shapes, _hooks, _keywords, _native, _programs, _torch
 from tsonnx._call import Call, bind, signature_of
 from tsonnx._capture import symbolic_functions
 from tsonnx._capture.loan import borrow
@@ -57,14 +56,16 @@ def open_source(
     if isinstance(model, torch.export.ExportedProgram):
         if _keywords.is_empty(args) and not kwargs and not _keywords.is_empty(dynamic_shapes) and model.example_inputs:
             args, kwargs = model.example_inputs
-        examples = tuple(leaf if isinstance(leaf, Leaf) else None for leaf in tree_leaves(model.example_inputs))
+        examples = tuple(
+            leaf if isinstance(leaf, Leaf) else None for leaf in _torch.pytree.tree_leaves(model.example_inputs)
+        )
         source = _native.Source.of_program(*_programs.serialize(model), examples, options.mode)
         return _Stored(source, args, kwargs, dynamic_shapes, options)
     _keywords.function("model", model)
-    model = getattr(model, "_orig_mod", model)  # under torch.compile
+    model = _torch.without_compile(model)
     function = getattr(model, "forward", model) if isinstance(model, torch.nn.Module) else model
-    if isinstance(model, torch.jit.ScriptModule) and model._c._has_method("forward"):
-        function = model._c._get_method("forward")
+    if isinstance(model, torch.jit.ScriptModule) and _torch.compiled_forward(model) is not None:
+        function = _torch.compiled_forward(model)
     signature = signature_of(function)
     call = bind(signature, args, kwargs)
     if not _keywords.is_empty(dynamic_shapes):

@@ -60,6 +60,7 @@ void Register(Registry& registry) {
           "aten::retains_grad",
           "aten::is_autocast_cpu_enabled",
           "aten::_get_tracing_state",
+          "aten::_is_tracing",
           "aten::has_torch_function",
           "prim::is_cuda",
           "prim::is_xpu",

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tsonnx import _torch
 from tsonnx._capture import sites
 from tsonnx._capture.functions import Functions
 from tsonnx._capture.operators import Operators
@@ -36,7 +37,7 @@ def add_inputs(recorder: Recorder, leaves: Sequence[Leaf], number_sources: Mappi
     stand_ins = []
     for position, leaf in enumerate(leaves):
         if isinstance(leaf, Tensor):
-            with torch._C.DisableTorchFunction():
+            with _torch.without_function_modes():
                 recorder.bind(leaf, recorder.add(Kind.INPUT, (), sources=VARIES | CONTENTS))
         else:
             step = recorder.add(Kind.INPUT, (), sources=VARIES | CONTENTS | number_sources.get(position, 0))
@@ -51,7 +52,7 @@ def record(recorder: Recorder, call: Callable[[], list[tuple[str, Leaf]]]) -> Re
     recording = Recording(recorder.steps, draws=recorder.draws)
     try:
         # Below autograd, composite operators such as linear and lstm arrive whole.
-        with torch._C._AutoDispatchBelowAutograd(), functions, Operators(recorder, functions):
+        with _torch.below_autograd(), functions, Operators(recorder, functions):
             outputs = call()
     except ExportError:
         raise

@@ -13,8 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import _disable_current_modes
 
+from tsonnx import _torch
 from tsonnx._capture import indexing, literals, operators, sites
 from tsonnx._capture.memory import geometry, is_wrapper
 from tsonnx._capture.operators import aten, read_element, schema_of
@@ -24,7 +24,7 @@ from tsonnx._capture.tape import Form, Kind, Result, find, nested
 from tsonnx._diagnostics import Diagnostic, ExportError
 
 _ANY_TENSOR: Any = Tensor
-_OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
+_OPERATORS = (_torch.Overload, _torch.OverloadPacket)
 _DIFFERENTIATING = frozenset({torch.autograd.grad, torch.autograd.backward, Tensor.backward})
 _PLAIN_TYPES = frozenset({Tensor, torch.nn.Parameter})
 _LONGEST_LIST_FOLLOWED = 4096
@@ -59,9 +59,9 @@ def _count(recorder: Recorder, input: Tensor) -> Any:
 
 def _query(op: Any, recorder: Recorder, *args: Any, **kwargs: Any) -> Any:
     """An operator that does not go through the dispatcher."""
-    if isinstance(op, torch._ops.OpOverloadPacket):
-        op = getattr(op, torch._C._jit_resolve_packet(op._qualified_op_name, *plain(args), **plain(kwargs)))
-    with _disable_current_modes(), torch._C.DisableTorchFunction():
+    if isinstance(op, _torch.OverloadPacket):
+        op = _torch.resolve_overload(op, plain(args), plain(kwargs))
+    with _torch.without_dispatch_modes(), _torch.without_function_modes():
         return operators.call(recorder, op, args, kwargs)
 
 
@@ -99,7 +99,7 @@ def _to_list(recorder: Recorder, tensor: Tensor) -> Any:
 
 
 def _contents(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
-    with _disable_current_modes():
+    with _torch.without_dispatch_modes():
         if recorder.sources_of(tensor) & VARIES:
             how = "tolist()" if function is Tensor.tolist else "numpy()"
             recorder.pin(tensor, tensor.detach().clone(), how, Form.OTHER)
@@ -111,7 +111,7 @@ def _contents(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **k
 
 def _text(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
     recorder.pin(tensor, None, "str()", Form.TEXT)
-    with _disable_current_modes():
+    with _torch.without_dispatch_modes():
         return function(tensor, *args, **kwargs)
 
 
@@ -170,9 +170,9 @@ class Functions(TorchFunctionMode):
         recorder, kwargs = self._recorder, kwargs or {}
         if not recorder.is_listening():
             return function(*args, **kwargs)
-        if types and not _PLAIN_TYPES.issuperset(types) and torch._C._is_torch_function_enabled():
+        if types and not _PLAIN_TYPES.issuperset(types) and _torch.is_torch_function_enabled():
             return self._through_subclass(function, types, args, kwargs)
-        if torch._C._are_functorch_transforms_active():
+        if _torch.is_under_transform():
             _refuse("calls a transform of torch.func", recorder)
         handler = _HANDLERS.get(function)
         if function in _DIFFERENTIATING and not recorder.uses_autograd:
@@ -201,12 +201,12 @@ class Functions(TorchFunctionMode):
     def _through_subclass(self, function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """Its results are mostly those of the last operator, given another class."""
         subclass = next(kind for kind in types if kind not in _PLAIN_TYPES)
-        if subclass.__torch_function__ is torch._C._disabled_torch_function_impl:
+        if subclass.__torch_function__ is _torch.disabled_torch_function:
             return self.__torch_function__(function, (), args, kwargs)
         first = len(self._recorder.steps)
         with self:
             result = subclass.__torch_function__(function, types, args, kwargs)
-        with torch._C.DisableTorchFunction():
+        with _torch.without_function_modes():
             for tensor in find(Tensor, result):
                 self._recorder.tensors.bind_to_latest(tensor, since=first)
         return result
@@ -216,11 +216,11 @@ class Functions(TorchFunctionMode):
         recorder = self._recorder
         read = lambda leaf: leaf.node.read("autograd") if isinstance(leaf, SYMBOLS) else leaf  # noqa: E731
         args, kwargs = nested(read, (args, kwargs))
-        with torch._C.DisableTorchFunction():
+        with _torch.without_function_modes():
             recorder.pin_sizes(find(Tensor, (args, kwargs)), "autograd")
         outer, recorder.pins_all_sizes = recorder.pins_all_sizes, True
         try:
-            with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False):
+            with _torch.set_key_excluded(_torch.DispatchKey.AutogradFunctionality, False):
                 return self._call(handler, function, args, kwargs)
         finally:
             recorder.pins_all_sizes = outer

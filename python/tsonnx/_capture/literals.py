@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import _disable_current_modes
 
+from tsonnx import _torch
 from tsonnx._capture.recorder import Recorder
 from tsonnx._capture.symbols import SYMBOLS, plain
 from tsonnx._capture.tape import find
@@ -23,7 +23,7 @@ def from_data(function: Callable[..., Tensor], _: Recorder, *args: Any, **kwargs
         return args[0].new_empty(data if isinstance(data, torch.Size) else args[1:], **kwargs)
     if isinstance(data, Tensor) or not find((Tensor, *SYMBOLS), data):
         return function(*args, **kwargs)
-    with _disable_current_modes():
+    with _torch.without_dispatch_modes():
         example = function(*plain(args), **plain(kwargs))
     return _stacked(data, {"dtype": example.dtype, "device": example.device})
 

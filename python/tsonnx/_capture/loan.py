@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tsonnx import _native
+from tsonnx import _native, _torch
 from tsonnx._call import Call
 from tsonnx._capture import patches
 from tsonnx._capture.model import EagerModel
@@ -61,14 +61,14 @@ def _release_lock() -> None:
 def _thread_restorer() -> Callable[[], None]:
     """An interrupt can cut short the end of any context in Python."""
     is_grad_enabled = torch.is_grad_enabled()
-    function_modes, dispatch_modes = torch._C._len_torch_function_stack(), torch._C._len_torch_dispatch_stack()
+    function_modes, dispatch_modes = _torch.count_function_modes(), _torch.count_dispatch_modes()
 
     def restore() -> None:
         vars(current).clear()
-        while torch._C._len_torch_function_stack() > function_modes:
-            torch._C._pop_torch_function_stack()
-        while torch._C._len_torch_dispatch_stack() > dispatch_modes:
-            torch._C._pop_torch_dispatch_stack(None)
+        while _torch.count_function_modes() > function_modes:
+            _torch.pop_function_mode()
+        while _torch.count_dispatch_modes() > dispatch_modes:
+            _torch.pop_dispatch_mode(None)
         torch.set_grad_enabled(is_grad_enabled)
 
     return restore
@@ -77,7 +77,7 @@ def _thread_restorer() -> Callable[[], None]:
 def _switch_to_eval(modules: Modules, snapshot: Snapshot) -> None:
     """An overridden train() may do anything, such as merge weights."""
     for _, value, _ in modules.attributes():
-        if isinstance(value, torch._C.ScriptModule):
+        if isinstance(value, _torch.NativeModule):
             snapshot.protect_script(value)
         elif isinstance(value, Tensor) and not torch.nn.parameter.is_lazy(value) and value.layout is torch.strided:
             snapshot.watch_view(value)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tsonnx import _native, _programs
+from tsonnx import _native, _programs, _torch
 from tsonnx._call import Call
 from tsonnx._capture import calls, patches, state, torch_export
 from tsonnx._capture.functions import NeedsAutograd
@@ -187,7 +187,7 @@ class EagerModel:
         def copy(leaf: Any, example: Leaf) -> Any:
             if not isinstance(example, Tensor):
                 return leaf
-            with torch._C.DisableTorchFunction():
+            with _torch.without_function_modes():
                 tensor = leaf.detach().to(example.device, copy=True)
                 if type(example) not in (Tensor, torch.nn.Parameter):
                     tensor = tensor.as_subclass(type(example))
@@ -201,7 +201,7 @@ class EagerModel:
 
     def _kept(self, outputs: list[Tensor]) -> list[Tensor]:
         """An output may be a buffer, whose writes are about to be taken back."""
-        with torch._C.DisableTorchFunction():
+        with _torch.without_function_modes():
             return [output.clone() for output in outputs] if self._snapshot.protects_any() else outputs
 
     def _record(
@@ -212,7 +212,7 @@ class EagerModel:
         recorder.uses_autograd = self._uses_autograd
 
         def before_script(function: Any) -> Script:
-            with torch._C.DisableTorchFunction():
+            with _torch.without_function_modes():
                 for tensor in self._snapshot.protect_script(function.owner) if hasattr(function, "owner") else ():
                     recorder.tensors.memory_of(tensor, is_outside=True)
             return Script(function, self._mode)
@@ -266,7 +266,7 @@ class EagerModel:
                 for path, value, _ in self._attributes
                 if isinstance(value, Tensor)
                 and value.layout is torch.strided
-                and value.untyped_storage()._cdata in settled
+                and _torch.storage_identity(value.untyped_storage()) in settled
                 and not snapshot.is_reshaped(value)
                 and not recorder.sources_of(value) & CONTENTS
             }

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from tsonnx import _torch
 from tsonnx._capture.memory import is_wrapper
 
 
@@ -73,11 +74,14 @@ class Modules:
     def attributes(self) -> Iterator[tuple[str, Any, Role]]:
         """Tensors, packed weights and script modules, by their full names. Parameters and buffers come first."""
         for path, module in self._all.values():
-            for role, table in (Role.PARAMETER, module._parameters), (Role.BUFFER, module._buffers):
+            for role, table in (
+                (Role.PARAMETER, _torch.own_parameters(module)),
+                (Role.BUFFER, _torch.own_buffers(module)),
+            ):
                 yield from ((join(path, name), value, role) for name, value in table.items() if _is_attribute(value))
         for path, module in self._all.values():
             if isinstance(module, torch.jit.ScriptModule):
-                yield path or "module", module._c, Role.OTHER
+                yield path or "module", _torch.native_module(module), Role.OTHER
             for name, value in vars(module).items():
                 if name != "_c" and _is_attribute(value):
                     yield join(path, name), value, Role.OTHER

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
+from tsonnx import _torch
 from tsonnx._call import signature_of
 from tsonnx._capture import shapes
 from tsonnx._capture.memory import is_wrapper
@@ -19,15 +19,14 @@ from tsonnx._capture.tape import Kind, Result, Script, find, nested
 
 aten: Any = torch.ops.aten
 
-_Excluding = torch._C._SetExcludeDispatchKeyGuard
-_CONJUGATE, _NEGATIVE = torch._C.DispatchKey.Conjugate, torch._C.DispatchKey.Negative
+_CONJUGATE, _NEGATIVE = _torch.DispatchKey.Conjugate, _torch.DispatchKey.Negative
 
 
 class Schema:
     """What the recorder needs to know of an operator."""
 
     def __init__(self, op: Any) -> None:
-        schema = op._schema
+        schema = _torch.schema_of(op)
         self.key = f"{schema.name}.{schema.overload_name}"
         self.name = schema.name.partition("::")[2]
         self.names = [p.name for p in schema.arguments]
@@ -61,7 +60,7 @@ def schema_of(op: Any) -> Schema:
     return schema
 
 
-class Mode(TorchDispatchMode):  # type: ignore[no-untyped-call]
+class Mode(_torch.DispatchMode):  # type: ignore[no-untyped-call]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # or the first call imports all of Dynamo
@@ -78,7 +77,7 @@ class Protecting(Mode):
         schema = schema_of(op)
         for target in schema.targets(schema.operands(args, kwargs or {})):
             self._protect(target)
-        with _Excluding(_CONJUGATE, False), _Excluding(_NEGATIVE, False):
+        with _torch.set_key_excluded(_CONJUGATE, False), _torch.set_key_excluded(_NEGATIVE, False):
             return op(*args, **(kwargs or {}))
 
 
@@ -92,7 +91,7 @@ class Operators(Mode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if not self._recorder.is_listening():  # a thread that has inherited the mode
             return op(*args, **(kwargs or {}))
-        if isinstance(op, torch._ops.HigherOrderOperator):
+        if isinstance(op, _torch.HigherOrderOperator):
             raise self._recorder.refusal(f"the code calls {op.__name__}, which a recording cannot follow")
         if op.namespace == "profiler" or op is aten.detach_.default:  # neither changes a value
             return op(*args, **(kwargs or {}))
@@ -100,7 +99,7 @@ class Operators(Mode):
             return self._unwrap(op, types, args, kwargs or {})
         if op is aten.lift_fresh.default:  # torch.tensor([1]) is new on each call
             op = aten.clone.default
-        with torch._C.DisableTorchFunction():
+        with _torch.without_function_modes():
             return call(self._recorder, op, args, kwargs or {})
 
     def _unwrap(self, op: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -108,7 +107,7 @@ class Operators(Mode):
         with self, self._functions:
             result = types[0].__torch_dispatch__(op, types, args, kwargs)
         if any(map(is_wrapper, find(Tensor, result))):
-            with torch._C.DisableTorchFunction():
+            with _torch.without_function_modes():
                 operands = [tensor for tensor in find(Tensor, (args, kwargs)) if not is_wrapper(tensor)]
                 self._recorder.pin_sizes(operands, "a tensor subclass")
         return result
@@ -130,7 +129,7 @@ def call(recorder: Recorder, op: Any, args: Sequence[Any], kwargs: dict[str, Any
         recorder.note_write(target, step)
 
     # A mode has these keys off, but the inside of a composite operator needs them.
-    with _Excluding(_CONJUGATE, False), _Excluding(_NEGATIVE, False):
+    with _torch.set_key_excluded(_CONJUGATE, False), _torch.set_key_excluded(_NEGATIVE, False):
         result = run_step(recorder, step, op, args, kwargs, targets if schema.may_draw else None)
     if squeezed:
         shapes.doubt_squeeze(recorder, step, squeezed)
@@ -204,7 +203,7 @@ def call_script(recorder: Recorder, script: Script, run: Callable[..., Any], arg
     bound.apply_defaults()
     types = [str(parameter.type) for parameter in script.function.schema.arguments][-len(bound.args) :]
     operands = [_as_parameter(value, type) for value, type in zip(bound.args, types, strict=False)]
-    with _disable_current_modes(), torch._C.DisableTorchFunction():
+    with _torch.without_dispatch_modes(), _torch.without_function_modes():
         tensors = find(Tensor, operands)
         step = recorder.add(Kind.SCRIPT, operands, script, sources=VARIES)
 
@@ -242,7 +241,7 @@ def _guard_nones(recorder: Recorder, result: Any, step: Result) -> None:
 
 def read_element(recorder: Recorder, tensor: Tensor) -> Any:
     """item(), but a bool stays a symbol too."""
-    with _disable_current_modes(), torch._C.DisableTorchFunction():
+    with _torch.without_dispatch_modes(), _torch.without_function_modes():
         step = recorder.add_operator("aten::item.", (tensor,))
         value = run_step(recorder, step, aten.item.default, (tensor,), {})
     if type(value) is bool and recorder.sources_of(step) & VARIES:

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tsonnx import _native
+from tsonnx import _native, _torch
 from tsonnx._capture.operators import call_script, run_step
 from tsonnx._capture.recorder import current
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
@@ -67,7 +67,7 @@ class _Compilation:
 
     def __setattr__(self, name: str, thread: int | None) -> None:
         vars(self)[name] = thread
-        if (stances := getattr(sys.modules.get("torch._dynamo.eval_frame"), "DynamoStance", None)) is None:
+        if (stances := _torch.compile_stance_class()) is None:
             return
 
         def get(stance: Any) -> Any:
@@ -114,8 +114,6 @@ def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
 
     While `current.is_exporting`, code that asks is told so. It then avoids fused kernels and shortcuts on contents.
     """
-    from torch.onnx._internal.torchscript_exporter._globals import GLOBALS  # what is_in_onnx_export() reads
-
     thread = threading.get_ident()
 
     def in_export(flag: Any) -> property:
@@ -139,7 +137,7 @@ def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
     return _Patches(
         (sys.modules["_frozen_importlib"], "_find_and_load", importing),
         (_COMPILATION, "off_for_thread", lambda _: thread),
-        (type(GLOBALS), "in_onnx_export", in_export),
+        (_torch.onnx_flags_class(), "in_onnx_export", in_export),
         (torch.jit, "is_tracing", _answering(True, _is_asked_by_transformers)),
         (torch.backends.mha, "get_fastpath_enabled", _answering(False, lambda: current.is_exporting)),
         (nn.Module, "__setattr__", noting),
@@ -239,7 +237,7 @@ def recording(
                 return call(module, *args, **kwargs)
             outer, recorder.module_path = recorder.module_path, path_of(module) or recorder.module_path
             try:
-                return module._call_impl(*args, **kwargs)  # not as torch.compile has compiled it
+                return _torch.call_uncompiled(module, args, kwargs)
             finally:
                 recorder.module_path = outer
 
@@ -253,11 +251,8 @@ def recording(
 
         return as_one_step
 
-    # Function.apply defers to this class, also where the model has kept a bound `apply` from earlier.
-    function_base: Any = torch.autograd.function._SingleLevelFunction
-
     def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        original = functools.partial(super(function_base, function).apply, **kwargs)
+        original = functools.partial(super(_torch.FunctionBase, function).apply, **kwargs)
         if current.recorder is None or not hasattr(function, "symbolic"):
             return original(*args)
         return functions.call(current.recorder, function, original, args)
@@ -266,8 +261,8 @@ def recording(
         (nn.Module, "__call__", module_call),
         (torch.ScriptMethod, "__call__", script_call),
         (torch.jit.ScriptFunction, "__call__", script_call),
-        (function_base, "apply", lambda _: classmethod(apply)),
-        (torch.jit._trace, "is_tracing", _answering(True, lambda: current.recorder)),  # for script_if_tracing alone
+        (_torch.FunctionBase, "apply", lambda _: classmethod(apply)),
+        (_torch.tracing_module, "is_tracing", _answering(True, lambda: current.recorder)),
         (torch, "broadcast_shapes", _broadcasting),
         (builtins, "len", _length),
         (builtins, "min", _extreme),

@@ -7,10 +7,9 @@ from builtins import len  # the real one, which is faster than its patch
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from tsonnx import _native
+from tsonnx import _native, _torch
 from tsonnx._capture import sites
 from tsonnx._capture.memory import IdentityMap, Memory, Tensors, geometry
 from tsonnx._capture.symbols import SYMBOLS, Node, symbol
@@ -182,7 +181,7 @@ class Recorder:
     def _locate(self, tensor: Tensor) -> tuple[Result | None, Memory]:
         if known := self.tensors.results.get(tensor) or self._outside.get(tensor):
             return known
-        with torch._C.DisableTorchFunction():
+        with _torch.without_function_modes():
             memory = self.tensors.memory_of(tensor, is_outside=True)
             if memory.is_outside:
                 return self._outside.set(tensor, (None, memory))

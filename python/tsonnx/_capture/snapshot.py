@@ -13,14 +13,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tsonnx import _native
+from tsonnx import _native, _torch
 from tsonnx._capture.memory import geometry
 from tsonnx._capture.modules import join
 
 ABSENT = object()
 WHOLE = object()  # the key for all of a list, set or deque
 
-_TABLES = ("_parameters", "_buffers", "_modules")
 _COLLECTIONS = (dict, collections.OrderedDict, list, set, collections.deque)
 _ATOMS = frozenset({int, float, bool, str, bytes, type(None), Tensor, nn.Parameter})
 _OPAQUE = (type, types.ModuleType, types.FunctionType, types.MethodType, Tensor, torch.ScriptObject)
@@ -83,14 +82,18 @@ class Snapshot:
                     self._empty.append(item)
                     self._places_of_empty.append((path, key))
                 else:
-                    pending.append((path if key in _TABLES else join(path, str(key)), item))
+                    pending.append((path if key in _torch.MODULE_TABLES else join(path, str(key)), item))
 
     def _promote(self, identities: set[int]) -> None:
         """Makes holders of those of the empty tables that are among these."""
         for holder, (path, key) in zip(self._empty, self._places_of_empty, strict=True):
             if id(holder) in identities and id(holder) not in self._holders:
                 nothing: Any = {} if isinstance(holder, dict) else []
-                self._holders[id(holder)] = path if key in _TABLES else join(path, str(key)), holder, nothing
+                self._holders[id(holder)] = (
+                    path if key in _torch.MODULE_TABLES else join(path, str(key)),
+                    holder,
+                    nothing,
+                )
         self._note_quick_test()
 
     def _note_quick_test(self) -> None:
@@ -126,8 +129,8 @@ class Snapshot:
     def protect(self, tensor: Tensor) -> None:
         self.watch_view(tensor)
         storage = tensor.untyped_storage()
-        if storage._cdata not in self._storages:
-            self._storages[storage._cdata] = storage, storage.clone()  # type: ignore[no-untyped-call]
+        if _torch.storage_identity(storage) not in self._storages:
+            self._storages[_torch.storage_identity(storage)] = storage, storage.clone()  # type: ignore[no-untyped-call]
 
     def protect_script(self, module: Any) -> list[Tensor]:
         """Saves the attributes of a script module, and gives the tensors among them."""
@@ -175,7 +178,7 @@ class Snapshot:
                 self._storages[key] = self._storages[key][0], (written or {})[key]
 
     def keep_attribute(self, module: nn.Module, name: str) -> None:
-        tables = [vars(module), *(vars(module).get(table) for table in _TABLES)]
+        tables = [vars(module), *(vars(module).get(table) for table in _torch.MODULE_TABLES)]
         self.keep(Change(name, table, name, table.get(name, ABSENT)) for table in tables if isinstance(table, dict))
 
     def restore(self) -> None:

@@ -2,12 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
-from torch.fx.experimental import _config
 
-from tsonnx import _programs
+from tsonnx import _programs, _torch
 from tsonnx._capture import calls, patches
 from tsonnx._capture.modules import Modules
 from tsonnx._nested import Leaf
@@ -45,11 +43,9 @@ def capture(
     flat = _Flat(outputs, modules)
     examples = tuple(leaf.detach().clone() if isinstance(leaf, torch.Tensor) else leaf for _, leaf in inputs)
     shapes = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) or None for axes in dynamic_axes)
-    config: Any = _config
-    without_assumptions = config.patch(backed_size_oblivious=True)
     try:
         with patches.lifted(), patches.quiet(), warnings.catch_warnings(action="ignore"), torch.no_grad():
-            with without_assumptions:
+            with _torch.not_assuming_sizes_above_one():
                 program = torch.export.export(flat, examples, dynamic_shapes=(shapes,), strict=False)
             paths = {path: modules.path_of(part) or "" for path, part in flat.named_modules(remove_duplicate=False)}
             return _programs.serialize(program, _programs.Names([n for n, _ in inputs], flat.output_names(), paths))

@@ -1,0 +1,98 @@
+"""The private names of PyTorch that tsonnx uses. Any release may move them, so no other module spells one."""
+
+import operator
+import sys
+from typing import Any
+
+import torch
+from torch.nn.modules import module as _all_modules
+from torch.utils import _python_dispatch, _pytree
+
+pytree = _pytree
+
+# Modes, and the keys of the dispatcher.
+DispatchMode = _python_dispatch.TorchDispatchMode
+without_dispatch_modes = _python_dispatch._disable_current_modes
+without_function_modes = torch._C.DisableTorchFunction
+below_autograd = torch._C._AutoDispatchBelowAutograd
+set_key_excluded = torch._C._SetExcludeDispatchKeyGuard
+DispatchKey = torch._C.DispatchKey
+is_torch_function_enabled = torch._C._is_torch_function_enabled
+disabled_torch_function = torch._C._disabled_torch_function_impl
+is_under_transform = torch._C._are_functorch_transforms_active
+count_function_modes, pop_function_mode = torch._C._len_torch_function_stack, torch._C._pop_torch_function_stack
+count_dispatch_modes, pop_dispatch_mode = torch._C._len_torch_dispatch_stack, torch._C._pop_torch_dispatch_stack
+
+# Operators.
+Operator = torch._ops.OperatorBase
+Overload = torch._ops.OpOverload
+OverloadPacket = torch._ops.OpOverloadPacket
+HigherOrderOperator = torch._ops.HigherOrderOperator
+schema_of = operator.attrgetter("_schema")
+TRANSFORMS_PACKAGE = "torch._functorch."
+
+
+def resolve_overload(packet: Any, args: Any, kwargs: Any) -> Any:
+    return getattr(packet, torch._C._jit_resolve_packet(packet._qualified_op_name, *args, **kwargs))
+
+
+# Modules and tensors.
+MODULE_TABLES = ("_parameters", "_buffers", "_modules")
+own_parameters, own_buffers = operator.attrgetter("_parameters"), operator.attrgetter("_buffers")
+storage_identity = operator.attrgetter("_cdata")
+
+
+def call_uncompiled(module: Any, args: Any, kwargs: Any) -> Any:
+    return module._call_impl(*args, **kwargs)
+
+
+def without_compile(model: Any) -> Any:
+    return getattr(model, "_orig_mod", model)
+
+
+def has_global_hooks() -> bool:
+    return bool(_all_modules._global_forward_pre_hooks or _all_modules._global_forward_hooks)
+
+
+def hooks_of(module: torch.nn.Module) -> list[Any]:
+    return [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
+
+
+# TorchScript.
+NativeModule = torch._C.ScriptModule
+native_module = operator.attrgetter("_c")
+tracing_module = torch.jit._trace  # script_if_tracing asks its is_tracing
+
+
+def compiled_hooks_of(module: Any) -> list[Any]:
+    return [*module._c._get_forward_pre_hooks(), *module._c._get_forward_hooks()]
+
+
+def compiled_forward(module: Any) -> Any:
+    return module._c._get_method("forward") if module._c._has_method("forward") else None
+
+
+# Function.apply defers to this class, also where the model has kept a bound `apply` from earlier.
+FunctionBase: Any = torch.autograd.function._SingleLevelFunction
+
+# torch.onnx, torch.export and torch.compile. Importing the last two takes seconds.
+guards_of = operator.attrgetter("_guards_code")
+input_spec_of = operator.attrgetter("_in_spec")
+
+
+def onnx_flags_class() -> type:
+    """Its in_onnx_export is what torch.onnx.is_in_onnx_export() reads."""
+    from torch.onnx._internal.torchscript_exporter._globals import GLOBALS
+
+    return type(GLOBALS)
+
+
+def not_assuming_sizes_above_one() -> Any:
+    from torch.fx.experimental import _config
+
+    return _config.patch(backed_size_oblivious=True)  # type: ignore[attr-defined]
+
+
+def compile_stance_class() -> Any:
+    """None until something has imported torch.compile."""
+    return getattr(sys.modules.get("torch._dynamo.eval_frame"), "DynamoStance", None)
