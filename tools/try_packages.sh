@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Uses tsonnx as it is shipped, each way from an empty folder. Run it through ./dev run. Name routes to try only those.
+# Uses the C++ package of a source build, each way from an empty folder. Run it through ./dev run. Name routes to try only those.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 scratch=$(mktemp -d)
@@ -31,23 +31,7 @@ try_subdirectory() {
   diff <(echo installed/bin/parent) <(find installed ! -type d)
 }
 
-# Installs with the given arguments into a virtual environment that sees the torch of this one.
-install_and_test() {
-  python -m venv --system-site-packages --without-pip venv
-  venv/bin/python -m pip install --quiet --no-index "$@"
-  venv/bin/python -m pytest -p no:cacheprovider "$root/tools/packages/test_wheel.py"
-}
-
-try_wheel() {
-  rm -rf "$root/build-wheel" # ccache cannot serve a precompiled header in place of an older one
-  python -m pip wheel --quiet --no-build-isolation --no-deps "$root"
-  install_and_test tsonnx-*.whl
-}
-
-# This one holds only what is committed.
-try_git() { install_and_test --no-build-isolation "git+file://$root"; }
-
-[ $# -gt 0 ] || set -- archive subdirectory wheel git
+[ $# -gt 0 ] || set -- archive subdirectory
 for route; do
   echo "-- $route (at $SECONDS s)"
   mkdir "$scratch/$route"

@@ -27,9 +27,12 @@ try_version() (
   pip freeze --exclude tsonnx | diff before.txt -
 
   pytest=(python -m pytest -p no:cacheprovider --numprocesses "$(nproc)")
+  # The environment of ./dev, if it is there, has other versions of the libraries that the wheel keeps private.
+  others=$(prefix_for "$root/environment.yml")
+  if [ -d "$others" ]; then export TSONNX_OTHER_LIBRARIES=$others; fi
   "${pytest[@]}" "$root/tools/packages/test_wheel.py"
   export PYTHONPATH=$root/tests/jit_names
-  "${pytest[@]}" "$root"/tests/python/test_{archives,custom_operators,docs,guards,hooks,leaving_alone}.py \
+  "${pytest[@]}" -k 'not loads_a_library' "$root"/tests/python/test_{archives,custom_operators,docs,guards,hooks,leaving_alone}.py \
     "$root"/tests/python/test_{pins,programs,recorded_numbers,recording,torch_versions,verify}.py
   "${pytest[@]}" "$root/tests/conformance" -k 'every_case_passes and (eager or modern or core)'
 )

@@ -72,9 +72,6 @@ def compiled_forward(module: Any) -> Any:
     return module._c._get_method("forward") if module._c._has_method("forward") else None
 
 
-# Function.apply defers to this class, also where the model has kept a bound `apply` from earlier.
-FunctionBase: Any = torch.autograd.function._SingleLevelFunction
-
 # torch.onnx, torch.export and torch.compile. Importing the last two takes seconds.
 guards_of = operator.attrgetter("_guards_code")
 input_spec_of = operator.attrgetter("_in_spec")

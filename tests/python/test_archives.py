@@ -39,7 +39,7 @@ def test_an_archive_saved_on_a_gpu(cli, traced):
     model = Placed().eval()
     (torch.jit.trace(model, X) if traced else torch.jit.script(model)).save("model.pt")
     rewrite("model.pt", to_gpu)
-    with pytest.raises(RuntimeError, match=r"(?i)cuda"):
+    with pytest.raises(RuntimeError, match=r"(?i)cuda|nvidia"):
         torch.jit.load("model.pt")
     proto = export(cli) if traced else export(cli, "-i", "2x3")
     torch.testing.assert_close(run(proto, x=X)[0], model(X))

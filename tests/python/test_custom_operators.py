@@ -119,6 +119,19 @@ def test_an_autograd_function_exports_as_its_forward_or_its_symbolic():
     assert op_types(exported(module(lambda self, x: bound(x, 2).relu()), X)) == ["Repeat", "Relu"]
 
 
+def test_a_function_with_setup_context_that_is_defined_during_the_call():
+    def forward(x):
+        class Scale(torch.autograd.Function):
+            forward = staticmethod(lambda x, factor=2: torch.from_numpy(x.numpy() * factor))
+            setup_context = staticmethod(lambda ctx, inputs, output: None)
+            symbolic = staticmethod(lambda g, x, factor: g.op("vendor::Scale", x, factor_i=factor))
+
+        return Scale.apply(x, 3)
+
+    (node,) = exported(forward, X).graph.node
+    assert (node.op_type, node.attribute[0].i) == ("Scale", 3)
+
+
 @torch.library.custom_op("tests::add_relu", mutates_args=("residual",))
 def add_relu(x: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
     return residual.add_(x).relu()

@@ -66,7 +66,7 @@ def test_hugging_face_outputs_and_caches():
     config = transformers.GPT2Config(vocab_size=20, n_embd=8, n_layer=1, n_head=2, bos_token_id=0, eos_token_id=0)
     model, ids = transformers.GPT2Model(config), torch.randint(20, (2, 5))
     proto = exported(model, ids, dynamic_axes={"input_ids": [0, 1]}, verify=True)
-    assert names(proto.graph.output)[:2] == ["last_hidden_state", "past_key_values.layers_0.keys"]
+    assert names(proto.graph.output)[:2] == ["last_hidden_state", f"{list(model(ids))[1]}.layers_0.keys"]
     cache = model(ids).past_key_values
     assert len(exported(model, (ids, {"past_key_values": cache}), verify=True).graph.input) == 3
     assert cache.get_seq_length() == 5

@@ -1,5 +1,6 @@
-"""Tests an installed wheel: run it with the Python that has it, be its torch conda's or PyPI's."""
+"""Tests an installed wheel: run it with the Python that has it. Nothing here puts back what torch has removed."""
 
+import importlib.metadata
 import importlib.util
 import os
 import re
@@ -12,14 +13,16 @@ import torch
 
 PACKAGE = Path(importlib.util.find_spec("tsonnx").origin).parent
 COMMAND = Path(sys.executable).with_name("tsonnx")
-BINARIES = [*PACKAGE.glob("_native*.so"), PACKAGE / "tsonnx", *PACKAGE.glob("lib/*")]
+HERE = Path(__file__).parent
+BINARIES = [*PACKAGE.glob("*.so*"), PACKAGE / "tsonnx", *PACKAGE.glob("lib/*")]
+MINOR = ".".join(torch.__version__.split(".")[:2])
 FROM_TORCH_OR_SYSTEM = re.compile(r"(lib(torch\w*|c10|c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)|ld-linux.*)\.so[.\d]*")
-NEWEST_ON_SYSTEM = {"GLIBC": (2, 34), "GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13)}  # as docs/installing.md promises
+NEWEST_ON_SYSTEM = {"GLIBC": (2, 35), "GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13)}  # as docs/installing.md promises
 
 EXPORT = """
 model = torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.ReLU())
-for form in model, torch.jit.script(model):
-    tsonnx.export(form, torch.ones(2, 3), "m.onnx", input_names=["x"], dynamic_axes={"x": {0: "n"}}, verify=True)
+for form in model, torch.jit._script.script(model), torch.export.export(model, (torch.ones(2, 3),)):
+    tsonnx.export(form, torch.ones(2, 3), "m.onnx", verify=True)
 """
 USE_THE_OTHERS = """
 import google.protobuf.descriptor_pb2, onnx, onnxruntime
@@ -38,7 +41,7 @@ def run(*words, **options):
 
 def succeed(*words):
     result = run(*words)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
 
@@ -65,14 +68,14 @@ def test_exports_beside_onnx_and_protobuf(others_first):
     succeed(sys.executable, "-c", "".join(reversed(steps) if others_first else steps) + check + EXPORT)
 
 
-def test_loads_its_own_onnx_and_keeps_it_private():
-    code = """
-import ctypes, tsonnx
-assert not hasattr(ctypes.CDLL(None), "_ZN4onnx10ModelProto5ClearEv")
-print(open("/proc/self/maps").read())
-"""
-    assert set(re.findall(r"\S+/libonnx\.so", succeed(sys.executable, "-c", code))) == {f"{PACKAGE}/lib/libonnx.so"}
-    assert "_ZN4onnx10ModelProto5ClearEv" in succeed("nm", "--dynamic", "--defined-only", PACKAGE / "lib/libonnx.so")
+def test_keeps_onnx_and_protobuf_private():
+    for binary in BINARIES:
+        assert not re.search(r"4onnx|8protobuf", succeed("nm", "--dynamic", binary)), binary
+
+
+def test_asks_for_every_patch_release_of_its_torch():
+    assert f"torch=={MINOR}.*" in importlib.metadata.requires("tsonnx")
+    assert "manylinux_2_35_x86_64" in importlib.metadata.distribution("tsonnx").read_text("WHEEL")
 
 
 def test_refuses_with_the_reason():
@@ -83,9 +86,12 @@ def test_refuses_with_the_reason():
 
 
 def test_command_exports_and_verifies():
-    torch.jit.trace(torch.nn.Linear(3, 2), torch.ones(1, 3)).save("model.pt")
-    succeed(COMMAND, "export", "model.pt", "--verify")
-    assert Path("model.onnx").exists()
+    model = torch.nn.Sequential(torch.nn.Conv2d(3, 2, 1), torch.nn.Upsample(scale_factor=2)).eval()
+    torch.jit._script.script(model).save("scripted.pt")
+    torch.export.save(torch.export.export(model, (torch.ones(1, 3, 4, 4),)), "program.pt2")
+    succeed(COMMAND, "export", "scripted.pt", "--input", "x:float32[n,3,h=4,w=4]", "--verify")
+    succeed(COMMAND, "export", "program.pt2", "--verify")
+    assert Path("scripted.onnx").exists() and Path("program.onnx").exists()
 
 
 def test_command_keeps_its_exit_codes():
@@ -93,11 +99,33 @@ def test_command_keeps_its_exit_codes():
     assert run(COMMAND, "--absent").returncode == 2
 
 
-def test_another_torch_is_named(tmp_path):
+@pytest.mark.parametrize("is_supported", [False, True])
+def test_another_torch_is_named(tmp_path, is_supported):
+    other = ("2.14" if MINOR == "2.13" else "2.13") if is_supported else "2.12"
     (tmp_path / "torch").mkdir()
     for name in "__init__.py", "version.py":
-        (tmp_path / "torch" / name).write_text("__version__ = '2.12.1+cpu'")
+        (tmp_path / "torch" / name).write_text(f"__version__ = '{other}.1+cpu'")
     for words in [COMMAND, "ops"], [sys.executable, "-c", "import tsonnx"]:
         result = run(*words, env=os.environ | {"PYTHONPATH": str(tmp_path)})
         assert result.returncode == 1
-        assert "built for torch 2.13.0, but torch 2.12.1+cpu is installed" in result.stderr
+        assert f"built for torch {MINOR}, but torch {other}.1+cpu is installed" in result.stderr
+        assert (f"+torch{other}," if is_supported else "has wheels for 2.13, ") in result.stderr
+
+
+def build(project, *definitions):
+    package = succeed(sys.executable, "-m", "tsonnx", "--cmake-dir").strip()
+    succeed("cmake", "-S", project, "-B", "build", "-G", "Ninja", f"-Dtsonnx_DIR={package}", *definitions)
+    succeed("cmake", "--build", "build")
+
+
+def test_the_cpp_example_builds_with_the_systems_compiler(monkeypatch):
+    build(HERE.parents[1] / "examples/cpp")
+    (runtime,) = PACKAGE.parent.glob("onnxruntime/capi/libonnxruntime.so*")
+    monkeypatch.setenv("TSONNX_ONNXRUNTIME", str(runtime))
+    assert "trained.onnx" in succeed("build/train_and_export")
+
+
+@pytest.mark.skipif("TSONNX_OTHER_LIBRARIES" not in os.environ, reason="it names a prefix with ONNX, protobuf and abseil")
+def test_a_program_has_its_own_onnx_protobuf_and_abseil():
+    build(HERE / "own_libraries", f"-DCMAKE_PREFIX_PATH={os.environ['TSONNX_OTHER_LIBRARIES']}")
+    assert succeed("build/own_libraries") == "1 Add\n"

@@ -251,17 +251,18 @@ def recording(
 
         return as_one_step
 
-    def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        original = functools.partial(super(_torch.FunctionBase, function).apply, **kwargs)
-        if current.recorder is None or not hasattr(function, "symbolic"):
-            return original(*args)
-        return functions.call(current.recorder, function, original, args)
+    # Function.apply may be C++, and a model may have bound it earlier. But it always looks `forward` up.
+    def function_attribute(function: Any, name: str) -> Any:
+        found = type.__getattribute__(function, name)
+        if name != "forward" or current.recorder is None or not hasattr(function, "symbolic"):
+            return found
+        return functions.as_one_operator(current.recorder, function, found)
 
     patches: list[tuple[Any, str, Callable[[Any], Any]]] = [
         (nn.Module, "__call__", module_call),
         (torch.ScriptMethod, "__call__", script_call),
         (torch.jit.ScriptFunction, "__call__", script_call),
-        (_torch.FunctionBase, "apply", lambda _: classmethod(apply)),
+        (type(torch.autograd.Function), "__getattribute__", lambda _: function_attribute),
         (_torch.tracing_module, "is_tracing", _answering(True, lambda: current.recorder)),
         (torch, "broadcast_shapes", _broadcasting),
         (builtins, "len", _length),

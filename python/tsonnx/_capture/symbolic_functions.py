@@ -76,7 +76,17 @@ class SymbolicFunctions:
     def __init__(self) -> None:
         self._calls: dict[int, list[_Call]] = {}  # by the position of their step
 
-    def call(self, recorder: Recorder, function: Any, original: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    def as_one_operator(self, recorder: Recorder, function: Any, forward: Callable[..., Any]) -> Callable[..., Any]:
+        takes_context = function.setup_context is torch.autograd.Function.setup_context
+
+        @functools.wraps(forward)
+        def recorded(*args: Any, **kwargs: Any) -> Any:
+            original = functools.partial(forward, *args[:takes_context], **kwargs)
+            return self._call(recorder, function, original, args[takes_context:])
+
+        return recorded
+
+    def _call(self, recorder: Recorder, function: Any, original: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         """A number that the tape follows reaches the symbolic as a 0-d tensor."""
         new, earlier = _Call(function, original, args), self._calls.setdefault(len(recorder.steps), [])
         call = next((c for c in earlier if c.function is function and _same(c.arguments, new.arguments)), new)
