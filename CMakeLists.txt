@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(tsonnx VERSION 0.1.0 LANGUAGES CXX)
+project(tsonnx VERSION 0.2.0 LANGUAGES CXX)
 
 option(TSONNX_BUILD_CLI "Build the command line" ${PROJECT_IS_TOP_LEVEL})
 option(TSONNX_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -68,6 +68,8 @@ list(TRANSFORM families REPLACE "^.*/(.*)[.]cc$" "TSONNX_FAMILY(\\1)\n")
 list(SORT families)
 list(JOIN families "" family_list)
 file(CONFIGURE OUTPUT generated/families.inc CONTENT "${family_list}")
+string(REPLACE "." ", kTorchMinor = " torch_version ${TSONNX_TORCH_MINOR})
+file(CONFIGURE OUTPUT generated/torch_version.inc CONTENT "constexpr int kTorchMajor = ${torch_version};\n")
 target_include_directories(tsonnx_symbolics PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 add_library(tsonnx_internals INTERFACE)

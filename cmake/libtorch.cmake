@@ -1,8 +1,9 @@
 # Defines the target `torch` for the libtorch in the torch package at TSONNX_TORCH_DIR, and Torch_VERSION.
 # That package's own CMake files would demand a CUDA toolkit.
 
-if(NOT EXISTS ${TSONNX_TORCH_DIR}/lib/libtorch_cpu.so)
-  message(FATAL_ERROR "${TSONNX_TORCH_DIR} holds no libtorch: set TSONNX_TORCH_DIR to the folder of the torch package")
+if(NOT EXISTS ${TSONNX_TORCH_DIR}/lib/libtorch_cpu.so OR NOT EXISTS ${TSONNX_TORCH_DIR}/include/ATen)
+  message(FATAL_ERROR "${TSONNX_TORCH_DIR} holds no libtorch with its headers. Set TSONNX_TORCH_DIR to the folder of "
+                      "pip's torch; or, with conda's, call find_package(Torch) first.")
 endif()
 file(STRINGS ${TSONNX_TORCH_DIR}/version.py Torch_VERSION REGEX "^__version__")
 string(REGEX MATCH "[0-9]+[.][0-9]+[.][0-9]+" Torch_VERSION "${Torch_VERSION}")

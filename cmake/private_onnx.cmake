@@ -7,7 +7,7 @@ find_program(TSONNX_PROTOC protoc REQUIRED)
 find_library(TSONNX_PROTOBUF_ARCHIVE libprotobuf.a REQUIRED)
 find_library(TSONNX_UTF8_ARCHIVE libutf8_validity.a REQUIRED)
 
-# With descriptors, which lib/serialize reads.
+# ONNX asks for the lite runtime, which lacks the descriptors that lib/serialize reads.
 set(generated ${PROJECT_BINARY_DIR}/generated-onnx)
 set(protos onnx/onnx-ml.proto onnx/onnx-operators-ml.proto onnx/onnx-data.proto)
 foreach(proto IN LISTS protos)

@@ -24,6 +24,8 @@ install(FILES python/_tsonnx_command.py DESTINATION .)
 
 get_target_property(absl_headers absl::config INTERFACE_INCLUDE_DIRECTORIES)
 install(DIRECTORY include/tsonnx ${absl_headers}/absl DESTINATION tsonnx/include)
+configure_file(cmake/bundled_abseil.h.in bundled_abseil.h)
+install(FILES ${PROJECT_BINARY_DIR}/bundled_abseil.h DESTINATION tsonnx/include/tsonnx)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(tsonnxConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/wheelConfig.cmake.in tsonnxConfig.cmake @ONLY)

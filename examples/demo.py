@@ -40,7 +40,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         torch.export.save(program, folder / "resnet18.pt2")
-        torch.jit.script(model).save(folder / "resnet18.pt")
+        torch.jit._script.script(model).save(folder / "resnet18.pt")  # the newest torch has no public name for it
         agree = [
             export_and_compare(model, folder, archive, "--input", spec) for archive in ("resnet18.pt2", "resnet18.pt")
         ]

@@ -20,17 +20,22 @@ install_conda_packages() {
   # Where these tools are shell functions, only the two variables lead to them.
   for tool in micromamba mamba "${MAMBA_EXE:-}" conda "${CONDA_EXE:-}"; do
     if command -v "$tool" >/dev/null; then
-      "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+      # pip's build isolation would hide conda's own packages from it.
+      env -u PYTHONPATH "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
       return
     fi
   done
-  "$python" -m pip install --quiet --upgrade --only-binary=:all: --target "$cache/rattler" 'py-rattler>=0.20,<1' ||
+  "$python" -m pip install --quiet --upgrade --only-binary=:all: --target "$prefix.rattler" 'py-rattler>=0.20,<1' ||
     fail "install micromamba, mamba or conda (or python3 with pip), then run this again"
-  PYTHONPATH=$cache/rattler "$python" "$(dirname "${BASH_SOURCE[0]}")/create_environment.py" "$prefix" "$@"
+  PYTHONPATH=$prefix.rattler "$python" "$(dirname "${BASH_SOURCE[0]}")/create_environment.py" "$prefix" "$@"
+  rm -rf "$prefix.rattler"
 }
 
-# pip_with PREFIX ARGUMENT...
-pip_with() { "$1/bin/python" -I -m pip install --quiet --root-user-action=ignore --no-warn-script-location "${@:2}"; }
+# pip_with PREFIX ARGUMENT... The user's index applies, but not the rules for their own environments.
+pip_with() {
+  PIP_REQUIRE_VIRTUALENV=0 PIP_USER=0 PIP_CONSTRAINT=/dev/null \
+    "$1/bin/python" -I -m pip install --quiet --root-user-action=ignore --no-warn-script-location "${@:2}"
+}
 
 # create_once FOLDER COMMAND... An environment cannot be moved into place, so a marker says that it is not whole yet.
 create_once() (

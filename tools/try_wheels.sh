@@ -23,15 +23,20 @@ try_version() (
   export PATH=$PWD/venv/bin:$PATH ORT_DISABLE_TELEMETRY=1
   pip install --quiet "torch==$1.*" -r "$root/tools/packages/test-requirements.txt"
   pip freeze >before.txt
+  # This holds only what is committed. It must find the venv's torch by itself, and ccache has all that it compiles.
+  pip install --quiet "git+file://$root"
+  python -c 'import tsonnx'
+  pip uninstall --quiet --yes tsonnx
   pip install --quiet tsonnx-*.whl
   pip freeze --exclude tsonnx | diff before.txt -
 
   pytest=(python -m pytest -p no:cacheprovider --numprocesses "$(nproc)")
-  # The environment of ./dev, if it is there, has other versions of the libraries that the wheel keeps private.
-  others=$(prefix_for "$root/environment.yml")
-  if [ -d "$others" ]; then export TSONNX_OTHER_LIBRARIES=$others; fi
+  # The environment of ./dev has other versions of the libraries that the wheel keeps private.
+  TSONNX_OTHER_LIBRARIES=$("$root/dev" run printenv CMAKE_PREFIX_PATH)
+  export TSONNX_OTHER_LIBRARIES
   "${pytest[@]}" "$root/tools/packages/test_wheel.py"
-  export PYTHONPATH=$root/tests/jit_names
+  export PYTHONPATH=$root/tests/restore_torch_jit
+  # One test compiles against ONNX Runtime's headers, which its wheel lacks.
   "${pytest[@]}" -k 'not loads_a_library' "$root"/tests/python/test_{archives,custom_operators,docs,guards,hooks,leaving_alone}.py \
     "$root"/tests/python/test_{pins,programs,recorded_numbers,recording,torch_versions,verify}.py
   "${pytest[@]}" "$root/tests/conformance" -k 'every_case_passes and (eager or modern or core)'

@@ -42,7 +42,7 @@ absl::Status ExportWithExtensions() {
 
   tsonnx::ExportOptions options{.inputs = {tsonnx::Input::Spec("x:float32[n=4]")}, .method = "score"};
   options.symbolics["aten::square"] = [](custom::Builder& graph, const std::vector<custom::Argument>& arguments) {
-    const auto x = std::get<custom::Value>(arguments[0]);
+    const auto& x = std::get<custom::Value>(arguments[0]);
     return std::vector{graph.Op("Mul", {x, x})};
   };
   // For a runtime without Sigmoid.

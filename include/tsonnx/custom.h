@@ -7,14 +7,16 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
 // Your own symbolics and passes. Both speak ONNX as opset 23 defines it, whatever the target opset is.
-// Values and builders are valid only during the call that they are given to.
+// Values and builders are valid only during the call that they are given to; any later use throws.
 
 namespace tsonnx::custom {
 
@@ -29,9 +31,9 @@ class TSONNX_API Value {
  private:
   friend struct api::Access;
   struct Impl;
-  explicit Value(Impl* impl) : impl_(impl) {}
+  explicit Value(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
-  Impl* impl_;
+  std::shared_ptr<Impl> impl_;
 };
 
 using Attribute = std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
@@ -49,15 +51,15 @@ class TSONNX_API Builder {
   Value Constant(const at::Tensor& tensor);
 
   // The export takes your word for these. They leave a type that tsonnx inferred as it is.
-  void SetType(Value value, Value like);
-  void SetType(Value value, at::ScalarType dtype, const std::optional<Shape>& shape);
+  void SetType(const Value& value, const Value& like);
+  void SetType(const Value& value, at::ScalarType dtype, const std::optional<Shape>& shape);
 
  private:
   friend struct api::Access;
   struct Impl;
-  explicit Builder(Impl* impl) : impl_(impl) {}
+  explicit Builder(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
-  Impl* impl_;
+  std::shared_ptr<Impl> impl_;
 };
 
 // An argument of a TorchScript operator; monostate is None. A number or a list of numbers that is known only at run

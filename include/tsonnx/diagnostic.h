@@ -7,6 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#if __has_include(<tsonnx/bundled_abseil.h>)  // in a wheel
+#include <tsonnx/bundled_abseil.h>
+#endif
+
 namespace tsonnx {
 
 // One error, warning or assumption. What is not known is empty.

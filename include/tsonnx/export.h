@@ -17,7 +17,7 @@
 #include <utility>
 #include <vector>
 
-// No function here throws, changes its arguments or keeps state: exports may run on several threads at once.
+// No export throws, changes its arguments or keeps state, so several may run at once.
 
 namespace torch::nn {
 class Module;
@@ -75,7 +75,7 @@ struct ExportOptions {
   bool stft_as_convolution = false;          // for runtimes without STFT
   bool strict = true;                        // off: failing ONNX's strict check is only a warning
   bool source_lines = false;                 // on: nodes record their source path and line
-  bool allow_baked = false;                  // on: a tensor whose value is read during a trace is only a warning
+  bool allow_baked = false;                  // on: a read that a trace cannot follow is checked in the file
 
   std::map<std::string, custom::Symbolic> symbolics;  // by operator: "my::op" in all overloads, or "aten::add.Tensor"
   std::vector<custom::Pass> passes;
@@ -94,13 +94,18 @@ TSONNX_API absl::StatusOr<Model> Export(const std::shared_ptr<torch::jit::Graph>
 // A TorchScript archive, whose code loading can run, or a .pt2, whose own inputs `options` may narrow.
 TSONNX_API absl::StatusOr<Model> Export(const std::filesystem::path& archive, const ExportOptions& options = {});
 
-// Runs C++ code once, on options.inputs, which must be example tensors, and exports what it did. In C++ a size is a
-// plain integer that a trace cannot follow, so a model with dynamic axes is also verified at other sizes.
+// Exports what C++ code does with options.inputs, which must be example tensors. It calls the code several times: at
+// other sizes, to find how its integers follow the dynamic axes, and on other values, to check the result
+// (docs/cpp.md).
 using Callable = std::function<std::vector<at::Tensor>(const std::vector<at::Tensor>&)>;
 TSONNX_API absl::StatusOr<Model> Trace(const Callable& callable, const ExportOptions& options);
 
 // The same for code that calls `module`, which runs in eval mode and lends its names to the weights.
 TSONNX_API absl::StatusOr<Model> Trace(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
                                        const ExportOptions& options);
+
+// Calls a method of a script module, and throws what that throws. In traced code, it keeps the method's control flow.
+TSONNX_API c10::IValue CallScript(const torch::jit::Module& module, std::vector<c10::IValue> arguments,
+                                  const std::string& method = "forward");
 
 }  // namespace tsonnx

@@ -19,23 +19,55 @@ namespace tsonnx {
 
 using api::Access;
 
+// What one call of the user's code may use.
+struct custom::Builder::Impl : std::enable_shared_from_this<Impl> {
+  Value Wrap(ir::Value* value, bool type_is_a_guess = false);
+
+  ir::Builder& builder() const {
+    ir::Require(while_called != nullptr, "a value or a builder is used after the call that it was given to");
+    return *while_called;
+  }
+
+  ir::Value* Unwrap(const Value& value) const;
+
+  ir::Builder* while_called = nullptr;
+};
+
 struct custom::Value::Impl {
-  ir::Value* value;
+  ir::Value& value() const {
+    scope->builder();
+    return *unchecked;
+  }
+
+  std::shared_ptr<const Access::BuilderImpl> scope;
+  ir::Value* unchecked;
   bool type_is_a_guess = false;
 };
 
-struct custom::Builder::Impl {
-  Value Wrap(ir::Value* value, bool type_is_a_guess = false) {
-    return Access::Wrap<Value>(&values.emplace_back(value, type_is_a_guess));
-  }
+custom::Value custom::Builder::Impl::Wrap(ir::Value* value, bool type_is_a_guess) {
+  return Access::Wrap<Value>(std::make_shared<Access::ValueImpl>(shared_from_this(), value, type_is_a_guess));
+}
 
-  ir::Builder& builder;
-  std::deque<Access::ValueImpl> values;
-};
+ir::Value* custom::Builder::Impl::Unwrap(const Value& value) const {
+  ir::Require(Access::Impl(value).scope.get() == this, "a value is used outside the call that it was given to");
+  return &Access::Impl(value).value();
+}
 
 namespace {
 
-ir::Value* Unwrap(custom::Value value) { return Access::Impl(value).value; }
+// Lends the builder to the user's code for as long as it lives.
+class Loan {
+ public:
+  explicit Loan(ir::Builder& builder) { scope_->while_called = &builder; }
+  ~Loan() { scope_->while_called = nullptr; }
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+
+  Access::BuilderImpl& scope() const { return *scope_; }
+
+ private:
+  std::shared_ptr<Access::BuilderImpl> scope_ = std::make_shared<Access::BuilderImpl>();
+};
 
 ir::TensorData Snapshot(const at::Tensor& tensor) { return aten::FromAten(tensor.detach().clone()); }
 
@@ -95,7 +127,7 @@ custom::Argument FromArgument(lowering::Call& call, size_t position, Access::Bui
 // Whatever the user's code throws is a refusal of the operator at hand.
 template <typename Callback, typename Subject>
 std::vector<custom::Value> Invoke(const Callback& callback, Access::BuilderImpl& scope, const Subject& subject) {
-  auto builder = Access::Wrap<custom::Builder>(&scope);
+  auto builder = Access::Wrap<custom::Builder>(scope.shared_from_this());
   try {
     return callback(builder, subject);
   } catch (const ir::Refusal&) {
@@ -107,12 +139,13 @@ std::vector<custom::Value> Invoke(const Callback& callback, Access::BuilderImpl&
 
 // All that the symbolic gives, as a Tuple.
 lowering::Value AllResults(const custom::Symbolic& symbolic, lowering::Call& call) {
-  Access::BuilderImpl scope{call.context().builder()};
+  const Loan loan(call.context().builder());
+  Access::BuilderImpl& scope = loan.scope();
   std::vector<custom::Argument> arguments;
   for (size_t i = 0; i < call.size(); ++i) arguments.push_back(FromArgument(call, i, scope));
   lowering::Tuple results;
-  for (const custom::Value result : Invoke(symbolic, scope, arguments)) {
-    results.items.emplace_back(lowering::Tensor(call, Unwrap(result)));
+  for (const custom::Value& result : Invoke(symbolic, scope, arguments)) {
+    results.items.emplace_back(lowering::Tensor(call, scope.Unwrap(result)));
   }
   return results;
 }
@@ -164,10 +197,10 @@ void Register(lowering::Registry& registry, const c10::FunctionSchema& schema, c
 
 namespace custom {
 
-at::ScalarType Value::dtype() const { return aten::ToAten(impl_->value->type.dtype); }
+at::ScalarType Value::dtype() const { return aten::ToAten(impl_->value().type.dtype); }
 
 std::optional<Shape> Value::shape() const {
-  const std::optional<ir::Dims>& dims = impl_->value->type.shape;
+  const std::optional<ir::Dims>& dims = impl_->value().type.shape;
   if (!dims) return std::nullopt;
   Shape shape;
   for (const ir::Dim& dim : *dims) shape.push_back(dim.known());
@@ -182,7 +215,7 @@ std::vector<Value> Builder::OpWithOutputs(size_t count, std::string_view type, c
                                           const Attributes& attributes) {
   ir::Require(count > 0, "a node needs at least one output");
   ir::ValueList operands;
-  for (const std::optional<Value>& input : inputs) operands.push_back(input ? Unwrap(*input) : nullptr);
+  for (const std::optional<Value>& input : inputs) operands.push_back(input ? impl_->Unwrap(*input) : nullptr);
   ir::Attributes converted;
   for (const auto& [name, attribute] : attributes) converted.push_back(ToAttribute(name, attribute));
 
@@ -192,28 +225,28 @@ std::vector<Value> Builder::OpWithOutputs(size_t count, std::string_view type, c
     guess = {.dtype = operands[0]->type.dtype, .likely_rank = operands[0]->type.declared_rank()};
   }
   const ir::ValueList outputs =
-      guessed ? impl_->builder.EmitTyped(type, operands, std::move(converted), std::vector(count, guess))
-              : impl_->builder.EmitMany(type, operands, std::move(converted), count);
+      guessed ? impl_->builder().EmitTyped(type, operands, std::move(converted), std::vector(count, guess))
+              : impl_->builder().EmitMany(type, operands, std::move(converted), count);
   std::vector<Value> results;
   results.reserve(count);
   for (ir::Value* output : outputs) results.push_back(impl_->Wrap(output, guessed));
   return results;
 }
 
-Value Builder::Constant(const at::Tensor& tensor) { return impl_->Wrap(impl_->builder.Constant(Snapshot(tensor))); }
+Value Builder::Constant(const at::Tensor& tensor) { return impl_->Wrap(impl_->builder().Constant(Snapshot(tensor))); }
 
-void Builder::SetType(Value value, Value like) {
-  if (Access::Impl(value).type_is_a_guess) Unwrap(value)->type = Unwrap(like)->type;
+void Builder::SetType(const Value& value, const Value& like) {
+  if (Access::Impl(value).type_is_a_guess) impl_->Unwrap(value)->type = impl_->Unwrap(like)->type;
 }
 
-void Builder::SetType(Value value, at::ScalarType dtype, const std::optional<Shape>& shape) {
+void Builder::SetType(const Value& value, at::ScalarType dtype, const std::optional<Shape>& shape) {
   if (!Access::Impl(value).type_is_a_guess) return;
-  ir::Value* target = Unwrap(value);
+  ir::Value* target = impl_->Unwrap(value);
   target->type.dtype = aten::FromAten(dtype);
   if (!shape) return;
   ir::Dims dims;
   for (const std::optional<int64_t>& size : *shape) {
-    dims.push_back(size ? ir::Dim(*size) : impl_->builder.NewSymbol(target, std::ssize(dims), ir::kSizeBounds));
+    dims.push_back(size ? ir::Dim(*size) : impl_->builder().NewSymbol(target, std::ssize(dims), ir::kSizeBounds));
   }
   target->type.shape = std::move(dims);
 }
@@ -245,7 +278,8 @@ void RegisterCustomSymbolics(lowering::Registry& registry, const std::map<std::s
 
 void RunCustomPass(ir::Model& model, const custom::Pass& pass) {
   const auto rule = [&](ir::Node& node, ir::Builder& builder) -> passes::Replacement {
-    Access::BuilderImpl scope{builder};
+    const Loan loan(builder);
+    Access::BuilderImpl& scope = loan.scope();
     custom::Node seen{.type = node.op, .attributes = FromAttributes(node.attributes)};
     if (node.origin != nullptr) seen.module_path = node.origin->module_path;
     for (ir::Value* input : node.inputs) {
@@ -257,8 +291,8 @@ void RunCustomPass(ir::Model& model, const custom::Pass& pass) {
                 node.outputs.size(), " outputs of ", node.op);
     ir::ValueList replacement;
     for (size_t i = 0; i < results.size(); ++i) {
-      if (Access::Impl(results[i]).type_is_a_guess) Unwrap(results[i])->type = node.outputs[i]->type;
-      replacement.push_back(Unwrap(results[i]));
+      if (Access::Impl(results[i]).type_is_a_guess) scope.Unwrap(results[i])->type = node.outputs[i]->type;
+      replacement.push_back(scope.Unwrap(results[i]));
     }
     return replacement;
   };

@@ -1,83 +1,100 @@
 #include <torch/nn/module.h>
 #include <tsonnx/export.h>
-#include <tsonnx/verify.h>
 
+#include <mutex>
+
+#include "absl/cleanup/cleanup.h"
 #include "lib/api/convert.h"
+#include "lib/capture/capture.h"
 #include "lib/program/failure.h"
-#include "lib/trace/baked.h"
-#include "lib/trace/traced_program.h"
+#include "lib/torchscript/script_program.h"
+#include "lib/trace/native_code.h"
 
 namespace tsonnx {
 namespace api {
 namespace {
 
-class EvalMode {
- public:
-  explicit EvalMode(torch::nn::Module& root) {
-    root.apply([this](torch::nn::Module& module) { flags_.emplace_back(&module, module.is_training()); });
-    root.eval();
-  }
-  // Parents come first, since train() also sets the children.
-  ~EvalMode() {
-    for (const auto& [module, training] : flags_) module->train(training);
-  }
-  EvalMode(const EvalMode&) = delete;
-  EvalMode& operator=(const EvalMode&) = delete;
+using ModulePtr = std::shared_ptr<torch::nn::Module>;
 
- private:
-  std::vector<std::pair<torch::nn::Module*, bool>> flags_;
-};
-
-torchscript::Script Record(const torch::nn::Module& module, const Callable& callable,
-                           const std::vector<Input>& inputs) {
-  std::vector<at::Tensor> examples;
-  for (const Input& input : inputs) {
-    const c10::IValue& example = Access::ValueOf(input);
-    ir::Require(example.isTensor() && !Access::IsConstant(input), "tracing takes only example tensors as inputs");
-    examples.push_back(example.toTensor());
-  }
-  std::vector<program::Weight> weights;
-  for (const auto& item : module.named_parameters()) weights.push_back({item.key(), *item, true});
-  for (const auto& item : module.named_buffers()) weights.push_back({item.key(), *item, false});
-  return trace::Trace(callable, examples, weights);
+// Any two modules may share a part, whose mode and buffers a traced call changes for a while.
+std::unique_lock<std::recursive_mutex> LockModules() {
+  static std::recursive_mutex mutex;
+  return std::unique_lock(mutex);
 }
 
-Model TraceAndExport(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
-                     const ExportOptions& options) {
-  const auto is_training = [](const std::shared_ptr<torch::nn::Module>& part) { return part->is_training(); };
-  const bool trains = options.mode == Mode::kTraining ||
-                      (options.mode == Mode::kPreserve && std::ranges::any_of(module->modules(), is_training));
-  ir::Require(!trains, "training mode is supported for TorchScript, not for code that tsonnx traces");
-  const auto in_eval_mode = [module, callable](const std::vector<at::Tensor>& arguments) {
-    const EvalMode eval_mode(*module);
+Callable InEvalMode(const ModulePtr& root, const Callable& callable) {
+  return [root, callable](const std::vector<at::Tensor>& arguments) {
+    const auto lock = LockModules();
+    std::vector<std::pair<ModulePtr, bool>> flags;
+    for (const ModulePtr& module : root->modules()) flags.emplace_back(module, module->is_training());
+    // Parents come first, since train() also sets the children.
+    const absl::Cleanup restore = [&] {
+      for (const auto& [module, training] : flags) module->train(training);
+    };
+    root->eval();
     return callable(arguments);
   };
-  driver::Job job = ToJob(
-      std::make_shared<trace::TracedProgram>(Record(*module, in_eval_mode, options.inputs), in_eval_mode), options);
-  job.add_symbolics = [own = job.add_symbolics, allow = options.allow_baked](lowering::Registry& registry) {
-    trace::RegisterBakedValues(registry, allow);
-    if (own) own(registry);
-  };
-  Model model = ExportJob(std::move(job), options);
-  if (options.dynamic_axes.empty()) return model;
-  const Report report = program::Check(Verify(model));
-  if (!report.agrees() && report.verdict != Report::Verdict::kInconclusive) throw program::Failure(report.mismatches);
-  return model;
+}
+
+capture::Arguments ExamplesIn(const ExportOptions& options) {
+  capture::Arguments examples;
+  for (const Input& input : options.inputs) {
+    examples.push_back(Access::ValueOf(input));
+    ir::Require(examples.back().isTensor() && !Access::IsConstant(input),
+                "tracing takes only example tensors as inputs");
+  }
+  return examples;
+}
+
+bool Trains(const ModulePtr& root) {
+  const auto lock = LockModules();
+  return std::ranges::any_of(root->modules(), &torch::nn::Module::is_training);
+}
+
+Model TraceAndExport(const Callable& callable, std::vector<tape::Attribute> weights, const ExportOptions& options) {
+  ir::Require(callable != nullptr, "the callable is null");
+  ir::Require(options.mode != Mode::kTraining,
+              "training mode is supported for TorchScript, not for code that tsonnx traces");
+  auto [code, example] = trace::RecordExample(callable, ExamplesIn(options), std::move(weights));
+  driver::Job job = ToJob(nullptr, options);
+  job.program = Capture(code, std::move(example), job.declaration, RegistryOf(job), job.weights, options.allow_baked);
+  return ExportJob(std::move(job), options);
 }
 
 }  // namespace
 }  // namespace api
 
 absl::StatusOr<Model> Trace(const Callable& callable, const ExportOptions& options) {
-  return Trace(std::make_shared<torch::nn::Module>(), callable, options);
+  return program::Catching([&] { return api::TraceAndExport(callable, {}, options); });
 }
 
 absl::StatusOr<Model> Trace(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
                             const ExportOptions& options) {
   return program::Catching([&] {
     ir::Require(module != nullptr && callable != nullptr, "the module or the callable is null");
-    return api::TraceAndExport(module, callable, options);
+    ir::Require(options.mode != Mode::kPreserve || !api::Trains(module),
+                "training mode is supported for TorchScript, not for code that tsonnx traces");
+    using enum tape::Attribute::Role;
+    std::vector<tape::Attribute> weights;
+    for (const auto& item : module->named_parameters()) {
+      if (item->defined()) weights.push_back({item.key(), *item, kParameter});
+    }
+    for (const auto& item : module->named_buffers()) {
+      if (item->defined()) weights.push_back({item.key(), *item, kBuffer});
+    }
+    return api::TraceAndExport(api::InEvalMode(module, callable), std::move(weights), options);
   });
+}
+
+c10::IValue CallScript(const torch::jit::Module& module, std::vector<c10::IValue> arguments,
+                       const std::string& method) {
+  trace::Recorder* recorder = trace::Recorder::Listening();
+  if (recorder == nullptr) return module.get_method(method)(std::move(arguments));
+  const torchscript::Script script = ScriptOf(module, method, Mode::kUnspecified, torchscript::Hooks::kLeftOut);
+  arguments.insert(arguments.begin(), module._ivalue());
+  script.schema->checkAndNormalizeInputs(arguments);
+  arguments.erase(arguments.begin());
+  return recorder->CallScript(script, std::move(arguments));
 }
 
 }  // namespace tsonnx

@@ -22,8 +22,10 @@ at::Tensor Bytes(const c10::Storage& storage) {
 
 bool Writes(const at::RecordFunction& call, size_t position) {
   const std::optional<c10::FunctionSchema> schema = call.operator_schema();
-  if (!schema || position >= schema->arguments().size()) return false;
-  const c10::Argument& argument = schema->arguments()[position];
+  // The interpreter shows its whole stack, which ends with the arguments.
+  const size_t from_end = call.inputs().size() - position;
+  if (!schema || from_end > schema->arguments().size()) return false;
+  const c10::Argument& argument = schema->arguments()[schema->arguments().size() - from_end];
   // The norms update their statistics without saying so in their schemas.
   return (argument.alias_info() != nullptr && argument.alias_info()->isWrite()) ||
          argument.name().starts_with("running_");
@@ -31,9 +33,8 @@ bool Writes(const at::RecordFunction& call, size_t position) {
 
 }  // namespace
 
-UndoWrites::UndoWrites(OnOperand on_operand)
-    : on_operand_(std::move(on_operand)),
-      outer_(std::exchange(active, this)),
+UndoWrites::UndoWrites()
+    : outer_(std::exchange(active, this)),
       callback_(at::addThreadLocalCallback(
           at::RecordFunctionCallback(BeforeOperator).needsInputs(true).scopes({at::RecordScope::FUNCTION}))) {}
 
@@ -64,7 +65,6 @@ std::unique_ptr<at::ObserverContext> UndoWrites::BeforeOperator(const at::Record
 }
 
 void UndoWrites::Observe(const at::RecordFunction& call, size_t position, const at::Tensor& operand) {
-  if (on_operand_) on_operand_(call.name(), operand);
   if (!operand.has_storage()) return;
   const auto found = entries_.find(operand.storage().unsafeGetStorageImpl());
   if (found == entries_.end() || found->second.saved.defined() || !Writes(call, position)) return;

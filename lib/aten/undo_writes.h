@@ -3,9 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/record_function.h>
 
-#include <functional>
 #include <memory>
-#include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 
@@ -15,10 +13,7 @@ namespace tsonnx::aten {
 // So a model can run without changing its weights, and without a copy of those that it only reads.
 class UndoWrites {
  public:
-  // Sees every tensor just before an operator does.
-  using OnOperand = std::function<void(std::string_view op, const at::Tensor&)>;
-
-  explicit UndoWrites(OnOperand on_operand = {});
+  UndoWrites();
   ~UndoWrites();
   UndoWrites(const UndoWrites&) = delete;
   UndoWrites& operator=(const UndoWrites&) = delete;
@@ -34,7 +29,6 @@ class UndoWrites {
   static std::unique_ptr<at::ObserverContext> BeforeOperator(const at::RecordFunction& call);
   void Observe(const at::RecordFunction& call, size_t position, const at::Tensor& operand);
 
-  OnOperand on_operand_;
   absl::flat_hash_map<const c10::StorageImpl*, Entry> entries_;
   UndoWrites* outer_;
   at::CallbackHandle callback_;

@@ -52,7 +52,8 @@ std::string HintForUndefinedOperator(std::string_view op) {
   }
   if (op.starts_with("aten::") || op.starts_with("prim::") || op.starts_with("quantized::"))
     return HintForOtherVersion();
-  return "load the library that does, with --load-library (for torchvision: its _C.so); or use Python, and import it";
+  return "load the library that defines it, with --load-library (for torchvision: its _C.so); or use Python, and "
+         "import it";
 }
 
 }  // namespace tsonnx::aten

@@ -51,6 +51,11 @@ std::string Describe(const Step& step, const OpenRead& read) {
   if (step.read.form == Form::kCount || step.read.form == Form::kLength) {
     return absl::StrCat("the number of pieces follows ", subject);
   }
+  if (step.read.is_size()) {
+    return read.same_answer.follows_sizes()
+               ? absl::StrCat("the code may read the size of '", absl::StrJoin(read.same_answer.axes(), "' and '"), "'")
+               : "the code may read a size that depends on the contents of the inputs";
+  }
   return step.kind == Step::Kind::kGuard ? absl::StrCat("the code branches on ", subject)
                                          : absl::StrCat("the code reads ", subject, " with ", step.read.how);
 }
@@ -70,7 +75,9 @@ ir::Diagnostic BakeOrRefuse(const Subject& subject, const Path& path, const Open
   }
   const std::string ranges = WorkingRanges(subject, path, read.same_answer);
   diagnostic.hint = absl::StrCat(ranges.empty() ? "keep it a tensor" : absl::StrCat("declare ", ranges),
-                                 ", or compile this part with torch.jit.script_if_tracing",
+                                 subject.code().is_native
+                                     ? ", or narrow axis_ranges, or call this part as TorchScript with CallScript"
+                                     : ", or compile this part with torch.jit.script_if_tracing",
                                  can_check ? "; with allow_baked, the file fails to run where it differs" : "");
   throw ir::Refusal(std::move(diagnostic));
 }

@@ -40,6 +40,8 @@ struct EagerCode {
   tape::TapeProgram::Reference run;  // as the user calls it
   // As it is exported, but unrecorded, and perhaps after a call on the examples. Nothing if it rejects the arguments.
   std::function<std::optional<std::vector<at::Tensor>>(const Arguments&, bool as_second_call)> rerun;
+  // C++ code. It reads sizes and memory unseen, cannot be told anything, and may crash where it divides by a size of 0.
+  bool is_native = false;
 };
 
 }  // namespace tsonnx::capture

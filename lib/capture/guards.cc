@@ -161,6 +161,7 @@ class Explorer {
       }
       for (const OpenRead& pin : pins) {
         const Step& step = path.tape[pin.position];
+        if (step.read.form == tape::Read::Form::kDerivedSize) continue;
         Assume(step, absl::StrCat(Describe(step, pin), ", and does the same with all values as with those tested"));
       }
       MarkUses(path.tape, tape::Reads::kNeeded);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "lib/capture/fitting.h"
+#include "lib/capture/native_trials.h"
 #include "lib/capture/same_program.h"
 
 namespace tsonnx::capture {
@@ -25,11 +26,6 @@ struct Trial {
   bool is_conclusive = false;                           // no operator failed in it
   std::string where;
 };
-
-bool SameAnswer(const c10::IValue& a, const c10::IValue& b) {
-  if (a.isDouble() && b.isDouble() && std::isnan(a.toDouble())) return std::isnan(b.toDouble());
-  return !a.isTensor() && a == b;
-}
 
 // The number as one of the answer's type.
 c10::IValue Like(const c10::IValue& answer, double number) {
@@ -65,7 +61,8 @@ class PinTest {
   // The last pin before a step that the trial gave another value.
   std::optional<size_t> Cause(const Trial& trial, size_t position) const {
     for (const auto& [pin, answer] : trial.answers | std::views::reverse) {
-      if (pin < position && !SameAnswer(answer, path_.tape[pin].read.answer)) return pin;
+      const tape::Read& read = path_.tape[pin].read;
+      if (pin < position && read.form != Form::kDerivedSize && !SameConstant(answer, read.answer)) return pin;
     }
     return std::nullopt;
   }
@@ -81,7 +78,7 @@ class PinTest {
     const size_t length = std::min(other.size(), path_.tape.size());
     for (const size_t position : baked_) {
       const bool is_reached = position < length && other[position].kind == tape::Step::Kind::kPin;
-      if (is_reached && !SameAnswer(other[position].read.answer, path_.tape[position].read.answer)) return position;
+      if (is_reached && !SameConstant(other[position].read.answer, path_.tape[position].read.answer)) return position;
     }
     return length;
   }
@@ -97,6 +94,8 @@ class PinTest {
     for (const OpenRead& pin : pins_) {
       if (pin.position < trial.length) trial.answers[pin.position] = other.tape[pin.position].read.answer;
     }
+    // Any later step of C++ code may hold a size, so a recording that cannot be compared to its end shows nothing.
+    if (subject_.code().is_native && other.returned() && common < path_.tape.size()) trial.is_conclusive = false;
     // The model rejects that value, so nothing that it did on the way matters.
     if (other.ending == Recording::Ending::kRaised) {
       trials_.push_back({.answers = std::move(trial.answers), .is_conclusive = true});
@@ -148,7 +147,7 @@ class PinTest {
       const int64_t n = path_.sizes.at(axis);
       if (thoroughly) {
         TryAxis(axis, {n + 2, n + 3, 2 * n + 1, n + 8, 3 * n, n + 16, n - 1, n / 2, 4 * n, n + 32, n + 4},
-                kSizesForAFit);
+                subject_.code().is_native ? 2 * kSizesForAFit : kSizesForAFit);
         continue;
       }
       TryAxis(axis, {n + 1, n - 1, n + 2}, 1);
@@ -157,6 +156,7 @@ class PinTest {
       TryAxis(axis, {1031, 257, 67, 4 * n, 17, 3 * n}, 1);
     }
     if (thoroughly) return;
+    if (subject_.code().is_native) TryNativeInputs(axes);
     const auto affordable = [&](const Sizes& sizes) { return subject_.CanTry(sizes); };
     for (const OpenRead& pin : pins_) {
       for (const Sizes& sizes : facts_before_.Find(!pin.same_answer, ValuesSeen(pin).empty() ? 2 : 0, affordable))
@@ -165,6 +165,17 @@ class PinTest {
         const Condition meets = Condition::IsZero(*pin.value - static_cast<int64_t>(landmark), path_.sizes);
         for (const Sizes& sizes : facts_before_.Find(meets, 1, affordable)) TryAt(sizes);
       }
+    }
+  }
+
+  void TryNativeInputs(const std::set<std::string>& axes) {
+    for (const Sizes& sizes : FarSizes(subject_, path_.sizes, axes)) {
+      if (sizes != path_.sizes && facts_before_.Allow(sizes)) TryAt(sizes);
+    }
+    const auto follows_sizes = [](const OpenRead& pin) { return pin.same_answer.follows_sizes(); };
+    if (std::ranges::all_of(pins_, follows_sizes) || TrustsItsOperands(path_.tape)) return;
+    for (Arguments& arguments : OtherContents(subject_, path_.sizes)) {
+      if (CanGoOn()) Consider(subject_.Record(path_.sizes, std::move(arguments), {}), "for other values");
     }
   }
 
@@ -184,7 +195,7 @@ class PinTest {
     std::set<double> values;
     for (const Trial& trial : trials_) {
       const auto found = trial.answers.find(pin.position);
-      if (found == trial.answers.end() || SameAnswer(found->second, ReadOf(pin).answer)) continue;
+      if (found == trial.answers.end() || SameConstant(found->second, ReadOf(pin).answer)) continue;
       if (!trial.is_conclusive || !found->second.isScalar() || found->second.isComplexDouble()) continue;
       if (const double value = found->second.toScalar().toDouble(); !std::isnan(value)) values.insert(value);
     }
@@ -261,6 +272,7 @@ class PinTest {
 
   void RequireOtherValues() {
     for (const OpenRead& pin : pins_) {
+      if (ReadOf(pin).form == Form::kDerivedSize) continue;
       if (!subject_.HasBudget()) {
         obstacle_ = {pin.position, "the budget for recordings is spent"};
       } else if (ReadOf(pin).form == Form::kIndex && !HasEffect(pin) && !ValuesSeen(pin).empty()) {

@@ -97,9 +97,10 @@ bool CallTheSame(const Step& a, const Step& b) {
 }
 
 Unrepeatable::Unrepeatable(const tape::Step& step)
-    : Refusal({"what the model does here differs from call to call, in a way that no tensor operation shows",
-               "look for work on another thread, values from NumPy or `random`, and state outside the module",
-               PlaceOf(step)}) {}
+    : Refusal(
+          {"what the model does here differs from call to call, in a way that no tensor operation shows",
+           "look for work on another thread, random numbers that PyTorch does not draw, and state outside the module",
+           PlaceOf(step)}) {}
 
 Differences Compare(std::span<const Step> tape, std::span<const Step> other) {
   return Comparer(/*are_settled=*/false).Run(tape, other);

@@ -40,13 +40,6 @@ bool HasUnexplainedConstants(const Subject& subject, const tape::Tape& tape) {
   });
 }
 
-bool TrustsItsOperands(const tape::Tape& tape) {
-  return std::ranges::any_of(tape, [](const tape::Step& step) {
-    return step.op == nullptr ? TrustsItsOperands(step.otherwise)
-                              : program::TrustsItsOperands(step.op->schema().name());
-  });
-}
-
 // The cheapest first: each axis that can shrink does, or else one grows. The last are the example's own.
 std::vector<Sizes> SizesToTry(const Subject& subject) {
   const Sizes& example = subject.example_sizes();
@@ -106,21 +99,14 @@ std::optional<std::string> FaultOn(const Subject& subject, const Settled& settle
   try {
     const std::optional<Tensors> replayed = Replay(tape, arguments, /*filler=*/0);
     if (!replayed) return settled.has_checks ? std::nullopt : std::optional("fails one of its own checks");
-    if (Fault(*expected, *replayed, *replayed, draws).empty()) return "";
+    // C++ code gets zeros from empty(), so there the replay must match in every element.
+    std::string fault = Fault(*expected, *replayed, *replayed, draws);
+    if (fault.empty() || subject.code().is_native) return fault;
     return Fault(*expected, *replayed, Replay(tape, arguments, /*filler=*/1).value_or(*replayed), draws);
   } catch (const std::exception& error) {
     if (settled.has_checks) return std::nullopt;  // perhaps on the way to the check of a baked value
     return absl::StrCat("fails (", aten::Summarize(error), ")");
   }
-}
-
-// Of dropout, attention and recurrent layers, which draw only in training.
-bool IsSwitchedOff(const tape::Step& step) {
-  const auto is = [&](const char* name, const c10::IValue& value) {
-    const std::optional<int> position = step.op->schema().argumentIndexWithName(name);
-    return position && step.operands[*position].constant == value;
-  };
-  return is("train", false) || is("training", false) || is("dropout_p", 0.0);
 }
 
 // The model itself could not be stopped.
@@ -168,7 +154,7 @@ bool PassesWithoutReplay(Subject& subject, const Settled& settled, const Path& e
 }  // namespace
 
 std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const Settled& settled, const Path& example) {
-  if (PassesWithoutReplay(subject, settled, example)) return std::nullopt;
+  if (!subject.code().is_native && PassesWithoutReplay(subject, settled, example)) return std::nullopt;
   const tape::Tape& tape = settled.tape;
   std::vector<std::pair<Sizes, Filling>> samples;
   const bool shuffles = HasUnexplainedConstants(subject, tape);
@@ -187,8 +173,10 @@ std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const Settled& settled
     if (fault->empty()) return std::nullopt;
     return {{absl::StrCat("the model does something that no tensor operation shows: at ", program::ToString(sizes),
                           ", what was recorded ", *fault),
-             "look for work on another thread, values from NumPy or `random`, state between calls, a dispatch mode, "
-             "and tests such as type(n) is int",
+             subject.code().is_native
+                 ? "look for state between calls, work on another thread, and uses of data_ptr() or accessor()"
+                 : "look for work on another thread, values from NumPy or `random`, state between calls, a dispatch "
+                   "mode, and tests such as type(n) is int",
              Culprit(subject, tape, sizes, arguments)}};
   }
   return std::nullopt;
@@ -196,11 +184,7 @@ std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const Settled& settled
 
 std::optional<ir::Diagnostic> SelfCheck(const Subject& subject, const tape::Tape& tape,
                                         const std::vector<Arguments>& tried) {
-  const auto draws = [](const tape::Step& step) {
-    return step.op != nullptr && step.op->isC10Op() &&
-           std::ranges::count(step.op->getTags(), at::Tag::nondeterministic_seeded) > 0 && !IsSwitchedOff(step);
-  };
-  const Settled settled = {.tape = tape, .draws = std::ranges::any_of(tape, draws)};
+  const Settled settled = {.tape = tape, .draws = std::ranges::any_of(tape, tape::DrawsRandomNumbers)};
   std::vector<Arguments> samples = tried;
   samples.push_back(subject.inputs().examples);
   std::vector<Sizes> all = SizesToTry(subject);

@@ -15,6 +15,7 @@ constexpr int kMaxRecordings = 400;
 constexpr double kMaxGrowth = 4;
 constexpr double kMaxGrowthAsLastResort = 64;
 constexpr double kElementsAlwaysAffordable = 4096;
+constexpr double kElementsForNativeCode = 262'144;  // which only real sizes can test
 
 }  // namespace
 
@@ -29,12 +30,13 @@ Subject::Subject(const EagerCode& code, program::Inputs inputs, const lowering::
 bool Subject::CanTry(const Sizes& sizes, Need need) const {
   const auto is_in_range = [&](const auto& axis) {
     const ir::Bounds range = inputs_.ranges.at(axis.first);
-    return axis.second >= range.lower && axis.second <= range.upper;
+    return axis.second >= range.lower && axis.second <= range.upper && (axis.second > 0 || !code_.is_native);
   };
+  const double growth = need == Need::kLastResort ? kMaxGrowthAsLastResort : kMaxGrowth;
+  const double floor =
+      need == Need::kLastResort && code_.is_native ? kElementsForNativeCode : kElementsAlwaysAffordable;
   return std::ranges::all_of(sizes, is_in_range) &&
-         ElementsAt(inputs_, sizes) <= std::max((need == Need::kLastResort ? kMaxGrowthAsLastResort : kMaxGrowth) *
-                                                    ElementsAt(inputs_, example_sizes_),
-                                                kElementsAlwaysAffordable);
+         ElementsAt(inputs_, sizes) <= std::max(growth * ElementsAt(inputs_, example_sizes_), floor);
 }
 
 Arguments Subject::Fresh(const Sizes& sizes, program::Filling filling) const {
@@ -99,6 +101,13 @@ program::Lowered Subject::Lower(tape::Tape tape, const Sizes& fixed) const {
 void Subject::RequireLowers(const tape::Tape& tape) const {
   if (const program::Lowered lowered = Lower(tape); !lowered.model)
     throw program::Failure(program::Publish(lowered.errors));
+}
+
+bool TrustsItsOperands(const tape::Tape& tape) {
+  return std::ranges::any_of(tape, [](const tape::Step& step) {
+    return step.op == nullptr ? TrustsItsOperands(step.otherwise)
+                              : program::TrustsItsOperands(step.op->schema().name());
+  });
 }
 
 Answers AnswersBefore(const tape::Tape& tape, size_t position) {

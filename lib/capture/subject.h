@@ -57,6 +57,9 @@ class Subject {
   std::map<Sizes, bool> rejections_;
 };
 
+// Whether made-up integers could crash the process.
+bool TrustsItsOperands(const tape::Tape& tape);
+
 // The answers that lead a recording along the tape, as far as this position.
 Answers AnswersBefore(const tape::Tape& tape, size_t position);
 

@@ -264,6 +264,12 @@ void GraphReader::ReadControl(const Json& node, std::string_view name) {
     operands.insert(operands.end(), more.begin(), more.end());
     return more.size();
   };
+  for (const Json& input : node.at("inputs")) {
+    const bool writes = input.at("name") == "mutated_arg_indices" && !input.at("arg").value("as_string", "?").empty();
+    if (writes && name != "cond") {
+      ir::RefuseWithHint(absl::StrCat("the body of ", name, " writes to its arguments"), "return new tensors instead");
+    }
+  }
   if (name == "cond") {  // (condition, true graph, false graph, operands)
     add(3);
     control.bodies = {ReadBody(InputAt(node, 1), operands, false), ReadBody(InputAt(node, 2), operands, false)};

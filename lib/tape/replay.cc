@@ -48,10 +48,6 @@ c10::IValue Conformed(c10::IValue value, const c10::TypePtr& declared) {
   }
 }
 
-bool IsUninitialised(const std::string& op) {
-  return op.starts_with("aten::empty") || op.starts_with("aten::new_empty");
-}
-
 bool MayWrite(const Tape& tape) {
   const auto has_statistics = [](const c10::FunctionSchema& schema, const Step& step) {
     const std::optional<int> flag =
@@ -129,12 +125,12 @@ class Player {
   c10::IValue Apply(const torch::jit::Operator& op, const std::vector<Operand>& operands) {
     torch::jit::Stack stack = Arguments(op.schema().arguments(), operands);
     op.getOperation()(stack);
-    if (filler_ && IsUninitialised(op.schema().name())) stack.front().toTensor().fill_(*filler_);
     return stack.size() == 1 ? std::move(stack.front()) : c10::ivalue::Tuple::create(std::move(stack));
   }
 
   c10::IValue RunStep(const Step& step, size_t position) {
     if (step.kind == Step::Kind::kInput) return arguments_.at(position);
+    if (filler_ && LeavesUninitialised(step)) return Apply(*step.op, step.operands).toTensor().fill_(*filler_);
     if (step.kind == Step::Kind::kOperator) return Apply(*step.op, step.operands);
     if (step.kind == Step::Kind::kControl) {
       const auto run = [this](const Tape& body, const std::vector<c10::IValue>& given) {

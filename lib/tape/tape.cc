@@ -77,6 +77,22 @@ ir::OriginPtr PlaceOf(const Step& step) {
   return std::make_shared<const ir::Origin>("", step.origin->module_path, step.origin->locate);
 }
 
+// Dropout, attention and recurrent layers draw only in training.
+bool DrawsRandomNumbers(const Step& step) {
+  const auto is = [&](const char* name, const c10::IValue& value) {
+    const std::optional<int> position = step.op->schema().argumentIndexWithName(name);
+    return position && step.operands[*position].constant == value;
+  };
+  return step.op != nullptr && step.op->isC10Op() &&
+         std::ranges::count(step.op->getTags(), at::Tag::nondeterministic_seeded) > 0 && !is("train", false) &&
+         !is("training", false) && !is("dropout_p", 0.0);
+}
+
+bool LeavesUninitialised(const Step& step) {
+  return step.op != nullptr && (step.op->schema().name().starts_with("aten::empty") ||
+                                step.op->schema().name().starts_with("aten::new_empty"));
+}
+
 void MarkUses(Tape& tape, Reads reads) { MarkFrom(tape, 0, reads); }
 
 }  // namespace tsonnx::tape

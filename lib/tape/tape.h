@@ -58,9 +58,12 @@ struct Read {
     kLength,   // of the list that is the operand
     kPremise,  // a value that the model is built for, and that the file checks
     kOther,
+    kSize,         // that C++ code may have read; nothing shows whether it has
+    kDerivedSize,  // the same, where it follows from earlier ones, and only helps to fit a number
   };
 
-  bool is_number() const { return form == Form::kNumber || form == Form::kIndex; }
+  bool is_size() const { return form == Form::kSize || form == Form::kDerivedSize; }
+  bool is_number() const { return form == Form::kNumber || form == Form::kIndex || is_size(); }
 
   c10::IValue answer;
   std::string how;  // for messages: "int()", "range()"
@@ -139,6 +142,9 @@ struct Step {
 
 // A step's module and line, for what is not its operator's fault.
 ir::OriginPtr PlaceOf(const Step& step);
+
+bool DrawsRandomNumbers(const Step& step);  // as far as its operator shows
+bool LeavesUninitialised(const Step& step);
 
 enum class Reads : bool { kSettled, kNeeded };
 

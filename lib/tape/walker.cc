@@ -3,6 +3,7 @@
 #include <span>
 
 #include "absl/container/flat_hash_set.h"
+#include "lib/aten/versions.h"
 #include "lib/lowering/control/control_flow.h"
 #include "lib/lowering/control/rank_cases.h"
 #include "lib/lowering/dispatch.h"
@@ -149,6 +150,9 @@ class Walker {
       if (step.kind == Step::Kind::kItem) {
         RejectPoison(operands.front());
         return operands.front().as<lowering::Tuple>().items.at(step.operands.back().constant.toInt());
+      }
+      if (step.is_undefined && step.op->schema().name().starts_with("aten::")) {
+        ir::RefuseWithHint("libtorch does not define it", aten::HintForUndefinedOperator(step.op->schema().name()));
       }
       if (!step.pieces) return Apply(*step.op, operands);
       Value list = on_read_ ? SurveyPieces(step, operands) : Apply(*step.op, operands, step.pieces);

@@ -13,7 +13,6 @@ struct Script {
   std::shared_ptr<torch::jit::Graph> graph;
   std::optional<torch::jit::Module> self;       // the graph's first input, if it is a method
   const c10::FunctionSchema* schema = nullptr;  // for argument names and defaults, if there is one
-  bool is_fresh_trace = false;                  // traced just now from C++ code, in eval mode
   Mode mode = Mode::kUnspecified;
   bool without_dropout = false;
 };

@@ -109,8 +109,7 @@ ScriptProgram::ScriptProgram(Script script, std::vector<c10::IValue> examples)
       interface_{
           .parameters = ParametersOf(script_),
           .result = script_.graph->outputs().empty() ? c10::NoneType::get() : script_.graph->outputs()[0]->type(),
-          .examples = std::move(examples),
-          .ran_in_eval_mode = script_.is_fresh_trace} {}
+          .examples = std::move(examples)} {}
 
 std::vector<program::Weight> ScriptProgram::Weights() const {
   if (!script_.self) return {};

@@ -25,10 +25,7 @@ class ScriptProgram : public program::Program {
   std::shared_ptr<const Program> WithoutDropout() const override;
 
   // Computes the result, which Run copies while it keeps the weights as they were.
-  virtual c10::IValue Execute(std::vector<c10::IValue> arguments) const;
-
- protected:
-  program::Interface& editable_interface() { return interface_; }
+  c10::IValue Execute(std::vector<c10::IValue> arguments) const;
 
  private:
   std::shared_ptr<const Program> With(Script variant) const;

@@ -79,14 +79,8 @@ void KeepFirst(ir::OriginPtr& first, const ir::OriginPtr& origin) {
 
 bool TrainingFlag(Mode mode, bool saved) { return mode == Mode::kTraining || (mode == Mode::kPreserve && saved); }
 
-// What tsonnx has traced just now ran in eval mode, so whatever trains there always does.
-bool ModeKeeper::IsFromEarlierTrace(const jit::Node& node) const {
-  return !script_.is_fresh_trace || node.owningGraph() != script_.graph.get();
-}
-
 void ModeKeeper::Adjust(const jit::Node& node, lowering::Values& arguments, bool saved_flag,
                         const ir::OriginPtr& origin) {
-  if (!IsFromEarlierTrace(node)) return;
   const std::optional<Switch> found = SwitchOf(node);
   if (!found) {
     // Recurrent layers count as random, for the sake of their dropout.
@@ -115,8 +109,7 @@ void ModeKeeper::Adjust(const jit::Node& node, lowering::Values& arguments, bool
 std::optional<ir::Diagnostic> ModeKeeper::Objection() const {
   const ir::OriginPtr& in_training = switched_on_ ? switched_on_ : random_in_training_;
   if (script_.mode == Mode::kUnspecified && in_training) {
-    return {{"it was traced in training mode, which a later eval() does not undo",
-             script_.is_fresh_trace ? "call eval() on that part before tracing it" : kHowToChoose, in_training}};
+    return {{"it was traced in training mode, which a later eval() does not undo", kHowToChoose, in_training}};
   }
   if (script_.mode == Mode::kEval && in_training && random_) {
     return {{"it was traced in training mode, and the trace does not tell whether it draws random numbers in eval mode",

@@ -32,8 +32,6 @@ class ModeKeeper {
   bool has_dropout() const { return has_dropout_; }
 
  private:
-  bool IsFromEarlierTrace(const torch::jit::Node& node) const;
-
   const Script& script_;
   // The first traced operator of each kind.
   ir::OriginPtr switched_on_;

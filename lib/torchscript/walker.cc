@@ -259,7 +259,8 @@ Values Walker::CallMethod(const Node& node, Values& inputs, Frame& frame) {
 // A fork runs at once, and its future is its result. A traced autograd.Function carries the trace of its forward.
 Values Walker::CallSubgraph(const Node& node, Values& inputs, Frame& frame) {
   if (!node.hasAttribute(c10::attr::Subgraph)) {
-    ir::RefuseWithHint("it calls Python code that is not TorchScript", "script that function too, or trace the model");
+    ir::RefuseWithHint("it calls Python code that is not TorchScript",
+                       "write that function in TorchScript too, or export the eager model");
   }
   const lowering::Heap::Mark before = context_.heap().NewMark();
   Values results = Invoke(*node.g(c10::attr::Subgraph), inputs, node, frame, context_.builder().origin()->module_path);
@@ -276,7 +277,8 @@ Values Walker::Enter(const Node& node, Values& inputs, Frame& frame) {
   if (absl::EndsWith(manager.type, ".autocast")) {
     const auto field = [&](const std::string& name) { return context_.heap().Read(attributes_.Slot(manager, name)); };
     if (!Identical(field("_enabled"), false) && Identical(field("device"), std::string("cpu"))) {
-      ir::RefuseWithHint("autocast is not supported in a script", "cast the tensors yourself, or trace the model");
+      ir::RefuseWithHint("autocast is not supported in a script",
+                         "cast the tensors yourself, or export the eager model");
     }
   }
   return InvokeMethod("__enter__", inputs, node, frame);

@@ -139,9 +139,9 @@ void BindBuilder(py::module_& module) {
   py::class_<Builder>(module, "Builder")
       .def("op", &Builder::OpWithOutputs)
       .def("constant", &Builder::Constant)
-      .def("copy_type", py::overload_cast<Value, Value>(&Builder::SetType))
+      .def("copy_type", py::overload_cast<const Value&, const Value&>(&Builder::SetType))
       .def("set_type",
-           py::overload_cast<Value, at::ScalarType, const std::optional<custom::Shape>&>(&Builder::SetType));
+           py::overload_cast<const Value&, at::ScalarType, const std::optional<custom::Shape>&>(&Builder::SetType));
 }
 
 void BindModel(py::module_& module) {

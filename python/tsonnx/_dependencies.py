@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import sys
 from pathlib import Path
 
 from tsonnx._build import SUPPORTED_TORCH_VERSIONS, TORCH_VERSION, VERSION
@@ -22,10 +23,10 @@ def require_torch(installed: str | None) -> None:
         raise ImportError(f"{problem}, which is not installed: pip install 'torch=={TORCH_VERSION}.*'")
     if minor not in SUPPORTED_TORCH_VERSIONS:
         versions = ", ".join(SUPPORTED_TORCH_VERSIONS)
-        raise ImportError(f"{problem}, but torch {installed} is installed; this release has wheels for {versions}")
+        raise ImportError(f"{problem}, but torch {installed} is installed; this release supports torch {versions}")
     raise ImportError(
-        f"{problem}, but torch {installed} is installed: install the wheel tsonnx-{VERSION}+torch{minor}, "
-        f"which `./dev wheel {minor}` builds"
+        f"{problem}, but torch {installed} is installed: install the wheel tsonnx-{VERSION}+torch{minor}. pip builds "
+        f"it from the source, as does `./dev wheel {minor} --python 3.{sys.version_info.minor}`"
     )
 
 

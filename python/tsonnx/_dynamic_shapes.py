@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from tsonnx import _native
+from tsonnx import _native, _torch
 from tsonnx._call import Call
 from tsonnx._diagnostics import refusal
 from tsonnx._nested import named_leaves
@@ -17,7 +17,8 @@ _UNBOUNDED = 2**63 - 1
 def declare(options: _native.Options, shapes: Any, model: Any, call: Call) -> None:
     leaves = call.named_leaves()
     if isinstance(shapes, torch.export.ShapesCollection):
-        by_leaf = [shapes._shapes.get(id(leaf)) if isinstance(leaf, torch.Tensor) else None for _, leaf in leaves]
+        known = _torch.shapes_by_identity(shapes)
+        by_leaf = [known.get(id(leaf)) if isinstance(leaf, torch.Tensor) else None for _, leaf in leaves]
     else:
         if isinstance(shapes, torch.export.AdditionalInputs):
             args, kwargs = tuple(value for _, value in call.positional), dict(call.keywords)

@@ -62,7 +62,7 @@ def open_source(
         source = _native.Source.of_program(*_programs.serialize(model), examples, options.mode)
         return _Stored(source, args, kwargs, dynamic_shapes, options)
     _keywords.function("model", model)
-    model = _torch.without_compile(model)
+    model = _torch.unwrap_compiled(model)
     function = getattr(model, "forward", model) if isinstance(model, torch.nn.Module) else model
     if isinstance(model, torch.jit.ScriptModule) and _torch.compiled_forward(model) is not None:
         function = _torch.compiled_forward(model)

@@ -46,7 +46,7 @@ def call_uncompiled(module: Any, args: Any, kwargs: Any) -> Any:
     return module._call_impl(*args, **kwargs)
 
 
-def without_compile(model: Any) -> Any:
+def unwrap_compiled(model: Any) -> Any:
     return getattr(model, "_orig_mod", model)
 
 
@@ -60,7 +60,8 @@ def hooks_of(module: torch.nn.Module) -> list[Any]:
 
 # TorchScript.
 NativeModule = torch._C.ScriptModule
-native_module = operator.attrgetter("_c")
+NATIVE_MODULE = "_c"
+native_module = operator.attrgetter(NATIVE_MODULE)
 tracing_module = torch.jit._trace  # script_if_tracing asks its is_tracing
 
 
@@ -72,8 +73,9 @@ def compiled_forward(module: Any) -> Any:
     return module._c._get_method("forward") if module._c._has_method("forward") else None
 
 
-# torch.onnx, torch.export and torch.compile. Importing the last two takes seconds.
+# torch.onnx, torch.export and torch.compile, whose insides take seconds to import.
 guards_of = operator.attrgetter("_guards_code")
+shapes_by_identity = operator.attrgetter("_shapes")  # of a ShapesCollection
 input_spec_of = operator.attrgetter("_in_spec")
 
 
@@ -84,7 +86,8 @@ def onnx_flags_class() -> type:
     return type(GLOBALS)
 
 
-def not_assuming_sizes_above_one() -> Any:
+def size_oblivious_export() -> Any:
+    """A context in which torch.export does not take a dynamic size to be above 1."""
     from torch.fx.experimental import _config
 
     return _config.patch(backed_size_oblivious=True)  # type: ignore[attr-defined]

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/torch_version.h"
 
 namespace tsonnx::symbolics::ranges {
 namespace {
@@ -42,8 +43,8 @@ Value Arange(Call& call) {
   const Scalar step = call.scalar("step", 1);
   const bool any_float = start.is_float() || end.is_float() || step.is_float();
   const DType dtype = call.optional_dtype("dtype").value_or(any_float ? DefaultDType(call) : kInt64);
-  // An int64 range truncates its bounds before it counts; any other counts in float64.
-  if (dtype == kInt64 || (IsWhole(start) && IsWhole(end) && IsWhole(step))) {
+  // Before 2.14, an int64 range truncates its bounds before it counts; any other counts in float64.
+  if ((dtype == kInt64 && !IsTorchAtLeast(2, 14)) || (IsWhole(start) && IsWhole(end) && IsWhole(step))) {
     return Cast(IntegerRange(call, start.ToDim(), end.ToDim(), step.ToDim()), dtype);
   }
   return Progression(call, start, step, ToCount(Ceil(StepsBetween(call, start, end, step))), dtype);

@@ -6,6 +6,7 @@
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
+#include "symbolics/common/torch_version.h"
 
 namespace tsonnx::symbolics::comparison {
 namespace {
@@ -102,8 +103,12 @@ BinaryFunction SkippingNaN(Tensor (*choose)(const Tensor&, const Tensor&)) {
 
 Value Clamp(Call& call) {
   Tensor x = call.tensor("self");
-  const std::optional<Tensor> low = call.optional_tensor("min");
-  const std::optional<Tensor> high = call.optional_tensor("max");
+  const auto bound_named = [&](std::string_view name) -> std::optional<Tensor> {
+    const bool is_number = call.has(name) && call.schema().overload.empty() && ir::IsInteger(x.dtype());
+    return is_number ? ScalarLike(x, ClampBound(call.scalar(name), x.dtype())) : call.optional_tensor(name);
+  };
+  const std::optional<Tensor> low = bound_named("min");
+  const std::optional<Tensor> high = bound_named("max");
   RaiseUnless(low || high, "at least one of 'min' or 'max' must not be None");
   // Clip ignores a bound that is NaN, and takes a missing one to be finite. Sizes stay symbolic through Min and Max.
   const auto suits_clip = [](const std::optional<Tensor>& bound) {

@@ -6,6 +6,7 @@
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
+#include "symbolics/common/torch_version.h"
 
 namespace tsonnx::symbolics::activations {
 namespace {
@@ -18,7 +19,10 @@ Tensor Clip(const Tensor& x, const Scalar& low, const Scalar& high) {
 
 Tensor Relu6(const Tensor& x) { return Clip(x, 0, 6); }
 
-Value HardTanh(Call& call) { return Clip(call.tensor("self"), call.scalar("min_val"), call.scalar("max_val")); }
+Value HardTanh(Call& call) {
+  const Tensor x = call.tensor("self");
+  return Clip(x, ClampBound(call.scalar("min_val"), x.dtype()), ClampBound(call.scalar("max_val"), x.dtype()));
+}
 
 Tensor Leaky(const Tensor& x, const Scalar& slope) {
   if (const auto known = slope.known(); known && HasKernels(x)) return Emit("LeakyRelu", {x}, {{"alpha", *known}});

@@ -57,6 +57,16 @@ Value NllLossForward(Call& call) {
   return Tuple{{loss, loss.rank() > 0 ? ScalarLike(total, 0) : total}};
 }
 
+Tensor AgainstProbabilities(Call& call, const Tensor& log_probabilities, const Scalar& smoothing) {
+  const int64_t axis = ClassAxis(log_probabilities);
+  Tensor target = LossInput(call, "target");
+  if (!smoothing.Is(0)) {
+    const Tensor share = ScalarLike(target, smoothing);
+    target = (target * (1 - share)) + (share / log_probabilities.size(axis));
+  }
+  return ReduceLosses(call, -Sum(WeightedByClass(call, log_probabilities * target), {axis}));
+}
+
 Value CrossEntropy(Call& call) {
   const Tensor logits = LossInput(call, "self");
   const int64_t axis = ClassAxis(logits);
@@ -66,12 +76,7 @@ Value CrossEntropy(Call& call) {
 
   RaiseUnless(Possibly(Less(call.dim("ignore_index"), 0)), "ignore_index is not supported for floating point target");
   const DType dtype = PromoteTypes(call.tensor("self").dtype(), call.tensor("target").dtype());
-  Tensor target = LossInput(call, "target");
-  if (!smoothing.Is(0)) {
-    const Tensor share = ScalarLike(target, smoothing);
-    target = (target * (1 - share)) + (share / logits.size(axis));
-  }
-  return Cast(ReduceLosses(call, -Sum(WeightedByClass(call, log_probabilities * target), {axis})), dtype);
+  return Cast(AgainstProbabilities(call, log_probabilities, smoothing), dtype);
 }
 
 // PyTorch works through the batch in chunks to save memory, and computes gradients on the way.
@@ -80,8 +85,11 @@ Tensor LinearCrossEntropy(Call& call) {
                "compute_linear_weight_grad", "compute_linear_bias_grad"});
   const auto bias = call.has("linear_bias") ? std::optional(LossInput(call, "linear_bias")) : std::nullopt;
   const Tensor logits = Linear(LossInput(call, "input"), LossInput(call, "linear_weight"), bias);
-  return NegativeLogLikelihood(call, Emit("LogSoftmax", {logits}, {{"axis", 1}}), call.scalar("label_smoothing", 0))
-      .loss;
+  const Tensor log_probabilities = Emit("LogSoftmax", {logits}, {{"axis", 1}});
+  const Scalar smoothing = call.scalar("label_smoothing", 0);
+  if (!IsFloating(call.tensor("target").dtype())) return NegativeLogLikelihood(call, log_probabilities, smoothing).loss;
+  call.ignore({"ignore_index"});
+  return Cast(AgainstProbabilities(call, log_probabilities, smoothing), call.tensor("input").dtype());
 }
 
 Value LinearCrossEntropyWithGradients(Call& call) {

@@ -6,6 +6,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/resample.h"
 #include "symbolics/common/spatial.h"
+#include "symbolics/common/torch_version.h"
 
 namespace tsonnx::symbolics::resizing {
 namespace {
@@ -95,6 +96,8 @@ Value GridSample(Call& call) {
   };
   const Tensor input = call.tensor("input");
   const std::string_view mode = named("interpolation_mode", kModes);
+  Require(input.rank() != 5 || mode != "cubic" || !IsTorchAtLeast(2, 15),
+          "ONNX Runtime has no bicubic sampling of a 5D input");
   RaiseUnless(input.rank() == 4 || (input.rank() == 5 && mode != "cubic"),
               "grid_sampler(): expected a 4D input, or a 5D one without bicubic interpolation");
   return Emit("GridSample", {input, call.tensor("grid")},

@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 #include <onnx/onnx_pb.h>
 #include <torch/csrc/jit/ir/irparser.h>
-#include <torch/nn/module.h>
 #include <tsonnx/export.h>
 #include <tsonnx/verify.h>
 
@@ -15,7 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using Tensors = std::vector<at::Tensor>;
 
 torch::jit::Module Scripted() {
   torch::jit::Module module("Net");
@@ -114,13 +112,24 @@ TEST(Export, RunsCustomSymbolicsInOneExportOnly) {
   ExportOptions options = Dynamic();
   options.custom_opsets = {{"vendor", 2}};
   options.symbolics["aten::tanh"] = [](custom::Builder& graph, const std::vector<custom::Argument>& arguments) {
-    const auto x = std::get<custom::Value>(arguments[0]);
+    const auto& x = std::get<custom::Value>(arguments[0]);
     const custom::Value result = graph.Op("vendor::FastTanh", {x});
     graph.SetType(result, x);
     return std::vector{result};
   };
   EXPECT_THAT(OpTypes(Export(Scripted(), options).value()), ElementsAre("Mul", "FastTanh"));
   EXPECT_THAT(OpTypes(Export(Scripted(), Dynamic()).value()), ElementsAre("Mul", "Tanh"));
+}
+
+TEST(Export, RefusesAValueOutsideItsCall) {
+  std::optional<custom::Value> kept;
+  ExportOptions options = Dynamic();
+  options.passes.emplace_back([&](custom::Builder& graph, const custom::Node& node) {
+    if (!kept) kept = node.inputs.front();
+    return std::vector{graph.Op("Neg", {kept})};
+  });
+  EXPECT_THAT(Export(Scripted(), options).status().message(), HasSubstr("outside the call"));
+  EXPECT_THROW(kept->dtype(), std::exception);
 }
 
 TEST(Export, TakesAnyMethod) {
@@ -137,26 +146,6 @@ TEST(Save, LeavesNothingWhenInterrupted) {
   EXPECT_THAT(status.message(), HasSubstr("interrupted"));
   EXPECT_TRUE(fs::is_empty(folder));
   fs::remove_all(folder);
-}
-
-TEST(Trace, NamesWeightsAndRestoresTheMode) {
-  const auto root = std::make_shared<torch::nn::Module>();
-  const at::Tensor gain =
-      root->register_module("head", std::make_shared<torch::nn::Module>())->register_parameter("gain", at::rand({3}));
-  const auto forward = [&](const Tensors& inputs) {
-    return Tensors{root->is_training() ? inputs[0] : inputs[0] * gain};
-  };
-  const Model model = Trace(root, forward, {.inputs = {at::ones({2, 3})}}).value();
-  EXPECT_EQ(model.ToProto()->graph().initializer(0).name(), "head.gain");
-  EXPECT_TRUE(root->is_training());
-}
-
-TEST(Trace, RefusesWhatItBaked) {
-  const ExportOptions options{.inputs = {at::ones({2, 3})}, .dynamic_axes = {{"input", {{0, "n"}}}}};
-  const auto by_size = [](const Tensors& x) { return Tensors{x[0] / x[0].size(0)}; };
-  const auto by_item = [](const Tensors& x) { return Tensors{x[0] / x[0].max().item<float>()}; };
-  EXPECT_THAT(Trace(by_size, options).status().message(), HasSubstr("at n=1"));
-  EXPECT_THAT(Trace(by_item, options).status().message(), HasSubstr("item()"));
 }
 
 TEST(Format, KeepsUnicodeAndEscapesControls) {

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.nn import functional as F
 
 import tsonnx
+from support import exported, rewrite, run
 from tsonnx import _torch
 
 ROOT = Path(__file__).parents[2]
@@ -27,18 +29,18 @@ def test_the_private_names_mean_what_they_did():
     hook.remove()
     assert set(_torch.MODULE_TABLES) < set(vars(layer))
     assert "weight" in _torch.own_parameters(layer) and "running_mean" in _torch.own_buffers(layer)
-    assert _torch.without_compile(torch.compile(layer)) is layer
+    assert _torch.unwrap_compiled(torch.compile(layer)) is layer
     assert _torch.compile_stance_class()().stance == "default"
     assert _torch.resolve_overload(torch.ops.aten.add, (layer.weight, layer.bias), {}) is torch.ops.aten.add.Tensor
     assert isinstance(_torch.onnx_flags_class().in_onnx_export, property)
     assert _torch.compiled_forward(torch.jit.script(layer)).name == "forward"
-    with _torch.not_assuming_sizes_above_one():
+    with _torch.size_oblivious_export():
         assert _torch.guards_of(torch.export.export(layer.eval(), (torch.ones(3, 2),))) is not None
 
 
 def test_no_message_or_page_names_a_function_that_the_newest_torch_lacks():
     removed = re.compile(r"torch\.jit\.(script|trace|trace_module|load|save|freeze|optimize_for_inference)\b")
-    folders = {"cli": "*.cc", "lib": "*.cc", "symbolics": "*.cc", "python": "*.py", "docs": "*.md"}
+    folders = {"cli": "*.cc", "lib": "*.cc", "symbolics": "*.cc", "python": "*.py", "docs": "*.md", "examples": "*.py"}
     files = [ROOT / "README.md", *(file for name, kind in folders.items() for file in (ROOT / name).rglob(kind))]
     assert [file.name for file in files if removed.search(file.read_text())] == []
 
@@ -71,5 +73,52 @@ def test_an_operator_of_another_version_names_the_version(call, hint, is_absent)
 
 @pytest.mark.skipif(MINOR < (2, 15), reason="the operator is new")
 def test_a_script_is_not_being_traced():
-    proto = tsonnx.export(archive_that_calls("torch.mul(input, 2 + int(torch._is_tracing()))"), torch.ones(2)).model_proto
+    proto = tsonnx.export(
+        archive_that_calls("torch.mul(input, 2 + int(torch._is_tracing()))"), torch.ones(2)
+    ).model_proto
     assert [constant.raw_data for constant in proto.graph.initializer] == [torch.tensor(2.0).numpy().tobytes()]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.clamp(-1, 5),
+        lambda x: x.clamp_min(-1),
+        lambda x: x.clamp(max=x.size(0) * 50),
+        lambda x: x.int().clamp(max=2**40),
+        lambda x: F.hardtanh(x.char(), -200, 200),
+        lambda x: torch.arange(0, x.size(0) / 2, dtype=torch.long),
+        lambda x: torch.arange(0.5, x.size(0), 1.5, dtype=torch.long),
+        lambda x: F.linear_cross_entropy(
+            x[:, None] / 9,
+            torch.arange(3.0)[:, None],
+            (x[:, None] * torch.arange(3)).float().softmax(1),
+            options=torch.nn.LinearCrossEntropyOptions(),
+        ),
+    ],
+)
+def test_an_operator_that_has_changed_follows_the_loaded_torch(function):
+    inputs = [torch.arange(n, dtype=torch.uint8) * 3 for n in (4, 5, 7)]
+    try:
+        function(inputs[0])
+    except RuntimeError:
+        pytest.skip("this torch rejects the call")
+    proto = exported(function, (inputs[0],), input_names=["x"], dynamic_axes={"x": [0]})
+    for x in inputs[: 2 if MINOR < (2, 15) else 3]:
+        torch.testing.assert_close(run(proto, x=x)[0], function(x))
+
+
+def test_a_map_that_writes_to_its_rows_is_refused():
+    def forward(x):
+        rows = x.clone()
+        return torch._higher_order_ops.map(lambda row: row.mul_(2) + 1, rows), rows
+
+    with torch.no_grad(), pytest.raises(tsonnx.ExportError):
+        tsonnx.export(forward, torch.ones(3, 2))
+
+
+def test_a_program_with_an_operator_of_another_version_names_the_version():
+    torch.export.save(torch.export.export(torch.nn.Tanh(), (torch.ones(2),)), "model.pt2")
+    rewrite("model.pt2", lambda _, contents: contents.replace(b"aten.tanh.", b"aten.rfft."))
+    with pytest.raises(tsonnx.ExportError, match=r"needs PyTorch 1\.7"):
+        tsonnx.export("model.pt2")

@@ -109,11 +109,12 @@ def test_another_torch_is_named(tmp_path, is_supported):
         result = run(*words, env=os.environ | {"PYTHONPATH": str(tmp_path)})
         assert result.returncode == 1
         assert f"built for torch {MINOR}, but torch {other}.1+cpu is installed" in result.stderr
-        assert (f"+torch{other}," if is_supported else "has wheels for 2.13, ") in result.stderr
+        assert (f"./dev wheel {other} --python" if is_supported else "supports torch 2.13, ") in result.stderr
 
 
 def build(project, *definitions):
     package = succeed(sys.executable, "-m", "tsonnx", "--cmake-dir").strip()
+    definitions = ["-DCMAKE_CXX_COMPILER=/usr/bin/g++", *definitions]
     succeed("cmake", "-S", project, "-B", "build", "-G", "Ninja", f"-Dtsonnx_DIR={package}", *definitions)
     succeed("cmake", "--build", "build")
 
@@ -125,7 +126,14 @@ def test_the_cpp_example_builds_with_the_systems_compiler(monkeypatch):
     assert "trained.onnx" in succeed("build/train_and_export")
 
 
-@pytest.mark.skipif("TSONNX_OTHER_LIBRARIES" not in os.environ, reason="it names a prefix with ONNX, protobuf and abseil")
+@pytest.mark.skipif("TSONNX_OTHER_LIBRARIES" not in os.environ, reason="set TSONNX_OTHER_LIBRARIES to a conda prefix")
 def test_a_program_has_its_own_onnx_protobuf_and_abseil():
     build(HERE / "own_libraries", f"-DCMAKE_PREFIX_PATH={os.environ['TSONNX_OTHER_LIBRARIES']}")
     assert succeed("build/own_libraries") == "1 Add\n"
+
+
+@pytest.mark.skipif("TSONNX_OTHER_LIBRARIES" not in os.environ, reason="set TSONNX_OTHER_LIBRARIES to a conda prefix")
+def test_a_file_that_sees_another_abseil_does_not_compile():
+    folders = [f"-I{os.environ['TSONNX_OTHER_LIBRARIES']}/include", f"-I{PACKAGE}/include"]
+    result = run("/usr/bin/g++", "-std=c++20", "-E", *folders, "-xc++", "-", input="#include <tsonnx/diagnostic.h>")
+    assert result.returncode != 0 and "another release of abseil" in result.stderr

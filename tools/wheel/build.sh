@@ -5,20 +5,22 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$root/tools/environments.sh"
 
 mapfile -t supported <"$root/tools/wheel/torch_versions.txt"
-torch=${supported[-1]} python=3.11 into=$root/dist torch_folder=
+torch= python=3.11 into=$root/dist torch_folder=
 while [ $# -gt 0 ]; do
   case $1 in
     --python) python=${2:?--python needs a version, such as 3.14} && shift ;;
     --into) into=$(realpath -m "${2:?--into needs a folder}") && shift ;;
     --torch-folder) torch_folder=$(realpath -e "${2:?--torch-folder needs a folder}") && shift ;;
-    [0-9]*) torch=$(cut -d. -f1,2 <<<"$1") ;;
+    [0-9]*) [ -z "$torch" ] || fail "name one version of torch at a time" && torch=$(cut -d. -f1,2 <<<"$1") ;;
     *) fail "unknown argument '$1'; see ./dev help" ;;
   esac
   shift
 done
+torch=${torch:-${supported[-1]}}
 [[ " ${supported[*]} " == *" $torch "* ]] || fail "torch $torch is not supported; these are: ${supported[*]}"
 [[ $python =~ ^3\.(1[1-9]|[2-9][0-9])$ ]] || fail "--python takes a version from 3.11 on, such as 3.14, not '$python'"
 
+mkdir -p "$root/build-wheel"
 toolchain=$(prefix_for "$root/tools/wheel/toolchain.yml")
 mapfile -t specs < <(specs_in "$root/tools/wheel/toolchain.yml")
 create_once "$toolchain" install_conda_packages "$toolchain" "${specs[@]}"
@@ -30,18 +32,17 @@ install_interpreter() {
 }
 create_once "$interpreter" install_interpreter
 
-# Of these two packages the build needs only the C++ files.
-unpack() { create_once "$cache/$1-$2" pip_with "$interpreter" --no-deps --no-compile --target "$cache/$1-$2" "$1==$2.*"; }
+# The build needs the C++ files in the packages of ONNX and torch, and nothing that they depend on.
+fetch() { create_once "$cache/$1-$2" pip_with "$interpreter" --no-deps --no-compile --target "$cache/$1-$2" "$1==$2.*"; }
 onnx=$(sed -n 's/^  - libonnx=//p' "$root/environment.yml")
-unpack onnx "$onnx"
+fetch onnx "$onnx"
 if [ -z "$torch_folder" ]; then
-  unpack torch "$torch"
+  fetch torch "$torch"
   torch_folder=$cache/torch-$torch/torch
 fi
 
 # Always from nothing, since file times cannot tell one torch from another. ccache makes up for it.
 cd "$root"
-mkdir -p build-wheel
 exec 9>build-wheel/lock
 flock 9
 find build-wheel -mindepth 1 -maxdepth 1 ! -name lock -exec rm -rf {} +

@@ -83,7 +83,7 @@ class Modules:
             if isinstance(module, torch.jit.ScriptModule):
                 yield path or "module", _torch.native_module(module), Role.OTHER
             for name, value in vars(module).items():
-                if name != "_c" and _is_attribute(value):
+                if name != _torch.NATIVE_MODULE and _is_attribute(value):
                     yield join(path, name), value, Role.OTHER
 
 

@@ -45,7 +45,7 @@ def capture(
     shapes = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) or None for axes in dynamic_axes)
     try:
         with patches.lifted(), patches.quiet(), warnings.catch_warnings(action="ignore"), torch.no_grad():
-            with _torch.not_assuming_sizes_above_one():
+            with _torch.size_oblivious_export():
                 program = torch.export.export(flat, examples, dynamic_shapes=(shapes,), strict=False)
             paths = {path: modules.path_of(part) or "" for path, part in flat.named_modules(remove_duplicate=False)}
             return _programs.serialize(program, _programs.Names([n for n, _ in inputs], flat.output_names(), paths))

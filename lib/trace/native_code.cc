@@ -1,0 +1,66 @@
+#include "lib/trace/native_code.h"
+
+#include "absl/container/flat_hash_set.h"
+#include "lib/trace/module_paths.h"
+
+namespace tsonnx::trace {
+namespace {
+
+using capture::Recording;
+
+// The parameters and script modules that the code has from elsewhere.
+void NameOutsiders(const tape::Tape& tape, std::vector<tape::Attribute>& attributes) {
+  absl::flat_hash_set<const void*> named;
+  for (const tape::Attribute& attribute : attributes) named.insert(attribute.value.internalToPointer());
+  const auto name = [&](const c10::IValue& value, std::string_view stem, tape::Attribute::Role role) {
+    if (!named.insert(value.internalToPointer()).second) return;
+    attributes.push_back({absl::StrCat(stem, "_", attributes.size()), value, role});
+  };
+  const std::function<void(const tape::Operand&)> visit = [&](const tape::Operand& operand) {
+    std::ranges::for_each(operand.items, visit);
+    if (operand.constant.isTensor() && operand.constant.toTensor().requires_grad()) {
+      name(operand.constant, "parameter", tape::Attribute::Role::kParameter);
+    }
+  };
+  for (const tape::Step& step : tape) {
+    std::ranges::for_each(step.operands, visit);
+    if (step.script != nullptr) name(step.script->self->_ivalue(), "script", tape::Attribute::Role::kOther);
+  }
+}
+
+}  // namespace
+
+RecordedCode RecordExample(const Callable& callable, const capture::Arguments& examples,
+                           std::vector<tape::Attribute> weights) {
+  Recording example = Recorder().Record(callable, examples);
+  ir::Require(example.ending == Recording::Ending::kReturned, "the code fails on the examples: ", example.error);
+  InferModulePaths(example.tape, weights);
+
+  capture::EagerCode code{.attributes = weights, .is_native = true};
+  NameOutsiders(example.tape, code.attributes);
+  code.interface = {.parameters = {examples.size(), {"input", c10::TensorType::get()}},
+                    .result = c10::AnyType::get(),
+                    .output_names = example.output_names,
+                    .mismatch_hint = "the code may do something else here than at the sizes that the trace has tried",
+                    .ran_in_eval_mode = true};
+  code.record = [callable, weights](const capture::Arguments& arguments, const capture::Answers& /*answers*/) {
+    Recording recording = Recorder().Record(callable, arguments);
+    InferModulePaths(recording.tape, weights);
+    return recording;
+  };
+  code.run = [callable](const capture::Arguments& arguments) {
+    Recording recording = Recorder().Record(callable, arguments);
+    ir::Require(recording.ending == Recording::Ending::kReturned, recording.error);
+    return std::move(recording.outputs);
+  };
+  code.rerun = [callable, examples](const capture::Arguments& arguments, bool as_second_call) {
+    Recorder recorder;
+    if (as_second_call) recorder.Record(callable, examples);
+    Recording recording = recorder.Record(callable, arguments);
+    return recording.ending == Recording::Ending::kReturned ? std::optional(std::move(recording.outputs))
+                                                            : std::nullopt;
+  };
+  return {std::move(code), std::move(example)};
+}
+
+}  // namespace tsonnx::trace

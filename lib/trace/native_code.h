@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/capture/eager_code.h"
+#include "lib/trace/recorder.h"
+
+namespace tsonnx::trace {
+
+struct RecordedCode {
+  capture::EagerCode code;
+  capture::Recording example;
+};
+
+// Calls C++ code on the examples, and makes it a model that capture can record again. Refuses if that call fails.
+// `weights` are the tensors that have names.
+RecordedCode RecordExample(const Callable& callable, const capture::Arguments& examples,
+                           std::vector<tape::Attribute> weights);
+
+}  // namespace tsonnx::trace

@@ -1,0 +1,130 @@
+#include "lib/trace/recorder.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/csrc/jit/runtime/graph_executor.h>
+
+#include "absl/cleanup/cleanup.h"
+#include "lib/aten/errors.h"
+#include "lib/torchscript/script_program.h"
+
+namespace tsonnx::trace {
+namespace {
+
+// libtorch's callbacks are bare function pointers.
+thread_local Recorder* recording_here = nullptr;
+
+// The interpreter shows its whole stack.
+template <typename Values>
+std::span<const c10::IValue> Last(const Values& values, size_t count) {
+  return std::span<const c10::IValue>(values.data(), values.size()).last(count);
+}
+
+// Its kernel casts the operands and calls it again, and those are the calls to record.
+bool IsAutocast(const c10::OperatorName& name) {
+  return std::ranges::any_of(std::array{c10::DispatchKey::AutocastCPU, c10::DispatchKey::AutocastCUDA}, [&](auto key) {
+    return !c10::impl::tls_is_dispatch_key_excluded(key) &&
+           c10::Dispatcher::singleton().findOp(name)->hasKernelForDispatchKey(key);
+  });
+}
+
+}  // namespace
+
+struct Recorder::OutermostCall : at::ObserverContext {
+  Transcript::Begun begun;
+  int exceptions = std::uncaught_exceptions();
+};
+
+Recorder::Recorder()
+    : callback_(at::addThreadLocalCallback(at::RecordFunctionCallback(BeforeOperator, AfterOperator)
+                                               .needsInputs(true)
+                                               .needsOutputs(true)
+                                               .scopes({at::RecordScope::FUNCTION}))) {}
+
+Recorder::~Recorder() { at::removeCallback(callback_); }
+
+Recorder* Recorder::Listening() {
+  return recording_here != nullptr && !recording_here->is_inside_operator_ ? recording_here : nullptr;
+}
+
+void Recorder::Guarded(const std::function<void()>& work) {
+  const at::DisableRecordFunctionGuard unobserved;
+  try {
+    if (!own_error_) work();
+  } catch (...) {
+    own_error_ = std::current_exception();
+  }
+}
+
+std::unique_ptr<at::ObserverContext> Recorder::BeforeOperator(const at::RecordFunction& call) {
+  Recorder* recorder = Listening();
+  const std::optional<c10::OperatorName> name = recorder != nullptr ? call.operator_name() : std::nullopt;
+  if (!name || IsAutocast(*name)) return nullptr;
+  auto outermost = std::make_unique<OutermostCall>();
+  recorder->is_inside_operator_ = true;
+  recorder->Guarded([&] {
+    const tape::OperatorPtr op = tape::FindOperator(c10::toString(*name));
+    outermost->begun = recorder->transcript_->Begin({.op = op}, Last(call.inputs(), op->schema().arguments().size()));
+  });
+  return outermost;
+}
+
+void Recorder::AfterOperator(const at::RecordFunction& call, at::ObserverContext* context) {
+  if (context == nullptr) return;
+  auto& outermost = static_cast<OutermostCall&>(*context);
+  Recorder& recorder = *recording_here;
+  recorder.failed_.reset();
+  recorder.Guarded([&] {
+    if (std::uncaught_exceptions() > outermost.exceptions) {
+      recorder.failed_ = std::move(outermost.begun);
+      return;
+    }
+    const size_t count = outermost.begun.step.op->schema().returns().size();
+    recorder.transcript_->Add(std::move(outermost.begun), Last(call.outputs(), count));
+  });
+  recorder.is_inside_operator_ = false;
+}
+
+c10::IValue Recorder::CallScript(const torchscript::Script& script, std::vector<c10::IValue> arguments) {
+  is_inside_operator_ = true;
+  const absl::Cleanup leave = [this] { is_inside_operator_ = false; };
+  const torchscript::ScriptProgram program(script);
+  for (const program::Weight& weight : program.Weights()) undo_.Protect(weight.tensor);
+  failed_ = transcript_->Begin(
+      {.kind = tape::Step::Kind::kScript, .script = std::make_shared<torchscript::Script>(script)}, arguments);
+  c10::IValue result = program.Execute(std::move(arguments));
+  transcript_->Add(*std::exchange(failed_, std::nullopt), {&result, 1});
+  return result;
+}
+
+capture::Recording Recorder::Record(const Callable& callable, const capture::Arguments& arguments) {
+  ir::Require(recording_here == nullptr, "an export cannot start while another trace is running");
+  const at::NoGradGuard no_grad;
+  const at::RecordFunctionGuard observed;
+  // TorchScript would otherwise call other operators once it has run a few times.
+  const torch::jit::GraphOptimizerEnabledGuard as_written(false);
+  std::vector<at::Tensor> inputs;
+  for (const c10::IValue& argument : arguments) inputs.push_back(argument.toTensor().detach().clone());
+  transcript_.emplace([this](const at::Tensor& tensor) { undo_.Protect(tensor); });
+  transcript_->AddInputs(inputs);
+  failed_.reset();
+
+  capture::Recording recording;
+  try {
+    recording_here = this;
+    const absl::Cleanup stop = [] { recording_here = nullptr; };
+    recording.outputs = callable(inputs);
+  } catch (const std::exception& error) {
+    recording.ending = failed_ ? capture::Recording::Ending::kFailed : capture::Recording::Ending::kRaised;
+    recording.error = aten::Summarize(error);
+  }
+  if (own_error_) std::rethrow_exception(own_error_);
+  recording.tape = recording.ending == capture::Recording::Ending::kReturned
+                       ? std::move(*transcript_).Return(recording.outputs)
+                       : std::move(*transcript_).Raise(std::move(failed_));
+  recording.draws = std::ranges::any_of(recording.tape, tape::DrawsRandomNumbers);
+  recording.output_names.assign(recording.outputs.size(), recording.outputs.size() == 1 ? "output" : "");
+  for (at::Tensor& output : recording.outputs) output = output.clone();  // it may be a buffer, whose writes are undone
+  return recording;
+}
+
+}  // namespace tsonnx::trace
