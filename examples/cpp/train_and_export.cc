@@ -1,5 +1,7 @@
-// From C++ to ONNX with no Python: a model trained here, and a scripted method with a custom symbolic and pass.
+// From C++ to ONNX with no Python: a model trained here, a scripted method with a custom symbolic and pass, and an
+// archive that gains pre-processing and a rewrite.
 
+#include <torch/csrc/jit/serialization/import.h>
 #include <torch/nn/modules/linear.h>
 #include <torch/optim/sgd.h>
 #include <tsonnx/export.h>
@@ -55,11 +57,42 @@ absl::Status ExportWithExtensions() {
   return VerifyAndSave(tsonnx::Export(module, options), "scorer.onnx");
 }
 
+void WriteArchive(const std::string& path) {
+  torch::jit::Module module("Encoder");
+  module.register_parameter("filters", torch::randn({4, 3, 3, 3}), /*is_buffer=*/false);
+  module.define("def forward(self, x):\n  return torch.silu(torch.conv2d(x, self.filters)).mean([2, 3])\n");
+  module.save(path);
+}
+
+// x * sigmoid(x)  =>  x / (1 + exp(-x))
+void DivideInPlaceOfSilu(custom::Graph& graph) {
+  for (const custom::Match& match : graph.Find("Mul(x, Sigmoid(x))")) {
+    const custom::Value& x = match.values.at("x");
+    const custom::Value one = graph.Constant(at::scalar_tensor(1, x.dtype()));
+    graph.Replace(match.result, graph.Op("Div", {x, graph.Op("Add", {one, graph.Op("Exp", {graph.Op("Neg", {x})})})}));
+  }
+}
+
+absl::Status ExportArchiveForPixels(const std::string& path) {
+  const torch::jit::Module encoder = torch::jit::load(path);
+  const auto forward = [&](const std::vector<at::Tensor>& inputs) {
+    const at::Tensor image = inputs[0].permute({0, 3, 1, 2}).to(at::kFloat) / 255;
+    return std::vector{tsonnx::CallScript(encoder, {image}).toTensor()};
+  };
+  return VerifyAndSave(tsonnx::Trace(forward, {.inputs = {torch::randint(256, {2, 8, 8, 3}, at::kByte)},
+                                               .input_names = {"pixels"},
+                                               .dynamic_axes = {{"pixels", {{0, "batch"}}}},
+                                               .rewrites = {{"silu", DivideInPlaceOfSilu}}}),
+                       "encoder.onnx");
+}
+
 }  // namespace
 
 int main() {
   absl::Status status = ExportTrainedModule();
   status.Update(ExportWithExtensions());
+  WriteArchive("encoder.pt");
+  status.Update(ExportArchiveForPixels("encoder.pt"));
   if (!status.ok()) std::cerr << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

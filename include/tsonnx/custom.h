@@ -26,7 +26,9 @@ using Shape = std::vector<std::optional<int64_t>>;  // none for a size that is k
 class TSONNX_API Value {
  public:
   at::ScalarType dtype() const;
-  std::optional<Shape> shape() const;  // none if the rank is unknown
+  std::optional<Shape> shape() const;          // none if the rank is unknown
+  std::optional<at::Tensor> constant() const;  // a copy, if it is a weight or another constant
+  bool operator==(const Value& other) const;
 
  private:
   friend struct api::Access;
@@ -75,6 +77,7 @@ struct Node {
   Inputs inputs;
   Attributes attributes;  // all but subgraphs and types
   std::string module_path;
+  std::vector<Value> outputs;
 };
 
 // Sees each node in turn, before tsonnx's own passes. Gives the values that replace its outputs, or none to keep it.

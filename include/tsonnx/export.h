@@ -6,6 +6,7 @@
 #include <tsonnx/diagnostic.h>
 #include <tsonnx/mode.h>
 #include <tsonnx/model.h>
+#include <tsonnx/rewrite.h>
 
 #include <cstdint>
 #include <filesystem>
@@ -86,6 +87,11 @@ struct ExportOptions {
   Mode mode = Mode::kUnspecified;
   std::map<std::string, AxisRange> axis_ranges;  // by the axis's name
   std::map<std::string, std::string> metadata;   // becomes the file's metadata_props
+  std::vector<custom::Rewrite> rewrites;         // in this order within a stage, and after `passes`
+
+  // Called now and then on the exporting thread, with "loading", "recording", "lowering", "rewriting" or "checking".
+  // Returning false cancels the export.
+  std::function<bool(std::string_view stage)> progress;
 };
 
 TSONNX_API absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptions& options = {});
@@ -93,6 +99,9 @@ TSONNX_API absl::StatusOr<Model> Export(const std::shared_ptr<torch::jit::Graph>
 
 // A TorchScript archive, whose code loading can run, or a .pt2, whose own inputs `options` may narrow.
 TSONNX_API absl::StatusOr<Model> Export(const std::filesystem::path& archive, const ExportOptions& options = {});
+
+// The same for the bytes of an archive, which are not needed once it returns.
+TSONNX_API absl::StatusOr<Model> ExportFromMemory(std::string_view archive, const ExportOptions& options = {});
 
 // Exports what C++ code does with options.inputs, which must be example tensors. It calls the code several times: at
 // other sizes, to find how its integers follow the dynamic axes, and on other values, to check the result

@@ -2,13 +2,16 @@
 
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
+#include <c10/core/ScalarType.h>
 #include <tsonnx/diagnostic.h>
 
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <sstream>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -23,6 +26,20 @@ struct SaveOptions {
 
   // Called now and then on the saving thread. Returning false abandons the save.
   std::function<bool(uint64_t written, uint64_t total)> progress;
+};
+
+// An input or an output of a model. Of a sequence or an optional, it describes the tensors inside.
+struct Port {
+  struct Axis {
+    std::optional<int64_t> size;
+    std::string name;  // of a dynamic axis, if it has one
+  };
+
+  std::string name;
+  c10::ScalarType dtype;
+  std::optional<std::vector<Axis>> shape;  // none if the rank is known only at run time
+  bool is_sequence = false;
+  bool is_optional = false;
 };
 
 // An exported model. It shares its weights with the module that it came from, so save it before they change.
@@ -42,6 +59,9 @@ class TSONNX_API Model {
     if (!proto.ParseFromString(std::move(stream).str())) return absl::DataLossError("protobuf cannot parse the model");
     return proto;
   }
+
+  std::vector<Port> inputs() const;
+  std::vector<Port> outputs() const;
 
   const std::vector<Diagnostic>& warnings() const;
 

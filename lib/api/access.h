@@ -11,10 +11,11 @@ struct Access {
   using ModelImpl = Model::Impl;
   using ValueImpl = custom::Value::Impl;
   using BuilderImpl = custom::Builder::Impl;
+  using GraphEditor = custom::Graph::Editor;
 
-  template <typename Public, typename Pointer>
-  static Public Wrap(Pointer impl) {
-    return Public(std::move(impl));
+  template <typename Public, typename... Parts>
+  static Public Wrap(Parts... parts) {
+    return Public(std::move(parts)...);
   }
   template <typename Public>
   static auto& Impl(const Public& object) {

@@ -1,6 +1,12 @@
 #include "lib/api/convert.h"
 
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "lib/api/extensions.h"
+#include "lib/api/rewrites.h"
+#include "lib/program/failure.h"
 #include "lib/pt2/archive.h"
 #include "lib/torchscript/script_program.h"
 
@@ -18,6 +24,13 @@ program::Given ToGiven(const Input& input) {
 lowering::Weights WeightsOf(const ExportOptions& options) {
   if (!options.export_params) return lowering::Weights::kInputs;
   return options.keep_initializers_as_inputs ? lowering::Weights::kInputsWithDefaults : lowering::Weights::kConstants;
+}
+
+absl::StatusCode CodeForLoading(const std::filesystem::path& path, const absl::Status& status) {
+  if (access(path.c_str(), R_OK) != 0) return absl::ErrnoToStatusCode(errno);
+  const bool is_unreadable =
+      absl::IsInvalidArgument(status) && Diagnostics(status).front().reason.starts_with("cannot load");
+  return is_unreadable ? absl::StatusCode::kDataLoss : status.code();
 }
 
 }  // namespace
@@ -43,8 +56,17 @@ driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportO
       RegisterCustomSymbolics(registry, own);
     };
   }
-  for (const custom::Pass& pass : options.passes) {
-    job.custom_passes.emplace_back([pass](ir::Model& model) { RunCustomPass(model, pass); });
+  for (size_t i = 0; i < options.passes.size(); ++i) {
+    job.first_passes.emplace_back([pass = options.passes[i], i](ir::Model& model) { RunCustomPass(model, pass, i); });
+  }
+  for (const custom::Rewrite& rewrite : options.rewrites) {
+    (rewrite.stage == custom::Stage::kFirst ? job.first_passes : job.last_passes)
+        .emplace_back([rewrite](ir::Model& model) { RunRewrite(model, rewrite); });
+  }
+  if (options.progress) {
+    job.progress = [goes_on = options.progress](std::string_view stage) {
+      if (!goes_on(stage)) throw program::Cancelled();
+    };
   }
   return job;
 }
@@ -61,8 +83,14 @@ Model ExportJob(driver::Job job, const ExportOptions& options, const std::filesy
 }
 
 std::shared_ptr<const program::Program> OpenArchive(const std::filesystem::path& path, const ExportOptions& options) {
-  if (pt2::IsArchive(path)) return pt2::FromArchive(path, options.method, options.mode);
-  return torchscript::FromArchive(path, options.method, options.mode);
+  if (options.progress && !options.progress("loading")) throw program::Cancelled();
+  try {
+    if (pt2::IsArchive(path)) return pt2::FromArchive(path, options.method, options.mode);
+    return torchscript::FromArchive(path, options.method, options.mode);
+  } catch (...) {
+    const absl::Status status = program::CurrentExceptionAsStatus();
+    throw program::Failure(Diagnostics(status), CodeForLoading(path, status));
+  }
 }
 
 }  // namespace tsonnx::api

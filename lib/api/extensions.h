@@ -14,6 +14,4 @@ namespace tsonnx::api {
 // `symbolics` must outlive the registry.
 void RegisterCustomSymbolics(lowering::Registry& registry, const std::map<std::string, custom::Symbolic>& symbolics);
 
-void RunCustomPass(ir::Model& model, const custom::Pass& pass);
-
 }  // namespace tsonnx::api

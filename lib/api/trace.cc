@@ -55,9 +55,20 @@ Model TraceAndExport(const Callable& callable, std::vector<tape::Attribute> weig
   ir::Require(callable != nullptr, "the callable is null");
   ir::Require(options.mode != Mode::kTraining,
               "training mode is supported for TorchScript, not for code that tsonnx traces");
-  auto [code, example] = trace::RecordExample(callable, ExamplesIn(options), std::move(weights));
   driver::Job job = ToJob(nullptr, options);
-  job.program = Capture(code, std::move(example), job.declaration, RegistryOf(job), job.weights, options.allow_baked);
+  // Verifying calls the code too, and has a progress of its own.
+  const auto progress = std::make_shared<decltype(job.progress)>(job.progress);
+  const absl::Cleanup stop_reporting = [&] { *progress = nullptr; };
+  const auto reporting = [progress, callable](const std::vector<at::Tensor>& arguments) {
+    if (*progress) (*progress)("recording");
+    return callable(arguments);
+  };
+  trace::RecordedCode recorded = trace::RecordExample(reporting, ExamplesIn(options), std::move(weights));
+  DeclareInputs(recorded.code.interface, job.declaration);  // whose refusals are invalid arguments
+  job.program = program::FailingAs(absl::StatusCode::kUnimplemented, [&] {
+    return Capture(recorded.code, std::move(recorded.example), job.declaration, RegistryOf(job), job.weights,
+                   options.allow_baked);
+  });
   return ExportJob(std::move(job), options);
 }
 

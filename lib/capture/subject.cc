@@ -100,7 +100,7 @@ program::Lowered Subject::Lower(tape::Tape tape, const Sizes& fixed) const {
 
 void Subject::RequireLowers(const tape::Tape& tape) const {
   if (const program::Lowered lowered = Lower(tape); !lowered.model)
-    throw program::Failure(program::Publish(lowered.errors));
+    throw program::Failure(program::Publish(lowered.errors), absl::StatusCode::kUnimplemented);
 }
 
 bool TrustsItsOperands(const tape::Tape& tape) {

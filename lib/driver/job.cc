@@ -42,18 +42,50 @@ void CheckAxes(const ir::Model& model, const Job& job, std::vector<ir::Diagnosti
   warnings.insert(warnings.end(), fixed.begin(), fixed.end());
 }
 
-void RunPasses(ir::Model& model, const Job& job, bool dumps) {
+std::string InterfaceOf(const ir::Model& model) {
+  std::string text;
+  for (const ir::Value* input : model.main.inputs) absl::StrAppend(&text, input->name, input->type.ToString(), ",");
+  for (const ir::OutputDeclaration& output : model.outputs)
+    absl::StrAppend(&text, output.name, output.type.ToString(), ";");
+  return text;
+}
+
+bool ChangesInterface(ir::Model& model, const std::function<void(ir::Model&)>& pass) {
+  const std::string before = InterfaceOf(model);
+  pass(model);
+  return InterfaceOf(model) != before;
+}
+
+// Says whether the user's passes have changed the inputs or the outputs.
+bool RunPasses(ir::Model& model, const Job& job, bool dumps) {
   passes::Options options = job.passes;
   options.evaluator = aten::Evaluate;
   options.after_pass = [&](std::string_view stage, const ir::Model& current) {
+    if (job.progress) job.progress("rewriting");
     if (dumps && job.dump) job.dump(stage, serialize::ToText(current));
   };
   options.after_pass("lowering", model);
-  for (const auto& pass : job.custom_passes) {
-    pass(model);
+  bool has_changed = false;
+  for (const auto& pass : job.first_passes) {
+    has_changed |= ChangesInterface(model, pass);
     options.after_pass("custom", model);
   }
-  passes::RunPipeline(model, options);
+  program::FailingAs(absl::StatusCode::kUnimplemented, [&] { passes::RunPipeline(model, options); });
+  return has_changed;
+}
+
+void Check(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& warnings) {
+  if (job.progress) job.progress("checking");
+  try {
+    serialize::CheckStrictly(model);
+  } catch (const ir::Refusal& refusal) {
+    const bool has_custom_code = job.add_symbolics || !job.first_passes.empty() || !job.last_passes.empty();
+    if (job.strict) {
+      throw Failure({Publish(refusal.diagnostic())},
+                    has_custom_code ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kInternal);
+    }
+    warnings.push_back(refusal.diagnostic());
+  }
 }
 
 // Whether the finished graph may be wrong where axes differ from what their names say. It is not if it comes out the
@@ -67,6 +99,8 @@ bool ReliesOnEqualAxes(const Job& job, program::Inputs inputs, const program::Lo
   try {
     RunPasses(*apart.model, job, /*dumps=*/false);
   } catch (const ir::Refusal&) {
+    return true;
+  } catch (const Failure&) {
     return true;
   }
   return !ir::Equivalent(finished.model->main, apart.model->main);
@@ -95,10 +129,13 @@ lowering::Registry RegistryOf(const Job& job) {
 }
 
 program::Lowered LowerJob(const Job& job, const program::Inputs& inputs) {
+  std::function<void(const lowering::Registration&)> on_symbolic;
+  if (job.progress) on_symbolic = [&](const lowering::Registration&) { job.progress("lowering"); };
   return Lower(*job.program, inputs, RegistryOf(job),
                {.output_names = job.declaration.output_names,
                 .weights = job.weights,
-                .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype())});
+                .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype()),
+                .on_symbolic = on_symbolic});
 }
 
 Exported Run(const Job& job) {
@@ -111,7 +148,7 @@ Exported Run(const Job& job) {
   }
   program::Inputs inputs = DeclareInputs(job.program->interface(), job.declaration);
   program::Lowered lowered = LowerJob(job, inputs);
-  if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors));
+  if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors), absl::StatusCode::kUnimplemented);
 
   ir::Model& model = *lowered.model;
   program::NameOutputAxes(model, inputs.other_axes);
@@ -125,20 +162,20 @@ Exported Run(const Job& job) {
   model.metadata.insert(job.metadata.begin(), job.metadata.end());
   for (const auto& [domain, version] : job.custom_opsets) model.custom_opsets[domain] = version;
 
-  RunPasses(model, job, /*dumps=*/true);
+  bool has_rewritten_interface = RunPasses(model, job, /*dumps=*/true);
   if (program::HasRelatedAxes(inputs.arguments) && ReliesOnEqualAxes(job, inputs, lowered))
     passes::CheckEqualAxes(model);
-  try {
-    serialize::CheckStrictly(model);
-  } catch (const ir::Refusal& refusal) {
-    if (job.strict) throw;
-    warnings.push_back(refusal.diagnostic());
+  for (const auto& pass : job.last_passes) {
+    has_rewritten_interface |= ChangesInterface(model, pass);
+    if (job.dump) job.dump("custom", serialize::ToText(model));
   }
+  Check(model, job, warnings);
   return {.graph = std::move(lowered.model),
           .inputs = std::move(inputs),
           .warnings = Publish(warnings),
           .assumptions = std::move(assumptions),
-          .has_dropout = lowered.has_dropout};
+          .has_dropout = lowered.has_dropout,
+          .has_rewritten_interface = has_rewritten_interface};
 }
 
 }  // namespace tsonnx::driver

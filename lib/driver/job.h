@@ -28,7 +28,9 @@ struct Job {
 
   // The user's own code.
   std::function<void(lowering::Registry&)> add_symbolics;
-  std::vector<std::function<void(ir::Model&)>> custom_passes;
+  std::vector<std::function<void(ir::Model&)>> first_passes;
+  std::vector<std::function<void(ir::Model&)>> last_passes;
+  std::function<void(std::string_view stage)> progress;  // which may throw Cancelled
   std::function<void(std::string_view stage, std::string_view text)> dump;
 };
 
@@ -38,6 +40,7 @@ struct Exported {
   std::vector<Diagnostic> warnings;
   std::vector<Diagnostic> assumptions;
   bool has_dropout = false;
+  bool has_rewritten_interface = false;
 };
 
 lowering::Registry RegistryOf(const Job& job);

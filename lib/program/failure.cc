@@ -129,7 +129,9 @@ absl::Status CurrentExceptionAsStatus() {
   try {
     throw;
   } catch (const Failure& failure) {
-    return ToStatus(failure.errors(), absl::StatusCode::kInvalidArgument);
+    return ToStatus(failure.errors(), failure.code());
+  } catch (const Cancelled&) {
+    return ToStatus({{.reason = "the export was cancelled"}}, absl::StatusCode::kCancelled);
   } catch (const ir::Refusal& refusal) {
     return ToStatus({Publish(refusal.diagnostic())}, absl::StatusCode::kInvalidArgument);
   } catch (const std::bad_alloc&) {

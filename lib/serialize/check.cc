@@ -32,10 +32,11 @@ std::string_view After(std::string_view text, std::string_view marker) {
     node = Before(complaint.substr(last + kInferenceMarker.size()), "): ");
     complaint = After(complaint.substr(last), "): ");
   }
-  throw ir::Refusal({.reason = absl::StrCat("the result fails ONNX's strict check", node.empty() ? "" : " at node ",
-                                            node, ": ", complaint),
-                     .hint = "unless a custom symbolic made this node, it is a fault in tsonnx: please report it",
-                     .origin = piece.OriginOf(node)});
+  throw ir::Refusal(
+      {.reason =
+           absl::StrCat("the result fails ONNX's strict check", node.empty() ? "" : " at node ", node, ": ", complaint),
+       .hint = "unless a custom symbolic, pass or rewrite made this node, it is a fault in tsonnx: please report it",
+       .origin = piece.OriginOf(node)});
 }
 
 }  // namespace

@@ -58,7 +58,8 @@ class Verifier {
 
  private:
   void Announce(size_t done, size_t total) const {
-    ir::Require(!options_.progress || options_.progress(done, total), "verifying was interrupted");
+    if (!options_.progress || options_.progress(done, total)) return;
+    throw program::Failure({{.reason = "verifying was interrupted"}}, absl::StatusCode::kCancelled);
   }
 
   // The user wants figures for all of them, so a fault does not end it.
@@ -127,10 +128,15 @@ class Verifier {
 
 Report VerifyExport(driver::Job job, const driver::Exported& exported, const VerifyOptions& options) {
   job.dump = nullptr;
+  job.progress = nullptr;
+  ir::Require(!exported.has_rewritten_interface || !options.file.empty(),
+              "cannot verify: a rewrite has changed the inputs or the outputs, so the model gives nothing to compare");
   if (!options.file.empty()) return VerifyFile(std::move(job), options);
   if (exported.has_dropout) job.program = job.program->WithoutDropout();
   const Opener open = [&](const Session::Settings& settings) {
-    return OpenInRuntime(exported.has_dropout ? *driver::Run(job).graph : *exported.graph, settings);
+    return program::FailingAs(absl::StatusCode::kFailedPrecondition, [&] {
+      return OpenInRuntime(exported.has_dropout ? *driver::Run(job).graph : *exported.graph, settings);
+    });
   };
   Report report = Verifier(job, options, open, nullptr).Run();
   if (exported.has_dropout) report.notes.emplace_back("dropout is random, so both sides ran without it");
@@ -139,7 +145,8 @@ Report VerifyExport(driver::Job job, const driver::Exported& exported, const Ver
 
 Report VerifyFile(driver::Job job, const VerifyOptions& options, const Capture& capture) {
   const Opener open = [&](const Session::Settings& settings) {
-    return std::make_unique<Session>(options.file, settings);
+    return program::FailingAs(absl::StatusCode::kFailedPrecondition,
+                              [&] { return std::make_unique<Session>(options.file, settings); });
   };
   std::unique_ptr<Session> session = open(SettingsFor(options, /*is_quantized=*/false));
   AdoptInterface(*session, job.program->interface(), job.program->Weights(), job.declaration);

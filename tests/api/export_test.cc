@@ -2,6 +2,7 @@
 #include <onnx/onnx_pb.h>
 #include <torch/csrc/jit/ir/irparser.h>
 #include <tsonnx/export.h>
+#include <tsonnx/testing.h>
 #include <tsonnx/verify.h>
 
 #include <filesystem>
@@ -126,9 +127,11 @@ TEST(Export, RefusesAValueOutsideItsCall) {
   ExportOptions options = Dynamic();
   options.passes.emplace_back([&](custom::Builder& graph, const custom::Node& node) {
     if (!kept) kept = node.inputs.front();
-    return std::vector{graph.Op("Neg", {kept})};
+    graph.Op("Identity", {kept});
+    return std::vector<custom::Value>();
   });
-  EXPECT_THAT(Export(Scripted(), options).status().message(), HasSubstr("outside the call"));
+  EXPECT_THAT(Export(Scripted(), options).status().message(),
+              HasSubstr("in passes[0]: a value is used outside the call"));
   EXPECT_THROW(kept->dtype(), std::exception);
 }
 
@@ -138,13 +141,67 @@ TEST(Export, TakesAnyMethod) {
   EXPECT_THAT(OpTypes(Export(module, {.inputs = {at::ones({3})}, .method = "encode"}).value()), ElementsAre("Add"));
 }
 
+TEST(Export, DescribesItsInputsAndOutputs) {
+  const Model model = Export(Scripted(), Dynamic()).value();
+  for (const std::vector<Port>& ports : {model.inputs(), model.outputs()}) {
+    ASSERT_EQ(ports.size(), 1);
+    EXPECT_EQ(ports[0].dtype, at::kFloat);
+    EXPECT_EQ(ports[0].shape->at(0).name, "n");
+    EXPECT_EQ(ports[0].shape->at(1).size, 3);
+  }
+  EXPECT_EQ(model.inputs()[0].name, "x");
+}
+
+TEST(Export, TakesAnArchiveFromMemoryWithItsExamples) {
+  torch::jit::Module module = Scripted();
+  module.store_traced_inputs("forward", {at::ones({5, 3})});
+  std::ostringstream archive;
+  module.save(archive);
+  EXPECT_EQ(ExportFromMemory(archive.str()).value().inputs().at(0).shape->at(0).size, 5);
+  const absl::Status cut = ExportFromMemory(archive.str().substr(0, 200)).status();
+  EXPECT_TRUE(absl::IsDataLoss(cut));
+  EXPECT_THAT(cut.message(), HasSubstr("cannot load the archive: it is truncated"));
+}
+
+TEST(Export, HasACodeForEachKindOfFailure) {
+  EXPECT_TRUE(absl::IsNotFound(Export("absent.pt").status()));
+  EXPECT_TRUE(absl::IsInvalidArgument(Export(Scripted(), {.inputs = {Input::Spec("float32[")}}).status()));
+  EXPECT_TRUE(absl::IsUnimplemented(Export(Scripted(), {.inputs = {at::eye(3)}, .method = "spectrum"}).status()));
+  const Model model = Export(Scripted(), Dynamic()).value();
+  EXPECT_TRUE(absl::IsFailedPrecondition(model.Save("/absent/model.onnx")));
+  EXPECT_TRUE(absl::IsCancelled(Verify(model, {.progress = [](uint64_t, uint64_t) { return false; }}).status()));
+}
+
+TEST(Export, CanBeCancelledInEveryStage) {
+  std::ostringstream archive;
+  Scripted().save(archive);
+  const auto negate = [](const std::vector<at::Tensor>& x) { return std::vector{-x[0]}; };
+  for (const std::string_view last : {"loading", "recording", "lowering", "rewriting", "checking"}) {
+    const ExportOptions options{.inputs = {at::ones({2, 3})}, .progress = [&](auto stage) { return stage != last; }};
+    const auto model = last == "recording" ? Trace(negate, options) : ExportFromMemory(archive.str(), options);
+    EXPECT_TRUE(absl::IsCancelled(model.status())) << last;
+  }
+}
+
+TEST(CheckSymbolic, TellsARightSymbolicFromAWrongOne) {
+  const auto as = [](const char* type) {
+    return [type](custom::Builder& graph, const std::vector<custom::Argument>& arguments) {
+      return std::vector{graph.Op(type, {std::get<custom::Value>(arguments[0])})};
+    };
+  };
+  EXPECT_EQ(CheckSymbolic("aten::sin", as("Sin"), {Input::Spec("float32[n=2,3]")}), absl::OkStatus());
+  EXPECT_EQ(CheckSymbolic("aten::sin_", as("Sin"), {Input::Spec("float32[3]")}), absl::OkStatus());
+  EXPECT_THAT(CheckSymbolic("aten::sin", as("Cos"), {Input::Spec("float32[3]")}).message(), HasSubstr("diverges"));
+  EXPECT_FALSE(CheckSymbolic("my::absent", as("Cos"), {}).ok());
+}
+
 TEST(Save, LeavesNothingWhenInterrupted) {
   const fs::path folder = fs::path(testing::TempDir()) / ("tsonnx-interrupted-" + std::to_string(getpid()));
   fs::create_directories(folder);
   const Model model = Export(Scripted(), Dynamic()).value();
   const absl::Status status = model.Save(folder / "model.onnx", {.progress = [](uint64_t, uint64_t) { return false; }});
   EXPECT_THAT(status.message(), HasSubstr("interrupted"));
-  EXPECT_TRUE(fs::is_empty(folder));
+  EXPECT_TRUE(absl::IsCancelled(status) && fs::is_empty(folder));
   fs::remove_all(folder);
 }
 

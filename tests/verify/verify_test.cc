@@ -1,4 +1,5 @@
 #include "lib/verify/verify.h"
+#include "lib/program/failure.h"
 
 #include <ATen/ATen.h>
 #include <gmock/gmock.h>
@@ -106,7 +107,7 @@ TEST_F(Verifying, TakesTheCallersOwnInputs) {
 TEST_F(Verifying, CanBeAbandoned) {
   const driver::Job job = JobFor(ModuleWith(kLayer));
   const auto twice = [](uint64_t done, uint64_t total) { return done < 2 && total > 2; };
-  EXPECT_THROW(verify::VerifyExport(job, driver::Run(job), {.progress = twice}), ir::Refusal);
+  EXPECT_THROW(verify::VerifyExport(job, driver::Run(job), {.progress = twice}), program::Failure);
 }
 
 TEST(PairUp, FlattensTheResultAndNoticesWhatIsLeftOver) {
