@@ -9,7 +9,7 @@
 
 // What one call of a user's symbolic, pass or rewrite may use. Its values may outlive it, but then only throw.
 
-struct tsonnx::custom::Builder::Impl : std::enable_shared_from_this<Impl> {
+struct [[gnu::visibility("hidden")]] tsonnx::custom::Builder::Impl : std::enable_shared_from_this<Impl> {
   ir::Builder& builder() const;
   Builder AsPublic() { return api::Access::Wrap<Builder>(shared_from_this()); }
   Value Wrap(ir::Value* value, bool type_is_a_guess = false);
