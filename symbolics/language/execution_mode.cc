@@ -6,6 +6,7 @@
 #include "lib/lowering/torch_codes.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_values.h"
+#include "symbolics/common/torch_version.h"
 
 namespace tsonnx::symbolics::execution_mode {
 namespace {
@@ -54,13 +55,13 @@ Value DeviceIndex(Call& call) {
 
 void Register(Registry& registry) {
   Answer(registry, {"prim::is_cpu", "aten::is_scripting", "aten::is_leaf"}, true);
+  if (IsTorchAtLeast(2, 15)) Answer(registry, {"aten::_is_tracing"}, false);
   Answer(registry,
          {"aten::is_grad_enabled",
           "prim::requires_grad",
           "aten::retains_grad",
           "aten::is_autocast_cpu_enabled",
           "aten::_get_tracing_state",
-          "aten::_is_tracing",
           "aten::has_torch_function",
           "prim::is_cuda",
           "prim::is_xpu",
