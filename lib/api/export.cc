@@ -41,7 +41,7 @@ absl::StatusOr<Model> ExportFromMemory(std::string_view archive, const ExportOpt
   if (descriptor < 0) return absl::ErrnoToStatus(errno, "cannot hold the archive in memory");
   const absl::Cleanup release = [descriptor] { close(descriptor); };
   const std::string path = absl::StrCat("/proc/self/fd/", descriptor);
-  if (!std::ofstream(path, std::ios::binary).write(archive.data(), std::ssize(archive)).flush()) {
+  if (!(std::ofstream(path, std::ios::binary) << archive).flush()) {
     return absl::ErrnoToStatus(errno, "cannot hold the archive in memory");
   }
   const auto program = program::Catching([&] { return api::OpenArchive(path, options); });

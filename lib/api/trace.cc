@@ -51,7 +51,8 @@ bool Trains(const ModulePtr& root) {
   return std::ranges::any_of(root->modules(), &torch::nn::Module::is_training);
 }
 
-Model TraceAndExport(const Callable& callable, std::vector<tape::Attribute> weights, const ExportOptions& options) {
+Model TraceAndExport(const Callable& callable, const std::vector<tape::Attribute>& weights,
+                     const ExportOptions& options) {
   ir::Require(callable != nullptr, "the callable is null");
   ir::Require(options.mode != Mode::kTraining,
               "training mode is supported for TorchScript, not for code that tsonnx traces");
@@ -63,7 +64,7 @@ Model TraceAndExport(const Callable& callable, std::vector<tape::Attribute> weig
     if (*progress) (*progress)("recording");
     return callable(arguments);
   };
-  trace::RecordedCode recorded = trace::RecordExample(reporting, ExamplesIn(options), std::move(weights));
+  trace::RecordedCode recorded = trace::RecordExample(reporting, ExamplesIn(options), weights);
   DeclareInputs(recorded.code.interface, job.declaration);  // whose refusals are invalid arguments
   job.program = program::FailingAs(absl::StatusCode::kUnimplemented, [&] {
     return Capture(recorded.code, std::move(recorded.example), job.declaration, RegistryOf(job), job.weights,
@@ -93,7 +94,7 @@ absl::StatusOr<Model> Trace(const std::shared_ptr<torch::nn::Module>& module, co
     for (const auto& item : module->named_buffers()) {
       if (item->defined()) weights.push_back({item.key(), *item, kBuffer});
     }
-    return api::TraceAndExport(api::InEvalMode(module, callable), std::move(weights), options);
+    return api::TraceAndExport(api::InEvalMode(module, callable), weights, options);
   });
 }
 

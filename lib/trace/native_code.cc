@@ -31,7 +31,7 @@ void NameOutsiders(const tape::Tape& tape, std::vector<tape::Attribute>& attribu
 }  // namespace
 
 RecordedCode RecordExample(const Callable& callable, const capture::Arguments& examples,
-                           std::vector<tape::Attribute> weights) {
+                           const std::vector<tape::Attribute>& weights) {
   Recording example = Recorder().Record(callable, examples);
   ir::Require(example.ending == Recording::Ending::kReturned, "the code fails on the examples: ", example.error);
   InferModulePaths(example.tape, weights);

@@ -15,6 +15,6 @@ struct RecordedCode {
 // Calls C++ code on the examples, and makes it a model that capture can record again. Refuses if that call fails.
 // `weights` are the tensors that have names.
 RecordedCode RecordExample(const Callable& callable, const capture::Arguments& examples,
-                           std::vector<tape::Attribute> weights);
+                           const std::vector<tape::Attribute>& weights);
 
 }  // namespace tsonnx::trace
