@@ -89,12 +89,6 @@ def test_a_script_is_not_being_traced():
         lambda x: F.hardtanh(x.char(), -200, 200),
         lambda x: torch.arange(0, x.size(0) / 2, dtype=torch.long),
         lambda x: torch.arange(0.5, x.size(0), 1.5, dtype=torch.long),
-        lambda x: F.linear_cross_entropy(
-            x[:, None] / 9,
-            torch.arange(3.0)[:, None],
-            (x[:, None] * torch.arange(3)).float().softmax(1),
-            options=torch.nn.LinearCrossEntropyOptions(),
-        ),
     ],
 )
 def test_an_operator_that_has_changed_follows_the_loaded_torch(function):
@@ -106,6 +100,16 @@ def test_an_operator_that_has_changed_follows_the_loaded_torch(function):
     proto = exported(function, (inputs[0],), input_names=["x"], dynamic_axes={"x": [0]})
     for x in inputs[: 2 if MINOR < (2, 15) else 3]:
         torch.testing.assert_close(run(proto, x=x)[0], function(x))
+
+
+def test_a_linear_cross_entropy_takes_probabilities():
+    weight, target = torch.randn(5, 4), torch.randn(3, 5).softmax(1)
+
+    def loss(x):
+        return F.linear_cross_entropy(x, weight, target, options=torch.nn.LinearCrossEntropyOptions())
+
+    x = torch.randn(3, 4)
+    torch.testing.assert_close(run(exported(loss, (x * 2,), input_names=["x"]), x=x)[0], loss(x))
 
 
 def test_a_map_that_writes_to_its_rows_is_refused():
