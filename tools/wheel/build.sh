@@ -27,7 +27,10 @@ create_once "$toolchain" install_conda_packages "$toolchain" "${specs[@]}"
 
 interpreter=$cache/wheel-python-$python
 install_interpreter() {
-  install_conda_packages "$interpreter" "python=$python" python-gil pip
+  # From 3.13 on, the build's name tells it from the free-threaded one.
+  local build=cp${python/./}
+  [ "${python#3.}" -ge 13 ] || build=cpython
+  install_conda_packages "$interpreter" "python $python.* *_$build" pip
   pip_with "$interpreter" 'scikit-build-core>=0.11,<2' 'auditwheel>=6.4'
 }
 create_once "$interpreter" install_interpreter
