@@ -81,16 +81,25 @@ Planner::Planner(const program::Program& program, const program::Inputs& inputs,
 Candidate Planner::Drawing(const Sizes& sizes, Filling filling, Edit edit) const {
   return [this, sizes, filling, edit = std::move(edit)] {
     program::Sample drawn = MakeSample(program_.interface(), inputs_, sizes, filling);
-    if (!edit) return drawn;
+    if (!edit && !is_fragile_) return drawn;
     program::Feeds edited;
     for (const Argument& leaf : leaves_) {
       const auto untie = [&](const at::Tensor& tensor) { return Untied(tensor, leaf.name); };
       const c10::IValue& value = drawn.feeds.at(leaf.name);
       const bool has_ties = filling == Filling::kResampled && leaf.kind != Argument::Kind::kNumber;
-      edited[leaf.name] = edit(leaf, has_ties ? Mapped(value, untie) : value);
+      edited[leaf.name] = InOrder(leaf, edit ? edit(leaf, has_ties ? Mapped(value, untie) : value) : value);
     }
     return MakeSample(program_.interface(), inputs_, sizes, filling, edited);
   };
+}
+
+// Offsets that are repeated no longer rise, and PyTorch then reads memory that it has not written.
+c10::IValue Planner::InOrder(const Argument& input, const c10::IValue& drawn) const {
+  const auto example = examples_.find(input.name);
+  if (!is_fragile_ || !ir::IsInteger(input.dtype) || !drawn.isTensor() || example == examples_.end()) return drawn;
+  const at::Tensor& given = example->second.toTensor();
+  const bool rises = given.dim() == 1 && given.equal(std::get<0>(given.sort()));
+  return rises ? std::get<0>(drawn.toTensor().sort()) : drawn;
 }
 
 Use Planner::UseOf(const Argument& input) const {

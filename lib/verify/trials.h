@@ -45,6 +45,7 @@ class Planner {
   Trial WithFloats(const program::Sizes& sizes, std::string what, double factor, bool as_magnitudes) const;
   void AddValuesForInput(const program::Sizes& start, const lowering::Argument& input,
                          std::vector<Trial>& trials) const;
+  c10::IValue InOrder(const lowering::Argument& input, const c10::IValue& drawn) const;
   c10::IValue Covering(double share_of_rows, const lowering::Argument& input, const c10::IValue& drawn) const;
   bool IsMask(const lowering::Argument& input) const;
   Use UseOf(const lowering::Argument& input) const;
