@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lib/serialize/summary.h"
+#include "tsonnx/export.h"
 
 namespace tsonnx::cli {
 
@@ -26,7 +27,15 @@ struct Flags {
   std::vector<std::string> libraries;
   std::map<std::string, std::string> metadata;
   Mode mode = Mode::kUnspecified;
-  int opset = 20;
+  std::optional<int> opset;
+  std::string target = "onnxruntime";
+  std::vector<std::string> without;
+  std::string precision = "float32";
+  std::string quantize;
+  bool state = false;
+  bool extra_files = false;
+  std::string cut_at;
+  std::vector<std::string> outputs;
   bool external_data = false;
   bool export_params = true;
   bool keep_initializers_as_inputs = false;
@@ -39,6 +48,8 @@ struct Flags {
   bool as_json = false;
   bool verify = false;
   VerifyOptions verifying;
+
+  bool names_a_target() const { return target != ExportOptions().target || !without.empty(); }
 };
 
 // What a command has to say, for people and for --json. Errors that it throws are added to those here.
@@ -46,10 +57,13 @@ struct Outcome {
   void Line(std::string_view line);  // escapes what a terminal should not see
 
   std::string text;
+  bool leaves_stdout_alone = false;  // since the file goes there
   Json facts = Json::object();
   std::vector<Diagnostic> errors;
   std::vector<Diagnostic> warnings;
 };
+
+ExportOptions OptionsFrom(const Flags& flags);
 
 Json ToJson(const std::vector<Diagnostic>& diagnostics);
 void Tell(const serialize::Summary& summary, Outcome& outcome);

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <tsonnx/export.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "cli/commands.h"
 #include "lib/api/convert.h"
 #include "lib/program/failure.h"
+#include "lib/serialize/state_file.h"
 #include "lib/verify/report_text.h"
 #include "lib/verify/verify.h"
 
@@ -25,28 +27,25 @@ constexpr uint64_t kBytesWorthProgress = 256'000'000;
 
 volatile std::sig_atomic_t interrupted = 0;
 
-ExportOptions OptionsFrom(const Flags& flags) {
-  ExportOptions options{.method = flags.method,
-                        .output_names = flags.output_names,
-                        .opset = flags.opset,
-                        .export_params = flags.export_params,
-                        .keep_initializers_as_inputs = flags.keep_initializers_as_inputs,
-                        .fold_weights = flags.fold_weights,
-                        .optimize = flags.optimize,
-                        .stft_as_convolution = flags.stft_as_convolution,
-                        .strict = flags.strict,
-                        .source_lines = flags.source_lines,
-                        .mode = flags.mode,
-                        .metadata = flags.metadata};
-  for (const std::string& spec : flags.inputs) options.inputs.push_back(Input::Spec(spec));
-  if (flags.dump) {
-    options.dump = [folder = fs::path(*flags.dump), count = 0](std::string_view stage, std::string_view text) mutable {
-      fs::create_directories(folder);
-      const fs::path path = folder / absl::StrFormat("%02d-%s.txt", count++, stage);
-      ir::Require((std::ofstream(path) << text << std::flush).good(), "cannot write '", path.string(), "'");
-    };
+// What an earlier run has left there would pass for stages of this one.
+void RemoveDumps(const fs::path& folder) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (name.find_first_not_of("0123456789") != 2 || name[2] != '-' || !name.ends_with(".txt") ||
+        !entry.is_regular_file())
+      continue;
+    std::string bracket;
+    std::string field;
+    if (std::ifstream(entry.path()) >> bracket >> field && bracket == "<" && field == "ir_version:")
+      fs::remove(entry.path());
   }
-  return options;
+}
+
+bool IsStandardOutput(const fs::path& path) {
+  struct stat ours{};
+  struct stat theirs{};
+  return fstat(STDOUT_FILENO, &ours) == 0 && stat(path.c_str(), &theirs) == 0 && ours.st_dev == theirs.st_dev &&
+         ours.st_ino == theirs.st_ino;
 }
 
 // Any other ending is part of the name, as in "net_0.5".
@@ -70,14 +69,28 @@ class ProgressLine {
 
   void Show(const std::string& text, bool will_be_long = false) {
     const bool is_long = will_be_long || std::chrono::steady_clock::now() - start_ > std::chrono::seconds(1);
-    is_shown_ = is_long && isatty(STDERR_FILENO) != 0;
-    if (is_shown_) std::cerr << '\r' << text;
+    static const bool kIsTerminal = isatty(STDERR_FILENO) != 0;
+    is_shown_ = is_long && kIsTerminal;
+    if (is_shown_ && text != std::exchange(text_, text)) std::cerr << '\r' << text << "\x1b[K";
   }
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::string text_;
   bool is_shown_ = false;
 };
+
+Model ExportShowingProgress(const Flags& flags) {
+  ExportOptions options = OptionsFrom(flags);
+  ProgressLine line;
+  if (!flags.as_json) {
+    options.progress = [&](std::string_view stage) {
+      line.Show(std::string(stage));
+      return true;
+    };
+  }
+  return program::Check(Export(flags.archive, options));
+}
 
 // A signal abandons the save between two chunks, so that it can clean up after itself.
 void Save(const Model& model, const fs::path& path, const Flags& flags) {
@@ -129,8 +142,42 @@ void TellIfTraced(const program::Program& program, Outcome& outcome) {
 
 }  // namespace
 
+ExportOptions OptionsFrom(const Flags& flags) {
+  ExportOptions options{.method = flags.method,
+                        .output_names = flags.output_names,
+                        .opset = flags.opset.value_or(api::DefaultOpset(flags.target, flags.quantize)),
+                        .export_params = flags.export_params,
+                        .keep_initializers_as_inputs = flags.keep_initializers_as_inputs,
+                        .fold_weights = flags.fold_weights,
+                        .optimize = flags.optimize,
+                        .stft_as_convolution = flags.stft_as_convolution,
+                        .strict = flags.strict,
+                        .source_lines = flags.source_lines,
+                        .mode = flags.mode,
+                        .metadata = flags.metadata,
+                        .target = flags.target,
+                        .without = flags.without,
+                        .precision = flags.precision,
+                        .quantize = flags.quantize,
+                        .state = flags.state,
+                        .extra_files = flags.extra_files,
+                        .cut_at = flags.cut_at,
+                        .outputs = flags.outputs};
+  for (const std::string& spec : flags.inputs) options.inputs.push_back(Input::Spec(spec));
+  if (flags.dump) {
+    options.dump = [folder = fs::path(*flags.dump), count = 0](std::string_view stage, std::string_view text) mutable {
+      fs::create_directories(folder);
+      if (count == 0) RemoveDumps(folder);
+      const fs::path path = folder / absl::StrFormat("%02d-%s.txt", count++, stage);
+      ir::Require((std::ofstream(path) << text << std::flush).good(), "cannot write '", path.string(), "'");
+    };
+  }
+  return options;
+}
+
 void RunExport(const Flags& flags, Outcome& outcome) {
-  const Model model = program::Check(Export(flags.archive, OptionsFrom(flags)));
+  outcome.leaves_stdout_alone = IsStandardOutput(flags.onnx);
+  const Model model = ExportShowingProgress(flags);
   outcome.warnings = model.warnings();
   const auto& impl = api::Access::Impl(model);
   if (flags.verify || !flags.verifying.data.empty()) {
@@ -142,6 +189,10 @@ void RunExport(const Flags& flags, Outcome& outcome) {
   Save(model, path, flags);
   const serialize::Summary summary = serialize::Summarize(*impl.exported.graph);
   outcome.Line(absl::StrCat("wrote ", path.string(), ": ", summary.nodes, " nodes, opset ", summary.opset));
+  if (!impl.exported.graph->first_state.empty()) {
+    outcome.Line(absl::StrCat("wrote ", serialize::StatePath(path).string(), ": the first state"));
+    outcome.facts["state_file"] = serialize::StatePath(path).string();
+  }
   outcome.facts.update({{"file", path.string()}, {"assumptions", ToJson(model.assumptions())}});
   Tell(summary, outcome);
   for (const Diagnostic& assumption : model.assumptions()) {
@@ -155,6 +206,7 @@ void RunVerify(const Flags& flags, Outcome& outcome) {
   const driver::Job job = api::ToJob(api::OpenArchive(flags.archive, declared), declared);
   const auto run = [&](VerifyOptions options) {
     options.file = flags.onnx;
+    api::RequireIntactWeights(*job.program);
     return verify::VerifyFile(job, options);
   };
   VerifyAndTell(flags, run, outcome);

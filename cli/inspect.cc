@@ -5,6 +5,7 @@
 #include "absl/strings/str_split.h"
 #include "cli/commands.h"
 #include "lib/api/convert.h"
+#include "lib/archive/records.h"
 #include "lib/program/arguments.h"
 #include "lib/program/compare.h"
 #include "symbolics/common/families.h"
@@ -116,6 +117,57 @@ void TellOperators(const program::Program& program, Outcome& outcome) {
   outcome.facts.update({{"operators", counts}, {"unsupported", unsupported}});
 }
 
+void TellList(std::string_view title, const std::vector<std::string>& items, Outcome& outcome) {
+  if (items.empty()) return;
+  outcome.Line("");
+  outcome.Line(title);
+  for (const std::string& item : items) outcome.Line(absl::StrCat("  ", item));
+}
+
+void TellContents(const program::Program& program, Outcome& outcome) {
+  const auto [methods, written] = program.Outlined();
+  if (methods.size() > 1) TellList("methods, for --method:", methods, outcome);
+  TellList("attributes that it writes; --state keeps those that a later call reads:", {written.begin(), written.end()},
+           outcome);
+  outcome.facts.update({{"methods", methods}, {"state", written}, {"extra_files", Json::object()}});
+  std::vector<std::string> files;
+  for (const auto& [name, contents] : program.interface().archive->ExtraFiles()) {
+    files.push_back(absl::StrCat(name, ": ", contents.size(), " bytes"));
+    outcome.facts["extra_files"][name] = contents.size();
+  }
+  TellList("extra files, for --extra-files:", files, outcome);
+}
+
+// Which ONNX operators an archive needs shows only in an export.
+void TellTarget(const Flags& flags, const std::shared_ptr<const program::Program>& program, Outcome& outcome) {
+  const program::Interface& interface = program->interface();
+  const std::string heading = absl::StrCat("for ", target::Target::Named(flags.target, flags.without).name(), ": ");
+  outcome.Line("");
+  if (flags.inputs.empty() && interface.examples.empty() && !interface.program_inputs &&
+      !interface.parameters.empty()) {
+    outcome.Line(heading + "give --input to see whether it exports");
+    return;
+  }
+  ExportOptions options = OptionsFrom(flags);
+  options.state = true;
+  const std::vector<Diagnostic> errors =
+      Diagnostics(program::Catching([&] { return api::ExportProgram(program, options); }).status());
+  outcome.Line(heading + (errors.empty() ? "it exports" : "it is refused"));
+  for (const Diagnostic& error : errors) absl::StrAppend(&outcome.text, Format(error, "error"), "\n");
+  outcome.facts["refusals"] = ToJson(errors);
+}
+
+void TellLacking(const Flags& flags, const serialize::Summary& summary, Outcome& outcome) {
+  const target::Target target = target::Target::Named(flags.target, flags.without);
+  std::vector<std::string> lacking;
+  for (const auto& [op, count] : summary.operators) {
+    if (target.Lacks(op)) lacking.push_back(op);
+  }
+  outcome.Line(absl::StrCat("operators that ", target.name(),
+                            " lacks: ", lacking.empty() ? "none" : absl::StrJoin(lacking, ", ")));
+  outcome.facts["lacking"] = lacking;
+}
+
 Json AmountToJson(const serialize::Summary::Amount& amount) {
   return {{"tensors", amount.tensors}, {"elements", amount.elements}, {"bytes", amount.bytes}};
 }
@@ -155,6 +207,7 @@ void Tell(const serialize::Summary& summary, Outcome& outcome) {
 void RunInspect(const Flags& flags, Outcome& outcome) {
   if (const std::optional<serialize::Summary> summary = serialize::SummarizeFile(flags.archive)) {
     TellFile(flags.archive, *summary, outcome);
+    if (flags.names_a_target()) TellLacking(flags, *summary, outcome);
     return;
   }
   ir::Require(!flags.archive.ends_with(".onnx") || !std::filesystem::is_regular_file(flags.archive), "'", flags.archive,
@@ -162,7 +215,9 @@ void RunInspect(const Flags& flags, Outcome& outcome) {
   const auto program = api::OpenArchive(flags.archive, {.method = flags.method});
   TellSignature(flags.method, program->interface(), outcome);
   TellWeights(*program, outcome);
+  TellContents(*program, outcome);
   TellOperators(*program, outcome);
+  if (flags.names_a_target() || !flags.inputs.empty()) TellTarget(flags, program, outcome);
 }
 
 }  // namespace tsonnx::cli

@@ -24,7 +24,9 @@ struct Silence : c10::WarningHandler {
 
 void AddArchive(CLI::App& command, Flags& flags) {
   command.add_option("archive", flags.archive, "A torch.export program (.pt2), or TorchScript (.pt)")->required();
-  command.add_option("--method", flags.method, "The method to use, or the program in a .pt2 with several")
+  command
+      .add_option("--method", flags.method,
+                  "The method to use, such as encoder.forward, or the program in a .pt2 with several")
       ->capture_default_str();
   command.add_option("--load-library", flags.libraries, "A shared library that defines operators; may repeat")
       ->allow_extra_args(false);
@@ -56,6 +58,13 @@ void AddVerifyOptions(CLI::App& command, VerifyOptions& options) {
       ->allow_extra_args(false);
 }
 
+void AddTarget(CLI::App& command, Flags& flags) {
+  command.add_option("--target", flags.target, "The runtime: onnxruntime, standard or openvino")->capture_default_str();
+  command.add_option("--without", flags.without, "ONNX operators that it lacks, as in Gelu,Einsum")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
 void AddExportOptions(CLI::App& command, Flags& flags) {
   command.add_option("-o,--output", flags.onnx, "The ONNX file; by default the archive's name with .onnx");
   command.add_option("--output-name", flags.output_names, "Names the next output; may repeat")->allow_extra_args(false);
@@ -69,7 +78,16 @@ void AddExportOptions(CLI::App& command, Flags& flags) {
   command
       .add_option_function<std::string>("--metadata", add_metadata, "KEY=VALUE, for the file's metadata; may repeat")
       ->trigger_on_parse();
-  command.add_option("--opset", flags.opset, "From 11 to 23")->capture_default_str();
+  command.add_option("--opset", flags.opset, "From 11 on, and tested up to 23; by default 20");
+  AddTarget(command, flags);
+  command.add_option("--precision", flags.precision, "float16, for half weights and arithmetic")->capture_default_str();
+  command.add_option("--quantize", flags.quantize, "int8 or int4, for the weights");
+  command.add_flag("--state", flags.state, "Make inputs and outputs of what one call leaves for the next");
+  command.add_flag("--extra-files", flags.extra_files, "Carry those of the archive that are text into the metadata");
+  command.add_option("--cut-at", flags.cut_at, "End the model with the result of this submodule");
+  command.add_option("--outputs", flags.outputs, "Keep only these outputs or values, as in logits,encoder/Relu")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   command.add_flag("--verify", flags.verify, "Compare ONNX Runtime with libtorch before writing");
   command.add_flag("--external-data", flags.external_data, "Put the weights in a second file, as happens over 2 GB");
   command.add_flag("--keep-initializers-as-inputs", flags.keep_initializers_as_inputs, "Let inputs override weights");
@@ -93,15 +111,16 @@ void LoadLibraries(const std::vector<std::string>& paths) {
 }
 
 void Print(Outcome& outcome, bool as_json) {
+  std::ostream& out = outcome.leaves_stdout_alone ? std::cerr : std::cout;
   if (as_json) {
     outcome.facts["ok"] = outcome.errors.empty();
     outcome.facts["errors"] = ToJson(outcome.errors);
     outcome.facts["warnings"] = ToJson(outcome.warnings);
-    std::cout << outcome.facts.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) << '\n';
+    out << outcome.facts.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) << '\n';
     return;
   }
   for (const Diagnostic& warning : outcome.warnings) std::cerr << Format(warning, "warning") << '\n';
-  std::cout << outcome.text << std::flush;
+  out << outcome.text << std::flush;
   for (const Diagnostic& error : outcome.errors) std::cerr << Format(error, "error") << '\n';
 }
 
@@ -143,8 +162,12 @@ int Main(int argc, char** argv) {
   verifying.add_option("onnx", flags.onnx, "The ONNX file")->required();
   AddInputs(verifying, flags);
   AddVerifyOptions(verifying, flags.verifying);
-  AddArchive(add("inspect", RunInspect, "Show the inputs, weights and operators of an archive or an ONNX file"), flags);
-  add("ops", RunOps, "Print the table of supported operators");
+  CLI::App& inspecting =
+      add("inspect", RunInspect, "Show the inputs, weights and operators of an archive or an ONNX file");
+  AddArchive(inspecting, flags);
+  AddInputs(inspecting, flags);
+  AddTarget(inspecting, flags);
+  AddTarget(add("ops", RunOps, "Print the table of supported operators"), flags);
 
   try {
     app.parse(argc, argv);
@@ -167,6 +190,12 @@ int Main(int argc, char** argv) {
   Print(outcome, flags.as_json);
   if (run == RunExport && !flags.as_json && !outcome.errors.empty()) {
     std::cerr << '\'' << program::Printable(flags.archive) << "' was not exported\n";
+  }
+  if (!std::cout.flush()) {
+    std::cerr << Format({.reason = "cannot write to the standard output: " + std::generic_category().message(errno)},
+                        "error")
+              << '\n';
+    return kExitRefused;
   }
   return outcome.errors.empty() ? 0 : kExitRefused;
 }

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
+#include "passes/legalize/legalize.h"
 #include "symbolics/common/families.h"
 
 namespace tsonnx::cli {
@@ -49,10 +50,24 @@ void TellRefused(const lowering::Registry& registry, Outcome& outcome) {
   }
 }
 
+void TellLacking(const target::Target& target, Outcome& outcome) {
+  outcome.Line("");
+  outcome.Line(absl::StrCat("## ONNX operators that ", target.name(), " lacks"));
+  outcome.Line("");
+  outcome.Line("| Operator | An export that needs it |");
+  outcome.Line("| --- | --- |");
+  outcome.facts["lacking"] = Json::object();
+  for (const std::string& op : target.lacking()) {
+    const char* fate = passes::CanDoWithout(op) ? "is written with others" : "is refused";
+    outcome.Line(absl::StrCat("| `", op, "` | ", fate, " |"));
+    outcome.facts["lacking"][op] = fate;
+  }
+}
+
 }  // namespace
 
 // The text is docs/operators.md.
-void RunOps(const Flags& /*flags*/, Outcome& outcome) {
+void RunOps(const Flags& flags, Outcome& outcome) {
   const lowering::Registry registry = symbolics::BuiltinRegistry();
   outcome.text =
       "# Operators\n\n"
@@ -61,6 +76,7 @@ void RunOps(const Flags& /*flags*/, Outcome& outcome) {
   TellSupported(registry, outcome);
   outcome.Line("");
   TellRefused(registry, outcome);
+  if (flags.names_a_target()) TellLacking(target::Target::Named(flags.target, flags.without), outcome);
 }
 
 }  // namespace tsonnx::cli

@@ -45,7 +45,7 @@ set(TSONNX_COMMON_HEADERS
 tsonnx_component(tsonnx_core
                  BATCHED lib/ir/*.cc lib/ir/inference/*.cc lib/lowering/*.cc lib/lowering/control/*.cc
                          passes/common/*.cc passes/prepare/*.cc passes/optimize/*.cc
-                 ALONE passes/*.cc passes/legalize/*.cc passes/workarounds/*.cc
+                 ALONE passes/*.cc passes/legalize/*.cc passes/shrink/*.cc passes/workarounds/*.cc
                  LINK ${TSONNX_ABSL} PRECOMPILE ${TSONNX_COMMON_HEADERS})
 tsonnx_component(tsonnx_symbolics BATCHED symbolics/*/*.cc LINK ${TSONNX_ABSL}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <symbolics/common/prelude.h>)

@@ -21,6 +21,7 @@
 #include "passes/optimize/norm_fusion.h"
 #include "passes/optimize/reductions.h"
 #include "passes/optimize/reshapes.h"
+#include "passes/optimize/rotary_fusion.h"
 #include "passes/optimize/slices.h"
 #include "passes/optimize/transposes.h"
 #include "passes/prepare/branch_chains.h"
@@ -29,13 +30,14 @@
 #include "passes/prepare/gather_fixup.h"
 #include "passes/prepare/identities.h"
 #include "passes/prepare/optionals.h"
+#include "passes/shrink/shrink.h"
 #include "passes/workarounds/failing_constants.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
 
-enum class When : uint8_t { kAlways, kOptimizing, kFoldingWeights };
+enum class When : uint8_t { kAlways, kOptimizing, kFoldingWeights, kShrinking };
 
 struct Pass {
   using Plain = void (*)(ir::Model&);
@@ -44,9 +46,11 @@ struct Pass {
   std::string_view name;
   When when;
   std::variant<Plain, Configured> function;
+  std::optional<target::Fault> fault;  // that it works around
 };
 
 using enum When;
+using enum target::Fault;
 
 // A pass leaves behind what it has made needless, so dead code goes before each pass that counts uses.
 constexpr auto kPasses = std::to_array<Pass>({
@@ -68,6 +72,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"no_ops", kOptimizing, RemoveNoOps},
     {"reductions", kOptimizing, KeepReducedAxes},
     {"reshapes", kOptimizing, SimplifyReshapes},
+    {"rotary_fusion", kOptimizing, FuseRotaryEmbeddings},
     {"attention_fusion", kOptimizing, FuseAttention},
     {"transposes", kOptimizing, MergeTransposes},
     {"slices", kOptimizing, MergeSlices},
@@ -84,35 +89,45 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"empty_tensors", kAlways, SettleEmptyTensors},
     {"dead_code", kAlways, EliminateDeadCode},
     {"branch_chains", kAlways, FlattenBranchChains},
-    {"failing_constants", kAlways, DeferFailingConstants},
+    {"wide_arithmetic", kAlways, RefuseWideArithmetic, kNarrowKernels},
+    {"orderings", kAlways, KeepNonFiniteThroughOrderings, kOrderingDropsNonFinite},
+    {"failing_constants", kAlways, DeferFailingConstants, kFoldsUntakenBranches},
 
-    {"halves", kAlways, RoundHalves},
-    {"max_pools", kAlways, KeepNonFiniteThroughMaxPools},
-    {"layer_norms", kAlways, CentreLayerNorms},
-    {"tails", kAlways, ComputeExactTails},
-    {"recurrent_nans", kAlways, KeepNaNThroughRecurrences},
-    {"empty_batches", kAlways, PadEmptyBatches},
-    {"shared_int8_weights", kAlways, ShiftSharedInt8Weights},
+    {"halves", kAlways, RoundHalves, kUnroundedHalves},
+    {"max_pools", kAlways, KeepNonFiniteThroughMaxPools, kPoolingDropsNonFinite},
+    {"layer_norms", kAlways, CentreLayerNorms, kOnePassVariance},
+    {"tails", kAlways, ComputeExactTails, kRoughTails},
+    {"recurrent_nans", kAlways, KeepNaNThroughRecurrences, kRecurrenceDropsNaN},
+    {"empty_batches", kAlways, PadEmptyBatches, kEmptyRecurrenceAborts},
+    {"shared_int8_weights", kAlways, ShiftSharedInt8Weights, kSharedInt8Constants},
 
+    {"stored_codes", kFoldingWeights, MultiplyByStoredCodes},
+    {"tied_weights", kFoldingWeights, StoreTiedWeightsTransposed, kToolsSkipTransposedWeights},
+    {"dead_code", kShrinking, EliminateDeadCode},
+    {"deferred_weights", kShrinking, DeferWeights},
+    {"quantize", kShrinking, QuantizeWeights},
+    {"float16", kShrinking, ComputeInFloat16},
     // From here on the nodes are those of the target opset.
     {"legalize", kAlways, Legalize},
     {"last_identities", kAlways, RemoveIdentities},
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
     {"dead_code", kAlways, EliminateDeadCode},
-    {"shared_zero_points", kAlways, CopySharedZeroPoints},
+    {"shared_zero_points", kAlways, CopySharedZeroPoints, kSharedInt8Constants},
     {"deferred_weights", kFoldingWeights, DeferWeights},
+    {"empty_constants", kAlways, ComputeEmptyConstants, kEmptyInitializers},
     {"guessed_ranks", kAlways, IsolateGuessedRanks},
 });
 
 bool IsWanted(When when, const Options& options) {
+  if (when == kShrinking) return options.float16 || options.weight_bits != 0;
   return when == kAlways || (options.optimize && (when == kOptimizing || options.fold_weights));
 }
 
 }  // namespace
 
 void RunPipeline(ir::Model& model, const Options& options) {
-  for (const auto& [name, when, function] : kPasses) {
-    if (!IsWanted(when, options)) continue;
+  for (const auto& [name, when, function, fault] : kPasses) {
+    if (!IsWanted(when, options) || (fault && !options.target.Has(*fault))) continue;
     if (const auto* plain = std::get_if<Pass::Plain>(&function)) {
       (*plain)(model);
     } else {

@@ -38,7 +38,7 @@ LAYERS = [
     Layer(("lib/lowering",)),
     Layer(("passes",)),
     Layer(("passes/legalize",)),
-    Layer(("passes/optimize", "passes/workarounds")),
+    Layer(("passes/optimize", "passes/shrink", "passes/workarounds")),
     Layer(("passes/prepare",)),
     Layer(("passes/common",)),
     Layer(("lib/serialize",), (PROTOBUF,)),

@@ -57,7 +57,7 @@ struct AxisRange {
 // Later releases add fields at the end, so set these by name.
 struct ExportOptions {
   std::vector<Input> inputs;       // in argument order; if empty, those that a traced module has stored
-  std::string method = "forward";  // which comes with its hooks; in a .pt2, chooses among programs
+  std::string method = "forward";  // or "encoder.forward"; in a .pt2, chooses among programs
 
   // These name the flattened values, from the first on.
   std::vector<std::string> input_names;
@@ -92,6 +92,17 @@ struct ExportOptions {
   // Called now and then on the exporting thread, with "loading", "recording", "lowering", "rewriting" or "checking".
   // Returning false cancels the export.
   std::function<bool(std::string_view stage)> progress;
+
+  // docs/targets.md
+  std::string target = "onnxruntime";  // or "standard", or "openvino"
+  std::vector<std::string> without;    // ONNX operators that the file must not have
+  std::string precision = "float32";   // or "float16"
+  std::string quantize;                // "int8" or "int4", for the weights
+
+  bool state = false;                // on: what one call leaves for the next is inputs and outputs (docs/state.md)
+  bool extra_files = false;          // on: those of an archive that are text become metadata
+  std::string cut_at;                // the path of a submodule, whose result is then the file's
+  std::vector<std::string> outputs;  // to keep: names of outputs, or of any values, in the file without this option
 };
 
 TSONNX_API absl::StatusOr<Model> Export(const torch::jit::Module& module, const ExportOptions& options = {});

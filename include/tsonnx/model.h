@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/core/Tensor.h>
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 #include <c10/core/ScalarType.h>
@@ -8,6 +9,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <sstream>
@@ -42,7 +44,7 @@ struct Port {
   bool is_optional = false;
 };
 
-// An exported model. It shares its weights with the module that it came from, so save it before they change.
+// An exported model. It shares its weights with the module or archive that it came from, so save it before they change.
 class TSONNX_API Model {
  public:
   // The model at `path` is at all times the old one or the new one, whole, and keeps its mode and owner. An archive or
@@ -62,6 +64,8 @@ class TSONNX_API Model {
 
   std::vector<Port> inputs() const;
   std::vector<Port> outputs() const;
+  // The first value of each input for the state. Save writes them to "<path>.state.safetensors".
+  std::map<std::string, at::Tensor> initial_state() const;
 
   const std::vector<Diagnostic>& warnings() const;
 

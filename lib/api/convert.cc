@@ -1,13 +1,17 @@
 #include "lib/api/convert.h"
 
+#include <absl/strings/match.h>
 #include <unistd.h>
 
 #include <cerrno>
 
 #include "lib/api/extensions.h"
 #include "lib/api/rewrites.h"
+#include "lib/archive/records.h"
+#include "lib/ir/nearest.h"
 #include "lib/program/failure.h"
 #include "lib/pt2/archive.h"
+#include "lib/serialize/serialize.h"
 #include "lib/torchscript/script_program.h"
 
 namespace tsonnx::api {
@@ -26,6 +30,38 @@ lowering::Weights WeightsOf(const ExportOptions& options) {
   return options.keep_initializers_as_inputs ? lowering::Weights::kInputsWithDefaults : lowering::Weights::kConstants;
 }
 
+passes::Options PassOptionsOf(const ExportOptions& options) {
+  return {.opset = options.opset,
+          .optimize = options.optimize,
+          .fold_weights = options.fold_weights,
+          .stft_as_convolution = options.stft_as_convolution,
+          .target = target::Target::Named(options.target, options.without),
+          .float16 =
+              ir::RequireOneOf("precision", options.precision, std::array<std::string, 2>{"float32", "float16"}) == 1,
+          .weight_bits = options.quantize.empty() ? 0
+                                                  : 8 >> ir::RequireOneOf("quantization", options.quantize,
+                                                                          std::array<std::string, 2>{"int8", "int4"})};
+}
+
+void RequireCompatible(const driver::Job& job) {
+  const char* option = job.passes.float16                      ? "precision"
+                       : job.passes.weight_bits != 0           ? "quantize"
+                       : job.state != program::State::kRefused ? "state"
+                                                               : nullptr;
+  if (option == nullptr || job.weights == lowering::Weights::kConstants) return;
+  ir::RefuseWithHint(absl::StrCat("'", option, "' cannot go together with weights that are inputs"),
+                     "leave export_params on, and keep_initializers_as_inputs off");
+}
+
+// A key that the user gives wins.
+void AddExtraFiles(driver::Job& job) {
+  const std::shared_ptr<const archive::Records>& records = job.program->interface().archive;
+  ir::Require(records != nullptr, "only an archive has extra files");
+  for (const auto& [name, contents] : records->ExtraFiles()) {
+    if (serialize::IsUtf8(name + contents) && !absl::StrContains(contents, '\0')) job.metadata.emplace(name, contents);
+  }
+}
+
 absl::StatusCode CodeForLoading(const std::filesystem::path& path, const absl::Status& status) {
   if (access(path.c_str(), R_OK) != 0) return absl::ErrnoToStatusCode(errno);
   const bool is_unreadable =
@@ -41,14 +77,14 @@ driver::Job ToJob(std::shared_ptr<const program::Program> program, const ExportO
                                   .output_names = options.output_names,
                                   .dynamic_axes = options.dynamic_axes},
                   .weights = WeightsOf(options),
-                  .passes = {.opset = options.opset,
-                             .optimize = options.optimize,
-                             .fold_weights = options.fold_weights,
-                             .stft_as_convolution = options.stft_as_convolution},
+                  .passes = PassOptionsOf(options),
                   .custom_opsets = options.custom_opsets,
                   .metadata = options.metadata,
+                  .state = options.state ? program::State::kKept : program::State::kRefused,
+                  .outputs = options.outputs,
                   .strict = options.strict,
                   .dump = options.dump};
+  RequireCompatible(job);
   std::ranges::transform(options.inputs, std::back_inserter(job.declaration.inputs), ToGiven);
   for (const auto& [name, range] : options.axis_ranges) job.declaration.ranges[name] = {range.min, range.max};
   if (!options.symbolics.empty()) {
@@ -77,6 +113,8 @@ Model ExportProgram(std::shared_ptr<const program::Program> program, const Expor
 }
 
 Model ExportJob(driver::Job job, const ExportOptions& options, const std::filesystem::path& archive) {
+  if (!options.cut_at.empty()) job.program = job.program->CutAt(options.cut_at);
+  if (options.extra_files) AddExtraFiles(job);
   driver::Exported exported = driver::Run(job);
   return Access::Wrap<Model>(
       std::make_shared<Access::ModelImpl>(std::move(job), std::move(exported), options.source_lines, archive));
@@ -91,6 +129,22 @@ std::shared_ptr<const program::Program> OpenArchive(const std::filesystem::path&
     const absl::Status status = program::CurrentExceptionAsStatus();
     throw program::Failure(Diagnostics(status), CodeForLoading(path, status));
   }
+}
+
+void RequireIntactWeights(const program::Program& program) {
+  if (program.interface().archive == nullptr) return;
+  try {
+    program.interface().archive->Confirm();
+  } catch (const ir::Refusal& refusal) {
+    throw program::Failure(
+        {{.reason = absl::StrCat("cannot read the archive: ", refusal.what()), .hint = refusal.diagnostic().hint}},
+        absl::StatusCode::kDataLoss);
+  }
+}
+
+int DefaultOpset(std::string_view target, std::string_view quantize) {
+  constexpr int kWithBlocks = 21;
+  return quantize.empty() || target::Target::Named(target).HasBlockProducts() ? ExportOptions().opset : kWithBlocks;
 }
 
 }  // namespace tsonnx::api

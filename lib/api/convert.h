@@ -28,4 +28,10 @@ Model ExportJob(driver::Job job, const ExportOptions& options, const std::filesy
 // Picks the front end for an archive.
 std::shared_ptr<const program::Program> OpenArchive(const std::filesystem::path& path, const ExportOptions& options);
 
+// An archive's weights are read as they are used. So this comes after any use, and before its result counts.
+void RequireIntactWeights(const program::Program& program);
+
+// For the interfaces in which the opset may be left out. Only ONNX Runtime has weights in blocks at the usual one.
+int DefaultOpset(std::string_view target, std::string_view quantize);
+
 }  // namespace tsonnx::api

@@ -35,7 +35,7 @@ absl::StatusOr<Model> Export(const std::filesystem::path& archive, const ExportO
   });
 }
 
-// The loaders read an archive from several threads, by its path, so the bytes get one that no disk holds.
+// The loaders read an archive by its path, so the bytes get one that no disk holds.
 absl::StatusOr<Model> ExportFromMemory(std::string_view archive, const ExportOptions& options) {
   const int descriptor = memfd_create("archive", MFD_CLOEXEC);
   if (descriptor < 0) return absl::ErrnoToStatus(errno, "cannot hold the archive in memory");
@@ -53,7 +53,10 @@ absl::StatusOr<Model> ExportFromMemory(std::string_view archive, const ExportOpt
 
 absl::StatusOr<Report> Verify(const Model& model, const VerifyOptions& options) {
   const auto& impl = api::Access::Impl(model);
-  return program::Catching([&] { return verify::VerifyExport(impl.job, impl.exported, options); });
+  return program::Catching([&] {
+    api::RequireIntactWeights(*impl.job.program);
+    return verify::VerifyExport(impl.job, impl.exported, options);
+  });
 }
 
 }  // namespace tsonnx

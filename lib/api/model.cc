@@ -13,6 +13,16 @@ namespace {
 
 serialize::Options ContentOf(const api::Access::ModelImpl& model) { return {.source_lines = model.source_lines}; }
 
+// An archive that has shrunk would explain a failure.
+void Writing(const api::Access::ModelImpl& model, const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const ir::Refusal& refusal) {
+    api::RequireIntactWeights(*model.job.program);
+    throw program::Failure({program::Publish(refusal.diagnostic())}, absl::StatusCode::kFailedPrecondition);
+  }
+}
+
 Port ToPort(const std::string& name, const ir::Type& type, const std::map<int64_t, std::string>& labels) {
   Port port{
       .name = name, .dtype = aten::ToAten(type.dtype), .is_sequence = type.sequence, .is_optional = type.optional};
@@ -47,6 +57,12 @@ std::vector<Port> Model::outputs() const {
   return ports;
 }
 
+std::map<std::string, at::Tensor> Model::initial_state() const {
+  std::map<std::string, at::Tensor> tensors;
+  for (const auto& [name, data] : impl_->exported.graph->first_state) tensors[name] = aten::ToAten(data).clone();
+  return tensors;
+}
+
 absl::Status Model::Save(const std::filesystem::path& path, const SaveOptions& options) const {
   return program::Catching([&] {
     for (const std::filesystem::path& written : {path, serialize::ExternalDataPath(path)}) {
@@ -55,11 +71,12 @@ absl::Status Model::Save(const std::filesystem::path& path, const SaveOptions& o
                   "': it is the archive being exported");
     }
     const auto progress = [&](uint64_t written, uint64_t total) {
+      if (written == total) api::RequireIntactWeights(*impl_->job.program);
       if (!options.progress || options.progress(written, total)) return;
       throw program::Failure({{.reason = absl::StrCat("writing '", path.string(), "' was interrupted")}},
                              absl::StatusCode::kCancelled);
     };
-    program::FailingAs(absl::StatusCode::kFailedPrecondition, [&] {
+    Writing(*impl_, [&] {
       serialize::Save(*impl_->exported.graph, path,
                       {.content = ContentOf(*impl_), .external_data = options.external_data, .progress = progress});
     });
@@ -68,8 +85,10 @@ absl::Status Model::Save(const std::filesystem::path& path, const SaveOptions& o
 
 absl::Status Model::Write(std::ostream& stream) const {
   return program::Catching([&] {
-    program::FailingAs(absl::StatusCode::kFailedPrecondition, [&] {
+    Writing(*impl_, [&] {
+      api::RequireIntactWeights(*impl_->job.program);
       serialize::Write(*impl_->exported.graph, stream, ContentOf(*impl_));
+      api::RequireIntactWeights(*impl_->job.program);
       ir::Require(stream.flush().good(), "the stream did not take the whole model");
     });
   });

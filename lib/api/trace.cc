@@ -22,9 +22,10 @@ std::unique_lock<std::recursive_mutex> LockModules() {
   return std::unique_lock(mutex);
 }
 
+std::unique_lock<std::recursive_mutex> LockNothing() { return {}; }
+
 Callable InEvalMode(const ModulePtr& root, const Callable& callable) {
   return [root, callable](const std::vector<at::Tensor>& arguments) {
-    const auto lock = LockModules();
     std::vector<std::pair<ModulePtr, bool>> flags;
     for (const ModulePtr& module : root->modules()) flags.emplace_back(module, module->is_training());
     // Parents come first, since train() also sets the children.
@@ -51,7 +52,7 @@ bool Trains(const ModulePtr& root) {
   return std::ranges::any_of(root->modules(), &torch::nn::Module::is_training);
 }
 
-Model TraceAndExport(const Callable& callable, const std::vector<tape::Attribute>& weights,
+Model TraceAndExport(const Callable& callable, const std::vector<tape::Attribute>& weights, trace::Lock lock,
                      const ExportOptions& options) {
   ir::Require(callable != nullptr, "the callable is null");
   ir::Require(options.mode != Mode::kTraining,
@@ -64,7 +65,9 @@ Model TraceAndExport(const Callable& callable, const std::vector<tape::Attribute
     if (*progress) (*progress)("recording");
     return callable(arguments);
   };
-  trace::RecordedCode recorded = trace::RecordExample(reporting, ExamplesIn(options), weights);
+  ir::Require(!options.state,
+              "state is supported for archives and script modules, not for C++ code that tsonnx traces");
+  trace::RecordedCode recorded = trace::RecordExample(reporting, ExamplesIn(options), weights, lock);
   DeclareInputs(recorded.code.interface, job.declaration);  // whose refusals are invalid arguments
   job.program = program::FailingAs(absl::StatusCode::kUnimplemented, [&] {
     return Capture(recorded.code, std::move(recorded.example), job.declaration, RegistryOf(job), job.weights,
@@ -77,7 +80,7 @@ Model TraceAndExport(const Callable& callable, const std::vector<tape::Attribute
 }  // namespace api
 
 absl::StatusOr<Model> Trace(const Callable& callable, const ExportOptions& options) {
-  return program::Catching([&] { return api::TraceAndExport(callable, {}, options); });
+  return program::Catching([&] { return api::TraceAndExport(callable, {}, api::LockNothing, options); });
 }
 
 absl::StatusOr<Model> Trace(const std::shared_ptr<torch::nn::Module>& module, const Callable& callable,
@@ -94,7 +97,7 @@ absl::StatusOr<Model> Trace(const std::shared_ptr<torch::nn::Module>& module, co
     for (const auto& item : module->named_buffers()) {
       if (item->defined()) weights.push_back({item.key(), *item, kBuffer});
     }
-    return api::TraceAndExport(api::InEvalMode(module, callable), weights, options);
+    return api::TraceAndExport(api::InEvalMode(module, callable), weights, api::LockModules, options);
   });
 }
 

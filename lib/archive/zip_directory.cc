@@ -54,7 +54,8 @@ std::vector<ZipEntry> ReadZipDirectory(const std::filesystem::path& path) {
     const size_t name_size = Field<uint16_t>(rest, 28);
     const size_t size = kHeaderSize + name_size + Field<uint16_t>(rest, 30) + Field<uint16_t>(rest, 32);
     ir::Require(size <= rest.size(), kDamaged);
-    entries.push_back({std::string(rest.substr(kHeaderSize, name_size)), Field<uint32_t>(rest, 16)});
+    entries.push_back(
+        {std::string(rest.substr(kHeaderSize, name_size)), Field<uint32_t>(rest, 16), Field<uint16_t>(rest, 10) != 0});
     rest.remove_prefix(size);
   }
   return entries;

@@ -10,6 +10,7 @@ namespace tsonnx::archive {
 struct ZipEntry {
   std::string name;
   uint32_t crc = 0;
+  bool is_compressed = false;
 };
 
 // What a zip file says of its records, which libtorch's reader keeps to itself. Refuses a directory that is damaged.

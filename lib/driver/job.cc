@@ -6,12 +6,14 @@
 #include "lib/aten/aten_bridge.h"
 #include "lib/aten/evaluate.h"
 #include "lib/driver/fixed_axes.h"
+#include "lib/driver/outputs.h"
 #include "lib/ir/equivalence.h"
 #include "lib/program/failure.h"
 #include "lib/program/lower.h"
 #include "lib/serialize/serialize.h"
 #include "lib/serialize/summary.h"
 #include "lib/target/support.h"
+#include "passes/legalize/legalize.h"
 #include "passes/pipeline.h"
 #include "passes/prepare/equal_axes.h"
 #include "symbolics/common/families.h"
@@ -26,7 +28,7 @@ constexpr int kOldestOpset = 11;
 
 void CheckOpset(int opset, std::vector<ir::Diagnostic>& warnings) {
   ir::Require(opset >= kOldestOpset && opset <= target::NewestOpset(), "opset ", opset,
-              " is not supported: choose one from ", kOldestOpset, " to ", ir::kModernOpset);
+              " is not supported: choose one from ", kOldestOpset, " to ", target::NewestOpset());
   if (opset > ir::kModernOpset) {
     warnings.push_back({.reason = absl::StrCat("opset ", opset, " is newer than ", ir::kModernOpset,
                                                ", the newest that tsonnx is tested with")});
@@ -40,6 +42,13 @@ void CheckAxes(const ir::Model& model, const Job& job, std::vector<ir::Diagnosti
                           !job.declaration.axes_in_order.empty();
   if (!fixed.empty() && !is_lenient) throw Failure(Publish(fixed));
   warnings.insert(warnings.end(), fixed.begin(), fixed.end());
+}
+
+std::string ShrinkingOf(const passes::Options& options) {
+  std::vector<std::string> kinds;
+  if (options.float16) kinds.emplace_back("float16");
+  if (options.weight_bits != 0) kinds.push_back(absl::StrCat("int", options.weight_bits));
+  return absl::StrJoin(kinds, ",");
 }
 
 std::string InterfaceOf(const ir::Model& model) {
@@ -135,7 +144,9 @@ program::Lowered LowerJob(const Job& job, const program::Inputs& inputs) {
                {.output_names = job.declaration.output_names,
                 .weights = job.weights,
                 .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype()),
-                .on_symbolic = on_symbolic});
+                .on_symbolic = on_symbolic,
+                .target = job.passes.target,
+                .state = job.state});
 }
 
 Exported Run(const Job& job) {
@@ -151,7 +162,8 @@ Exported Run(const Job& job) {
   if (!lowered.errors.empty()) throw Failure(Publish(lowered.errors), absl::StatusCode::kUnimplemented);
 
   ir::Model& model = *lowered.model;
-  program::NameOutputAxes(model, inputs.other_axes);
+  std::ranges::move(program::NameOutputAxes(model, inputs.other_axes), std::back_inserter(warnings));
+  model.first_state.insert(job.first_state.begin(), job.first_state.end());
   CheckAxes(model, job, warnings);
   std::ranges::copy(lowered.warnings, std::back_inserter(warnings));
   std::vector<Diagnostic> assumptions = Publish(lowered.assumptions);
@@ -159,15 +171,23 @@ Exported Run(const Job& job) {
   if (std::string ranges = program::RangesToText(inputs.arguments, inputs.ranges); !ranges.empty()) {
     model.metadata[program::kRangesKey] = std::move(ranges);
   }
+  if (std::string shrinking = ShrinkingOf(job.passes); !shrinking.empty())
+    model.metadata[kShrinkingKey] = std::move(shrinking);
   model.metadata.insert(job.metadata.begin(), job.metadata.end());
   for (const auto& [domain, version] : job.custom_opsets) model.custom_opsets[domain] = version;
 
   bool has_rewritten_interface = RunPasses(model, job, /*dumps=*/true);
-  if (program::HasRelatedAxes(inputs.arguments) && ReliesOnEqualAxes(job, inputs, lowered))
-    passes::CheckEqualAxes(model);
+  const bool checks_axes = program::HasRelatedAxes(inputs.arguments) && ReliesOnEqualAxes(job, inputs, lowered);
+  if (checks_axes) passes::CheckEqualAxes(model, job.passes);
+  if (!job.outputs.empty() && !ChooseOutputs(model, job.outputs) && checks_axes)
+    passes::CheckEqualAxes(model, job.passes);
+  program::FailingAs(absl::StatusCode::kUnimplemented, [&] { passes::RequireTargetOperators(model, job.passes); });
   for (const auto& pass : job.last_passes) {
     has_rewritten_interface |= ChangesInterface(model, pass);
     if (job.dump) job.dump("custom", serialize::ToText(model));
+  }
+  if (job.passes.target.Lacks("Identity") && serialize::Summarize(model).operators.contains("Identity")) {
+    job.passes.target.Refuse("has no Identity, which an output needs that is an input, a constant or another output");
   }
   Check(model, job, warnings);
   return {.graph = std::move(lowered.model),

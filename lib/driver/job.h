@@ -24,7 +24,10 @@ struct Job {
   passes::Options passes;  // the driver adds the evaluator
   std::map<std::string, int> custom_opsets;
   std::map<std::string, std::string> metadata;
-  bool strict = true;  // off: failing ONNX's strict check is only a warning
+  program::State state = program::State::kRefused;
+  std::map<std::string, ir::TensorData> first_state;  // with State::kInArguments
+  std::vector<std::string> outputs;                   // if not all of them
+  bool strict = true;                                 // off: failing ONNX's strict check is only a warning
 
   // The user's own code.
   std::function<void(lowering::Registry&)> add_symbolics;
@@ -42,6 +45,9 @@ struct Exported {
   bool has_dropout = false;
   bool has_rewritten_interface = false;
 };
+
+// In a file with smaller weights: "float16", "int8", "int4", or the first and one of the others.
+inline constexpr const char* kShrinkingKey = "tsonnx.weights";
 
 lowering::Registry RegistryOf(const Job& job);
 

@@ -22,6 +22,7 @@ struct Traits {
 
 using enum DType;
 constexpr int64_t kNotInOnnx = -1;
+constexpr int64_t kNotInTorch = INT64_MIN;
 constexpr double kBFloat16Max = 0x1.fep127;
 
 // In the order of the enum.
@@ -39,6 +40,7 @@ constexpr std::array kTraits = {
     Traits{kBFloat16, "bfloat16", 2, 16, 15, kBFloat16, -kBFloat16Max, kBFloat16Max},
     Traits{kFloat32, "float32", 4, 1, 6, kFloat32, -FLT_MAX, FLT_MAX},
     Traits{kFloat64, "float64", 8, 11, 7, kFloat64, -DBL_MAX, DBL_MAX},
+    Traits{kInt4, "int4", 1, 22, kNotInTorch, kInt4, -8, 7},
     Traits{kComplex32, "complex32", 4, kNotInOnnx, 8, kFloat16},
     Traits{kComplex64, "complex64", 8, kNotInOnnx, 9, kFloat32},
     Traits{kComplex128, "complex128", 16, kNotInOnnx, 10, kFloat64},

@@ -20,6 +20,7 @@ enum class DType : uint8_t {
   kBFloat16,
   kFloat32,
   kFloat64,
+  kInt4,  // two to a byte; only a deferred weight has it
   kComplex32,
   kComplex64,
   kComplex128,

@@ -55,6 +55,8 @@ inline Expr Widened(Expr x) { return IsHalf(x.dtype()) ? Cast(x, DType::kFloat32
 
 inline Expr SigmoidByDefinition(Expr x) { return Op("Reciprocal", {1 + Op("Exp", {Op("Neg", {x})})}); }
 
+inline Expr StableSoftplus(Expr x) { return Op("Relu", {x}) + Log1pOf(Op("Exp", {Op("Neg", {Op("Abs", {x})})})); }
+
 // Loops of `trips` trips. The first hands on a value that keeps its type; the second joins the elements of all results.
 Expr Fold(Expr trips, Expr initial, const std::function<Expr(Expr index, Expr carried)>& step);
 Expr Map(Expr trips, const std::function<Expr(Expr index)>& item);

@@ -153,6 +153,8 @@ class Model {
   int opset = kModernOpset;
   std::map<std::string, int> custom_opsets;  // a custom domain that is not listed has version 1
   std::map<std::string, std::string> metadata;
+  std::map<std::string, TensorData> first_state;  // by the name of its input
+  size_t added_outputs = 0;                       // the last so many are no part of the model's own result
 
  private:
   // Each kind lies in a few large blocks, in the order in which passes visit it.

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "lib/ir/mapped_file.h"
 #include "lib/ir/refusal.h"
 
 namespace tsonnx::ir {
@@ -168,7 +169,10 @@ std::vector<double> TensorData::ToDoubles() const { return DecodeAll<double>(*th
 
 bool operator==(const TensorData& a, const TensorData& b) {
   if (a.dtype_ != b.dtype_ || a.shape_ != b.shape_) return false;
-  return a.bytes_ == b.bytes_ || AsChars(a.bytes()) == AsChars(b.bytes());
+  if (a.bytes_ == b.bytes_) return true;
+  const bool are_equal = AsChars(a.bytes()) == AsChars(b.bytes());
+  for (const TensorData* read : {&a, &b}) ReleasePages(read->bytes());
+  return are_equal;
 }
 
 size_t TensorData::Hash() const {
@@ -178,6 +182,7 @@ size_t TensorData::Hash() const {
   const std::hash<std::string_view> hash_chars;
   size_t hash = hash_chars(AsChars(bytes().first(sample))) + static_cast<size_t>(dtype_);
   if (sample < byte_size()) hash = (hash * 31) + hash_chars(AsChars(bytes().last(sample)));
+  if (sample < byte_size()) ReleasePages(bytes());
   for (const int64_t size : shape_) hash = (hash * 31) + static_cast<size_t>(size);
   return hash;
 }

@@ -31,7 +31,8 @@ void ArgumentWrites::Watch(const Value& argument, const std::string& name) {
   watched_.push_back({name, *ref, object, memory, heap.Peek(memory).content});
 }
 
-void ArgumentWrites::WarnOfLost(const Value& result) {
+std::vector<std::pair<std::string, Ref>> ArgumentWrites::Unseen(const Value& result) {
+  std::vector<std::pair<std::string, Ref>> unseen;
   const Heap& heap = context_.heap();
   for (const Watched& watched : watched_) {
     const Value& object = heap.Peek(watched.reference.cell).content;
@@ -39,11 +40,9 @@ void ArgumentWrites::WarnOfLost(const Value& result) {
     const bool same_object = Identical(object, watched.object);
     if ((same_object && Identical(elements, watched.elements)) || Holds(heap, result, watched.reference)) continue;
     if (same_object && elements.is<Tensor>() && Holds(heap, Resolve(context_, result), elements)) continue;
-    Warn(context_,
-         absl::StrCat("the model writes to its input `", watched.name,
-                      "`, which the caller of an ONNX file will not see"),
-         "return all of it if the caller needs it");
+    unseen.emplace_back(watched.name, watched.reference);
   }
+  return unseen;
 }
 
 }  // namespace tsonnx::lowering

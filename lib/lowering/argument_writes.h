@@ -15,8 +15,8 @@ class ArgumentWrites {
   // Remembers what a tensor, list or dict holds, also one that may be None. Items are watched by calls of their own.
   void Watch(const Value& argument, const std::string& name);
 
-  // Names each argument that has changed, unless the result shows all of it.
-  void WarnOfLost(const Value& result);
+  // The arguments that have changed, by name, unless the result shows all of that.
+  std::vector<std::pair<std::string, Ref>> Unseen(const Value& result);
 
  private:
   struct Watched {

@@ -7,6 +7,7 @@
 #include "lib/lowering/environment.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/references.h"
+#include "lib/lowering/state_ports.h"
 #include "lib/lowering/views.h"
 
 namespace tsonnx::lowering {
@@ -225,10 +226,33 @@ std::vector<Path> Boundary::SetResult(const Value& result) {
     model.outputs.push_back({.type = output.value->type});
     paths.push_back(std::move(output.path));
   }
-  writes_.WarnOfLost(result);
+  return paths;
+}
+
+void Boundary::ShowWrites(const Value& result, bool as_outputs) {
+  ir::Model& model = context_.builder().model();
+  for (const auto& [name, reference] : writes_.Unseen(result)) {
+    if (!as_outputs) {
+      Warn(context_,
+           absl::StrCat("the model writes to its input `", name, "`, which the caller of an ONNX file will not see"),
+           "return all of it if the caller needs it, or export with state=True or --state");
+      continue;
+    }
+    std::vector<Output> outputs;
+    Flatten(Resolve(context_, reference), {}, outputs);
+    for (const auto& [path, value] : outputs) {
+      std::string own = absl::StrCat(kNextPrefix, name);
+      for (const PathStep& step : path) absl::StrAppend(&own, ".", step.key.empty() ? step.position : step.key);
+      model.main.outputs.push_back(value);
+      model.outputs.push_back({.name = std::move(own), .type = value->type});
+      ++model.added_outputs;
+    }
+  }
+}
+
+void Boundary::FinishInputs() {
   DropUnreadNumbers();
   state_.DeclareInputs();
-  return paths;
 }
 
 }  // namespace tsonnx::lowering

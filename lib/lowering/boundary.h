@@ -23,6 +23,9 @@ class Boundary {
 
   // Leaves the outputs unnamed, and gives where each is in the result.
   std::vector<Path> SetResult(const Value& result);
+  // For each argument that the model has written to: an output, or else a warning.
+  void ShowWrites(const Value& result, bool as_outputs);
+  void FinishInputs();  // once all outputs are there
 
  private:
   struct Output {

@@ -50,6 +50,8 @@ void Context::Rollback(const Checkpoint& checkpoint) {
 }
 
 DType DefaultDType(Context& context) { return context.settings().default_dtype; }
+bool TargetHas(Context& context, target::Fault fault) { return context.settings().target.Has(fault); }
+void RefuseForTarget(Context& context, std::string_view what) { context.settings().target.Refuse(what); }
 bool RanInEvalMode(Context& context) { return context.settings().ran_in_eval_mode; }
 
 void Warn(Context& context, std::string reason, std::string hint) {

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "lib/ir/builder.h"
 #include "lib/lowering/heap.h"
+#include "lib/target/target.h"
 
 namespace tsonnx::lowering {
 
@@ -55,6 +56,7 @@ class Context {
     DType default_dtype = DType::kFloat32;
     bool ran_in_eval_mode = false;
     std::function<void(const Registration&)> on_symbolic;
+    target::Target target;
   };
 
   struct Checkpoint {
@@ -93,6 +95,17 @@ class Context {
   // See rank_cases.h.
   absl::flat_hash_map<const ir::Value*, std::vector<ir::Type>>& rank_cases() { return rank_cases_; }
 
+  struct RankSplits {
+    int depth = 0;
+    int count = 0;          // since the depth was last 0
+    bool is_eager = false;  // code is lowered for each rank even if it could do without
+  };
+  RankSplits& rank_splits() { return rank_splits_; }
+  // The values that were made for nothing, by giving up on unrolling a loop of the nest at hand.
+  std::optional<int64_t>& wasted_unrolling() { return wasted_unrolling_; }
+  // Of the cells that existed before the call: where each was first changed.
+  absl::flat_hash_map<CellId, ir::OriginPtr>& writers() { return writers_; }
+
   // These blame the operator at hand unless the diagnostic has an origin.
   void Report(const ir::Refusal& refusal);
   ir::Diagnostic Blame(ir::Diagnostic diagnostic) const;
@@ -111,6 +124,9 @@ class Context {
   Memo<std::pair<Dim, int>, ir::Value*> sizes_;
   Memo<const ir::Value*, bool> conditions_;
   absl::flat_hash_map<const ir::Value*, std::vector<ir::Type>> rank_cases_;
+  RankSplits rank_splits_;
+  std::optional<int64_t> wasted_unrolling_;
+  absl::flat_hash_map<CellId, ir::OriginPtr> writers_;
   std::string function_;
   int64_t mutations_ = 0;
   LoopHistory* loop_history_ = nullptr;

@@ -6,6 +6,7 @@
 #include "lib/lowering/assignment.h"
 #include "lib/lowering/context.h"
 #include "lib/lowering/control/control_flow.h"
+#include "lib/lowering/control/rank_cases.h"
 #include "lib/lowering/environment.h"
 #include "lib/lowering/invoke.h"
 #include "lib/lowering/ops.h"
@@ -206,33 +207,8 @@ Value Mutate(Context& context, const Registration& registration, const Schema& s
   return Tuple{outs};
 }
 
-}  // namespace
-
-const Registration* FindSymbolic(const Registry& registry, const Schema& schema) {
-  const Registration* own = registry.Find(schema);
-  return own == nullptr && schema.functional != nullptr ? registry.Find(*schema.functional) : own;
-}
-
-void RefuseUnsupported(const Registry& registry, const Schema* schema) {
-  const std::string or_custom = "or register a custom symbolic (docs/custom-operators.md)";
-  if (const ir::Diagnostic* declined = schema != nullptr ? registry.FindDeclined(schema->name) : nullptr) {
-    ir::RefuseWithHint(declined->reason, absl::StrCat(declined->hint, "; ", or_custom));
-  }
-  const bool overloaded = schema != nullptr && !schema->overload.empty();
-  ir::RefuseWithHint(overloaded ? absl::StrCat("tsonnx does not support this operator as ", schema->key())
-                                : "tsonnx does not support this operator",
-                     absl::StrCat("compute it outside the model, ", or_custom));
-}
-
-void PoisonWrites(Context& context, const Schema& schema, const Values& arguments) {
-  for (size_t i = 0; i < std::min(schema.arguments.size(), arguments.size()); ++i) {
-    const auto* ref = arguments[i].get_if<Ref>();
-    if (schema.arguments[i].is_written && ref != nullptr) context.heap().Write(ref->cell, Poison{});
-  }
-}
-
-Value Dispatch(Context& context, const Registration& registration, const Schema& schema, const Values& arguments,
-               std::optional<int64_t> unpacked_count) {
+Value DispatchAtKnownRanks(Context& context, const Registration& registration, const Schema& schema,
+                           const Values& arguments, std::optional<int64_t> unpacked_count) {
   if (registration.on_heap) {
     const auto run = [&](Values given) {
       return Allocate(context, Invoke(registration, Call(context, schema, std::move(given), {unpacked_count})));
@@ -262,6 +238,40 @@ Value Dispatch(Context& context, const Registration& registration, const Schema&
     return Mutate(context, registration, schema, schema, arguments);
   }
   return Application(context, registration, schema, arguments, unpacked_count).Run();
+}
+
+}  // namespace
+
+const Registration* FindSymbolic(const Registry& registry, const Schema& schema) {
+  const Registration* own = registry.Find(schema);
+  return own == nullptr && schema.functional != nullptr ? registry.Find(*schema.functional) : own;
+}
+
+void RefuseUnsupported(const Registry& registry, const Schema* schema) {
+  const std::string or_custom = "or register a custom symbolic (docs/custom-operators.md)";
+  if (const ir::Diagnostic* declined = schema != nullptr ? registry.FindDeclined(schema->name) : nullptr) {
+    ir::RefuseWithHint(declined->reason, absl::StrCat(declined->hint, "; ", or_custom));
+  }
+  const bool overloaded = schema != nullptr && !schema->overload.empty();
+  ir::RefuseWithHint(overloaded ? absl::StrCat("tsonnx does not support this operator as ", schema->key())
+                                : "tsonnx does not support this operator",
+                     absl::StrCat("compute it outside the model, ", or_custom));
+}
+
+void PoisonWrites(Context& context, const Schema& schema, const Values& arguments) {
+  for (size_t i = 0; i < std::min(schema.arguments.size(), arguments.size()); ++i) {
+    const auto* ref = arguments[i].get_if<Ref>();
+    if (schema.arguments[i].is_written && ref != nullptr) context.heap().Write(ref->cell, Poison{});
+  }
+}
+
+Value Dispatch(Context& context, const Registration& registration, const Schema& schema, const Values& arguments,
+               std::optional<int64_t> unpacked_count) {
+  const Value* tensor = SplitsSingleOperators(context) ? FindRankCases(context, arguments) : nullptr;
+  if (tensor == nullptr) return DispatchAtKnownRanks(context, registration, schema, arguments, unpacked_count);
+  return ForEachRank(context, *tensor,
+                     [&] { return Values{Dispatch(context, registration, schema, arguments, unpacked_count)}; })
+      .front();
 }
 
 }  // namespace tsonnx::lowering

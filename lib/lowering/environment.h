@@ -4,11 +4,14 @@
 
 #include "lib/ir/refusal.h"
 #include "lib/lowering/tensor.h"
+#include "lib/target/fault.h"
 
 // What a symbolic may ask of, and tell, the export as a whole.
 
 namespace tsonnx::lowering {
 
+bool TargetHas(Context& context, target::Fault fault);
+[[noreturn]] void RefuseForTarget(Context& context, std::string_view what);  // "has no stable sort"
 DType DefaultDType(Context& context);
 bool RanInEvalMode(Context& context);  // the program was captured just now, from code in eval mode
 void Warn(Context& context, std::string reason, std::string hint = "");

@@ -6,6 +6,7 @@
 #include "lib/lowering/environment.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/promotion.h"
+#include "lib/lowering/sparse_tensor.h"
 
 namespace tsonnx::lowering {
 namespace {
@@ -128,7 +129,7 @@ Value RunOnQuantizedIntegers(const Registration& registration, Call& call) {
 }  // namespace
 
 Value Invoke(const Registration& registration, Call call) {
-  if (registration.on_heap) return Run(registration, call);
+  if (registration.on_heap || std::ranges::any_of(call.arguments(), SparseTensor::Is)) return Run(registration, call);
   if (AnyArgument(call, ir::IsQuantized)) {
     return registration.takes_quantized ? Run(registration, call) : RunOnQuantizedIntegers(registration, call);
   }

@@ -1,6 +1,7 @@
 #include "lib/lowering/module_state.h"
 
 #include <algorithm>
+#include <map>
 
 #include "lib/lowering/containers.h"
 #include "lib/lowering/references.h"
@@ -12,8 +13,8 @@ namespace {
 Value ResolveOrPoison(Context& context, const Value& value) {
   try {
     return Resolve(context, value);
-  } catch (const ir::Refusal&) {
-    return Poison{};
+  } catch (const ir::Refusal& refusal) {
+    return Poison{std::make_shared<const ir::Diagnostic>(refusal.diagnostic())};
   }
 }
 
@@ -30,37 +31,99 @@ Tensor ModuleState::Weight(ir::TensorData data, const std::string& name, int64_t
 }
 
 Ref ModuleState::Keep(const Tensor& tensor, bool contiguous, bool is_number, std::string name) {
-  const View view{.storage = KeepSlot(tensor, name), .contiguous = contiguous, .is_number = is_number};
-  return {Ref::Kind::kTensor, KeepSlot(std::make_shared<const View>(view), std::move(name))};
+  const View view{.storage = Watch(tensor, name, Place::kElements), .contiguous = contiguous, .is_number = is_number};
+  return {Ref::Kind::kTensor, Watch(std::make_shared<const View>(view), std::move(name), Place::kOther)};
 }
 
 Ref ModuleState::KeepContainer(Value contents, std::string name) {
-  const Ref ref = NewContainer(context_, contents, /*inherited=*/true);
-  watched_.push_back({ref.cell, std::move(contents), std::move(name)});
-  return ref;
+  const Ref::Kind kind = contents.is<Dict>() ? Ref::Kind::kDict : Ref::Kind::kList;
+  return {kind, Watch(std::move(contents), std::move(name), Place::kContainer)};
 }
 
 CellId ModuleState::KeepSlot(Value value, std::string name) {
-  const CellId cell = context_.heap().AllocateInherited(value);
-  watched_.push_back({cell, std::move(value), std::move(name)});
+  const Place place = value.is<ObjectPtr>() ? Place::kOther : Place::kAttribute;
+  return Watch(std::move(value), std::move(name), place);
+}
+
+CellId ModuleState::Watch(Value value, std::string name, Place place) {
+  std::optional<Value> replaced;
+  if (const auto found = substitutes_.find(name); found != substitutes_.end() && found->second.place == place) {
+    replaced = std::exchange(value, found->second.value);
+  }
+  const CellId cell = place == Place::kContainer ? NewContainer(context_, value, /*inherited=*/true).cell
+                                                 : context_.heap().AllocateInherited(value);
+  watched_.push_back({cell, std::move(value), std::move(name), place, std::move(replaced)});
   return cell;
+}
+
+void ModuleState::Substitute(const std::string& name, Place place, const Value& value) {
+  Value held = place == Place::kElements ? value : Allocate(context_, value);
+  if (place == Place::kContainer) held = Contents(context_, held);
+  Substituted& substitute = substitutes_[name] = {place, held};
+  for (const CellId memory : MemoriesIn(context_, held))
+    substitute.memories.emplace_back(memory, context_.heap().Peek(memory).content);
 }
 
 std::vector<ModuleState::Change> ModuleState::CarriedState() {
   const Heap& heap = context_.heap();
   std::vector<const Watched*> suspects;  // all of them first, as resolving one reads others
   for (const Watched& watched : watched_) {
-    if (heap.InheritanceWasRead(watched.cell) && !Identical(heap.Peek(watched.cell).content, watched.initial)) {
+    if (watched.replaced ||
+        (heap.InheritanceWasRead(watched.cell) && !Identical(heap.Peek(watched.cell).content, watched.initial))) {
       suspects.push_back(&watched);
     }
   }
   std::vector<Change> changes;
   for (const Watched* suspect : suspects) {
     Value now = ResolveOrPoison(context_, heap.Peek(suspect->cell).content);
-    if (!Identical(now, ResolveOrPoison(context_, suspect->initial)))
-      changes.push_back({suspect->name, std::move(now), suspect->initial.is<Tensor>()});
+    if (!suspect->replaced && Identical(now, ResolveOrPoison(context_, suspect->initial))) continue;
+    const auto writer = context_.writers().find(suspect->cell);
+    changes.push_back({suspect->name, std::move(now), suspect->place, None{},
+                       writer != context_.writers().end() ? writer->second : nullptr});
   }
+  // The first values are those from before any write.
+  const Heap::Changes writes = context_.heap().Undo({});
+  for (Change& change : changes) {
+    const Watched& watched = **std::ranges::find_if(
+        suspects, [&](const Watched* w) { return w->name == change.name && w->place == change.place; });
+    change.first = ResolveOrPoison(context_, watched.replaced.value_or(watched.initial));
+  }
+  context_.heap().Apply(writes);
   return changes;
+}
+
+bool ModuleState::IsWrittenInPlace(const Watched& watched) const {
+  if (!watched.replaced) return false;
+  return watched.place == Place::kElements ||
+         std::ranges::any_of(substitutes_.at(watched.name).memories, [&](const auto& memory) {
+           return !Identical(context_.heap().Peek(memory.first).content, memory.second);
+         });
+}
+
+void ModuleState::RequireSeparateState() const {
+  if (std::ranges::none_of(watched_, [&](const Watched& watched) { return IsWrittenInPlace(watched); })) return;
+  std::multimap<CellId, const Watched*> holders;
+  for (const Watched& watched : watched_) {
+    if (watched.place == Place::kElements) holders.emplace(watched.cell, &watched);
+    if (watched.place != Place::kAttribute && !watched.replaced) continue;
+    for (const Value& value : {context_.heap().Peek(watched.cell).content, watched.replaced.value_or(None{})}) {
+      for (const CellId memory : MemoriesIn(context_, value)) {
+        holders.emplace(memory, &watched);
+        for (const CellId alias : context_.heap().DoubtfulAliases(memory)) holders.emplace(alias, &watched);
+      }
+    }
+  }
+  for (const auto& [memory, state] : holders) {
+    if (!state->replaced || state->place == Place::kElements) continue;
+    for (auto [entry, end] = holders.equal_range(memory); entry != end; ++entry) {
+      const Watched& other = *entry->second;
+      if (other.name == state->name || other.name.starts_with(state->name + ".")) continue;
+      if (!IsWrittenInPlace(*state) && !IsWrittenInPlace(other)) continue;
+      ir::RefuseWithHint(absl::StrCat("the state `", state->name, "` may share its memory with `", other.name,
+                                      "`, and one of them is written in place"),
+                         "keep a clone() of it");
+    }
+  }
 }
 
 void ModuleState::DeclareInputs() {

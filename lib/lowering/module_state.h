@@ -8,8 +8,8 @@
 
 namespace tsonnx::lowering {
 
-// What exists before the model is called: weights, attributes and constants. A file has no memory, so a call must not
-// change anything of this that it also reads.
+// What exists before the model is called: weights, attributes and constants. What a call reads of this and leaves
+// changed is state, which a file can only keep by way of its inputs and outputs.
 class ModuleState {
  public:
   ModuleState(Context& context, Weights weights) : context_(context), weights_(weights) {}
@@ -22,11 +22,21 @@ class ModuleState {
   Ref KeepContainer(Value contents, std::string name);
   CellId KeepSlot(Value value, std::string name);
 
+  // Each covers those before it.
+  enum class Place : uint8_t { kOther, kElements, kContainer, kAttribute };
   struct Change {
     std::string name;  // empty for a tensor that is a constant in the code
     Value value;       // resolved, or poison
-    bool in_place;     // only the elements of a tensor changed
+    Place place;
+    Value first;           // what it was before the first call
+    ir::OriginPtr writer;  // may be null
   };
+
+  // Before the walk: it is to find this plain value there. Afterwards, CarriedState has what became of it.
+  void Substitute(const std::string& name, Place place, const Value& value);
+  // Refuses state that shares memory with anything else that is kept, where a write in place would show that.
+  void RequireSeparateState() const;
+
   // What the call read, and then left changed for the next.
   std::vector<Change> CarriedState();
 
@@ -38,11 +48,22 @@ class ModuleState {
     CellId cell;
     Value initial;
     std::string name;
+    Place place;
+    std::optional<Value> replaced;  // by a substitute
   };
+  struct Substituted {
+    Place place;
+    Value value;
+    std::vector<std::pair<CellId, Value>> memories;  // with their first elements
+  };
+
+  CellId Watch(Value value, std::string name, Place place);
+  bool IsWrittenInPlace(const Watched& watched) const;
 
   Context& context_;
   Weights weights_;
   std::vector<Watched> watched_;
+  std::map<std::string, Substituted> substitutes_;
   std::vector<std::pair<int64_t, ir::Value*>> inputs_;
 };
 

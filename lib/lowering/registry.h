@@ -41,6 +41,8 @@ struct ViewRules {
   std::function<std::optional<Layout>(Call& call, const Layout& layout, const Tensor& view, size_t piece)> layout;
   // For operators that return a view or a copy: whether it is a view. Without this rule it always is.
   std::function<ir::Truth(Call& call, const std::optional<Layout>& layout)> aliases;
+  // For operators that return several views: one of them, without the cost of the others.
+  std::function<Tensor(Call& call, size_t piece)> read_piece;
 };
 
 // A symbolic, and what the dispatcher should do around it.

@@ -13,7 +13,8 @@ namespace {
 
 using Steps = std::span<const Step* const>;
 
-constexpr int kLongestDetour = 16;  // in steps; it keeps the cost of making a view constant
+constexpr size_t kLongestChain = 64;  // that is written through; each write costs as much as its chain
+constexpr int kLongestDetour = 16;    // in steps; it keeps the cost of making a view constant
 
 std::vector<const Step*> StepsFromBase(const View& view) {
   std::vector<const Step*> steps;
@@ -30,7 +31,10 @@ Call CallOn(const Step& step, const Tensor& self) {
 
 Tensor Replay(Steps steps, Tensor tensor) {
   for (const Step* step : steps) {
-    const Value result = Invoke(*step->registration, CallOn(*step, tensor));
+    Call call = CallOn(*step, tensor);
+    const std::optional<ViewRules>& rules = step->registration->view;
+    const Value result = rules && rules->read_piece && tensor.is_plain() ? rules->read_piece(call, step->piece)
+                                                                         : Invoke(*step->registration, std::move(call));
     tensor = (result.is<Tensor>() ? result : result.children()->at(step->piece)).as<Tensor>();
     // Sizes that inference cannot express must keep the symbols that the program has already seen.
     if (step->result.has_rank()) tensor = AssumeShape(tensor, step->result.shape());
@@ -109,6 +113,10 @@ Tensor ReadView(Context& context, const View& view, bool counts_as_read) {
 }
 
 void WriteView(Context& context, const View& view, const Tensor& elements) {
+  if (StepsFromBase(view).size() > kLongestChain) {
+    ir::RefuseWithHint(absl::StrCat("it writes through a chain of more than ", kLongestChain, " views"),
+                       "take each view from the first tensor, not from the view before it");
+  }
   const Tensor updated =
       view.step ? WriteBack(StepsFromBase(view), ReadView(context, {.storage = view.storage}), elements) : elements;
   PoisonDoubtfulAliases(context, view.storage);
@@ -117,6 +125,7 @@ void WriteView(Context& context, const View& view, const Tensor& elements) {
 
 void PoisonDoubtfulAliases(Context& context, CellId cell) {
   ++context.mutations();
+  if (context.heap().Peek(cell).inherited) context.writers().try_emplace(cell, context.builder().origin());
   const std::vector<CellId> aliases = context.heap().SoundAliases(cell);
   if (aliases.empty()) return;
   const Poison poison{std::make_shared<const ir::Diagnostic>(context.Blame(

@@ -130,6 +130,8 @@ Argument Declare(const Given& given, const Parameter& parameter) {
 void ApplyNames(const Interface& interface, const Declaration& declaration, Inputs& inputs) {
   std::vector<std::string> defaults;
   for (const Parameter& parameter : interface.parameters) defaults.push_back(parameter.name);
+  std::vector<Argument> own = inputs.arguments;
+  NameInputs(own, defaults, {});
   NameInputs(inputs.arguments, defaults, declaration.input_names);
   const std::vector<Argument*> leaves = Leaves(inputs.arguments);
   for (size_t i = 0; i < declaration.axes_in_order.size(); ++i) {
@@ -139,7 +141,8 @@ void ApplyNames(const Interface& interface, const Declaration& declaration, Inpu
       axis.range = declared.range;
     }
   }
-  inputs.other_axes = NameAxes(inputs.arguments, declaration.dynamic_axes);
+  inputs.other_axes = NameAxes(inputs.arguments, SpreadPrefixes(inputs.arguments, std::move(own),
+                                                                declaration.dynamic_axes, declaration.output_names));
 }
 
 // A spec that has the name of an input is for that one. Inputs that are left out stay as the program has them.

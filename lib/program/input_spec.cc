@@ -1,5 +1,6 @@
 #include "lib/program/input_spec.h"
 
+#include <absl/strings/match.h>
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -283,6 +284,15 @@ class Parser {
 
 }  // namespace
 
-Argument ParseInputSpec(std::string_view text) { return Parser(text).Whole(); }
+Argument ParseInputSpec(std::string_view text) {
+  // "1,4" and "x:1,3,224,224" can only be shapes.
+  const size_t start = text.rfind(':') + 1;
+  const std::string_view sizes = text.substr(start);
+  if (absl::StrContains(sizes, ',') && sizes.find_first_not_of("0123456789,-? ") == std::string_view::npos) {
+    const std::string bracketed = absl::StrCat(text.substr(0, start), "float32[", sizes, "]");
+    return Parser(bracketed).Whole();
+  }
+  return Parser(text).Whole();
+}
 
 }  // namespace tsonnx::program

@@ -8,6 +8,7 @@
 #include "lib/ir/equivalence.h"
 #include "lib/lowering/boundary.h"
 #include "lib/lowering/environment.h"
+#include "lib/lowering/state_ports.h"
 
 namespace tsonnx::program {
 namespace {
@@ -18,11 +19,13 @@ using lowering::ModuleState;
 struct Trial {
   std::unique_ptr<ir::Model> model = std::make_unique<ir::Model>();
   lowering::Diagnostics diagnostics;
-  std::vector<std::string> state;  // what the call carries over to the next
-  Overrides static_state;          // the part of it that is left at a constant
-  size_t in_place_state = 0;       // how much of it is the elements of tensors
+  std::vector<std::string> state;      // what the call carries over to the next
+  Overrides static_state;              // the part of it that is left at a constant
+  size_t in_place_state = 0;           // how much of it is the elements of tensors
+  std::vector<ir::OriginPtr> writers;  // of each part of the state
   bool has_dropout = false;
   bool always_raises = false;
+  bool has_widened = false;  // the plan of the state, so that it is not the last
 };
 
 void WarnOfGuessedRanks(lowering::Context& context) {
@@ -40,23 +43,37 @@ bool IsStatic(const lowering::Value& value) {
 }
 
 Trial WalkOnce(const Program& program, const Inputs& inputs, const lowering::Registry& registry,
-               const LowerOptions& options, const Overrides& overrides) {
+               const LowerOptions& options, const Overrides& overrides, lowering::StatePlan* plan = nullptr) {
   Trial trial;
-  lowering::Context context(*trial.model, aten::Evaluate,
-                            {options.default_dtype, program.interface().ran_in_eval_mode, options.on_symbolic});
+  lowering::Context context(
+      *trial.model, aten::Evaluate,
+      {options.default_dtype, program.interface().ran_in_eval_mode, options.on_symbolic, options.target});
   ModuleState state(context, options.weights);
   lowering::Boundary boundary(context, state);
   Walk walk{.context = context, .state = state, .registry = registry, .overrides = overrides};
   try {
-    const lowering::Value result = program.Call(walk, boundary.AddArguments(inputs.arguments, inputs.ranges));
+    lowering::Values arguments = boundary.AddArguments(inputs.arguments, inputs.ranges);
+    if (plan != nullptr) AddStateInputs(context, state, *plan);
+    const lowering::Value result = program.Call(walk, std::move(arguments));
     context.builder().set_origin(nullptr);
     NameOutputs(*trial.model, inputs.arguments, boundary.SetResult(result), program.interface().output_names,
                 options.output_names);
+    boundary.ShowWrites(result, options.state != State::kRefused);
     WarnOfGuessedRanks(context);
-    for (const ModuleState::Change& change : state.CarriedState()) {
-      if (program.interface().harmless_state.contains(change.name)) continue;
+    std::vector<ModuleState::Change> changes = state.CarriedState();
+    std::erase_if(changes,
+                  [&](const auto& change) { return program.interface().harmless_state.contains(change.name); });
+    if (plan != nullptr && context.diagnostics().errors.empty()) {
+      trial.has_widened = WidenState(context, changes, *plan);
+      state.RequireSeparateState();
+      if (!trial.has_widened) AddStateOutputs(context, changes, *plan);
+      changes.clear();
+    }
+    boundary.FinishInputs();
+    for (const ModuleState::Change& change : changes) {
       trial.state.push_back(change.name);
-      if (change.in_place) ++trial.in_place_state;
+      trial.writers.push_back(change.writer);
+      if (change.place == ModuleState::Place::kElements) ++trial.in_place_state;
       if (IsStatic(change.value)) trial.static_state[change.name] = change.value;
     }
   } catch (const lowering::Raised& raised) {
@@ -93,14 +110,31 @@ bool StateIsHarmless(const Trial& first, const Program& program, const Inputs& i
          });
 }
 
-ir::Diagnostic StateError(const std::string& name) {
+ir::Diagnostic StateError(const std::string& name, const ir::OriginPtr& writer, State state) {
+  const auto place = writer ? std::make_shared<const ir::Origin>("", writer->module_path, writer->locate) : nullptr;
   if (name.empty()) {
     return {.reason = "the model writes to a tensor that is a constant of its code, so each call would change the next",
-            .hint = "write to a clone() of it"};
+            .hint = "write to a clone() of it",
+            .origin = place};
   }
   return {.reason = absl::StrCat("the model reads `", name,
                                  "` and leaves it changed for the next call, but an ONNX file keeps no state"),
-          .hint = "pass it in as an argument, and return its new value"};
+          .hint = state == State::kRefused
+                      ? "export with state=True or --state, which gives the file an input and an output for it"
+                      : "pass it in as an argument, and return its new value",
+          .origin = place};
+}
+
+// Each walk widens something, so real models settle in a few.
+Trial WalkUntilStateSettles(const Program& program, const Inputs& inputs, const lowering::Registry& registry,
+                            const LowerOptions& options) {
+  constexpr int kMostWalks = 64;
+  lowering::StatePlan plan;
+  for (int walks = 0; walks < kMostWalks; ++walks) {
+    Trial trial = WalkOnce(program, inputs, registry, options, {}, &plan);
+    if (!trial.has_widened || !trial.diagnostics.errors.empty()) return trial;
+  }
+  ir::Refuse("the model's state does not settle on one form in ", kMostWalks, " calls");
 }
 
 // One line of source that fails alike in many layers, or on many trips of an unrolled loop, is told of once.
@@ -120,8 +154,14 @@ Lowered Lower(const Program& program, const Inputs& inputs, const lowering::Regi
               const LowerOptions& options) {
   Trial trial = WalkOnce(program, inputs, registry, options, {});
   if (!trial.state.empty() && StateIsHarmless(trial, program, inputs, registry, options)) trial.state.clear();
+  if (options.state == State::kKept && !trial.state.empty() && trial.diagnostics.errors.empty() &&
+      std::ranges::count(trial.state, "") == 0) {
+    trial = WalkUntilStateSettles(program, inputs, registry, options);
+  }
   lowering::Diagnostics& found = trial.diagnostics;
-  if (found.errors.empty()) std::ranges::transform(trial.state, std::back_inserter(found.errors), StateError);
+  for (size_t i = found.errors.empty() ? 0 : trial.state.size(); i < trial.state.size(); ++i) {
+    found.errors.push_back(StateError(trial.state[i], trial.writers[i], options.state));
+  }
   return {.model = found.errors.empty() ? std::move(trial.model) : nullptr,
           .errors = WithoutRepeats(std::move(found.errors)),
           .warnings = WithoutRepeats(std::move(found.warnings)),

@@ -1,11 +1,15 @@
 #include "lib/program/names.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <string_view>
 
 #include "absl/strings/str_join.h"
+#include "lib/ir/nearest.h"
 #include "lib/program/input_spec.h"
 
 namespace tsonnx::program {
@@ -43,6 +47,26 @@ void NameByDefault(Argument& argument, const std::string& fallback, NameSet& nam
   }
   for (size_t i = 0; i < argument.items.size(); ++i) {
     NameByDefault(argument.items[i], ItemName(argument.name, lowering::StepTo(argument.keys, i)), names);
+  }
+}
+
+// "cache" is above "cache.keys" and "cache_0", but not above "cache_mask".
+bool IsUnder(std::string_view name, std::string_view prefix) {
+  if (!absl::ConsumePrefix(&name, prefix) || name.size() < 2) return false;
+  return name[0] == '.' || (name[0] == '_' && absl::ascii_isdigit(name[1]));
+}
+
+void CollectUnder(std::vector<Argument>& arguments, const std::string& container, std::vector<Argument*>& leaves) {
+  for (Argument& argument : arguments) {
+    if (argument.name == container) CollectLeaves(argument.items, leaves);
+    CollectUnder(argument.items, container, leaves);
+  }
+}
+
+// What is there already wins. A tensor of a lower rank lacks some of the axes.
+void AddAxes(const std::map<int64_t, std::string>& axes, int64_t rank, std::map<int64_t, std::string>& to) {
+  for (const auto& [axis, name] : axes) {
+    if (axis >= -rank && axis < rank && !to.contains(axis < 0 ? axis + rank : axis - rank)) to.emplace(axis, name);
   }
 }
 
@@ -111,6 +135,28 @@ void NameInputs(std::vector<Argument>& arguments, const std::vector<std::string>
   for (size_t i = 0; i < arguments.size(); ++i) NameByDefault(arguments[i], defaults[i], taken);
 }
 
+DynamicAxes SpreadPrefixes(std::vector<Argument> arguments, std::vector<Argument> own, DynamicAxes dynamic_axes,
+                           const std::vector<std::string>& output_names) {
+  const std::vector<Argument*> leaves = Leaves(arguments);
+  const std::vector<Argument*> own_leaves = Leaves(own);
+  std::set<std::string> names(output_names.begin(), output_names.end());
+  for (const Argument* leaf : leaves) names.insert(leaf->name);
+  const DynamicAxes given = dynamic_axes;
+  for (const auto& [prefix, axes] : given | std::views::reverse) {  // a longer prefix first
+    if (names.contains(prefix)) continue;
+    std::vector<Argument*> contained;
+    CollectUnder(own, prefix, contained);
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      if (!IsUnder(leaves[i]->name, prefix) && !IsUnder(own_leaves[i]->name, prefix) &&
+          std::ranges::count(contained, own_leaves[i]) == 0)
+        continue;
+      AddAxes(axes, std::ssize(leaves[i]->axes), dynamic_axes[leaves[i]->name]);
+      dynamic_axes.erase(prefix);
+    }
+  }
+  return dynamic_axes;
+}
+
 DynamicAxes NameAxes(std::vector<Argument>& arguments, DynamicAxes dynamic_axes) {
   const std::vector<Argument*> leaves = Leaves(arguments);
   for (Argument* leaf : leaves) {
@@ -147,15 +193,26 @@ void NameOutputs(ir::Model& model, std::vector<Argument> arguments, const std::v
   }
 }
 
-void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes) {
-  for (const auto& [name, axes] : dynamic_axes) {
+std::vector<ir::Diagnostic> NameOutputAxes(ir::Model& model, DynamicAxes dynamic_axes) {
+  std::vector<ir::Diagnostic> warnings;
+  const DynamicAxes given = dynamic_axes;
+  for (const auto& [name, axes] : given | std::views::reverse) {
     if (std::ranges::count(model.outputs, name, &ir::OutputDeclaration::name) > 0) continue;
-    std::vector<std::string_view> known;
+    bool is_prefix = false;
+    std::vector<std::string> known;
     for (const ir::Value* input : model.main.inputs) known.push_back(input->name);
-    for (const ir::OutputDeclaration& declared : model.outputs) known.push_back(declared.name);
-    ir::RefuseWithHint(absl::StrCat("dynamic_axes names '", name, "', which is neither an input nor an output"),
-                       absl::StrCat("the names are ", absl::StrJoin(known, ", ")));
+    for (const ir::OutputDeclaration& output : model.outputs) {
+      known.push_back(output.name);
+      if (!IsUnder(output.name, name)) continue;
+      AddAxes(axes, output.type.declared_rank(), dynamic_axes[output.name]);
+      is_prefix = true;
+    }
+    if (is_prefix) continue;
+    warnings.push_back({.reason = absl::StrCat("dynamic_axes names '", name,
+                                               "', which is neither an input nor an output, and has no effect"),
+                        .hint = ir::SuggestNearest(name, known)});
   }
+
   AxisNames names(model);
   for (ir::OutputDeclaration& output : model.outputs) {
     const auto entry = dynamic_axes.find(output.name);
@@ -167,6 +224,7 @@ void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes) {
       if (names.Claim(name, size)) output.axis_names[position] = name;
     }
   }
+  return warnings;
 }
 
 }  // namespace tsonnx::program

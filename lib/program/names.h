@@ -21,6 +21,11 @@ std::vector<lowering::Argument*> Leaves(std::vector<lowering::Argument>& argumen
 void NameInputs(std::vector<lowering::Argument>& arguments, const std::vector<std::string>& defaults,
                 const std::vector<std::string>& names);
 
+// An entry for a container, or for the start of some names, stands for one for each input under it. `own` are the same
+// arguments under their default names.
+DynamicAxes SpreadPrefixes(std::vector<lowering::Argument> arguments, std::vector<lowering::Argument> own,
+                           DynamicAxes dynamic_axes, const std::vector<std::string>& output_names);
+
 // Names the inputs' dynamic axes. Gives the entries that are for no input, and so should be for outputs.
 DynamicAxes NameAxes(std::vector<lowering::Argument>& arguments, DynamicAxes dynamic_axes);
 
@@ -28,8 +33,8 @@ DynamicAxes NameAxes(std::vector<lowering::Argument>& arguments, DynamicAxes dyn
 void NameOutputs(ir::Model& model, std::vector<lowering::Argument> arguments, const std::vector<lowering::Path>& paths,
                  const std::vector<std::string>& defaults, const std::vector<std::string>& names);
 
-// Names the outputs' dynamic axes, and refuses what was asked of outputs that turn out not to exist. A name that
+// Names the outputs' dynamic axes, and warns of what was asked of outputs that turn out not to exist. A name that
 // another axis has, without provably the same size, gives way: a runtime would reuse one's memory for the other.
-void NameOutputAxes(ir::Model& model, const DynamicAxes& dynamic_axes);
+std::vector<ir::Diagnostic> NameOutputAxes(ir::Model& model, DynamicAxes dynamic_axes);
 
 }  // namespace tsonnx::program

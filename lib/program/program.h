@@ -17,6 +17,10 @@
 
 // The seam between the front ends and the rest. The driver, verify and `tsonnx inspect` know a model only as a Program.
 
+namespace tsonnx::archive {
+class Records;
+}
+
 namespace tsonnx::program {
 
 struct Parameter {
@@ -40,6 +44,7 @@ struct Interface {
   std::vector<std::string> output_names;  // to use by default, where the result's own structure does not give them
   std::string mismatch_hint;              // for a file that disagrees though no operator is at fault
   std::optional<ProgramInputs> program_inputs;
+  std::shared_ptr<const archive::Records> archive;  // whose pages hold the weights, if it was loaded from one
 
   // What capturing the model has found out.
   bool ran_in_eval_mode = false;                      // so an operator that trains is worth a warning
@@ -52,6 +57,12 @@ struct Weight {
   std::string name;
   at::Tensor tensor;
   bool is_parameter = false;
+};
+
+// What shows without any inputs. Both are dotted paths.
+struct Outline {
+  std::vector<std::string> methods;
+  std::set<std::string> written;  // attributes, which are state if a later call reads them
 };
 
 struct OperatorUse {
@@ -92,6 +103,7 @@ class Program {
   virtual std::vector<Weight> Weights() const = 0;
   virtual std::vector<OperatorUse> Operators(const lowering::Registry& registry) const = 0;  // by name
 
+  virtual Outline Outlined() const = 0;
   // Whether it is the record of one earlier run, and so may differ from the model that was run.
   virtual bool IsTrace() const = 0;
 
@@ -99,8 +111,13 @@ class Program {
   // to the context, or is thrown if the walk cannot go on.
   virtual lowering::Value Call(Walk& walk, lowering::Values arguments) const = 0;
 
-  // PyTorch's answer, from a value for every parameter.
-  virtual c10::IValue Run(std::vector<c10::IValue> arguments) const = 0;
+  // PyTorch's answer to the last of these calls in a row, each with a value for every parameter.
+  using Arguments = std::vector<c10::IValue>;
+  virtual c10::IValue RunInARow(std::vector<Arguments> calls) const = 0;
+  c10::IValue Run(Arguments arguments) const { return RunInARow({std::move(arguments)}); }
+
+  // A variant that ends with the result of this submodule. Refuses if there is no one such place.
+  virtual std::shared_ptr<const Program> CutAt(const std::string& module_path) const = 0;
 
   // Variants for verifying: to find the first operator that diverges, and to compare without random drops.
   virtual Probe WithIntermediates() const = 0;

@@ -1,16 +1,13 @@
 #include "lib/pt2/archive.h"
 
 #include <ATen/ATen.h>
-#include <caffe2/serialize/inline_container.h>
 #include <torch/csrc/jit/serialization/pickle.h>
 
-#include <future>
-#include <mutex>
 #include <ranges>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "lib/archive/checksum.h"
+#include "lib/archive/records.h"
 #include "lib/archive/zip_directory.h"
 #include "lib/aten/errors.h"
 #include "lib/ir/bounds.h"
@@ -25,47 +22,16 @@ namespace fs = std::filesystem;
 
 constexpr const char* kSaveAgain = "load it with torch.export.load, and save it again";
 
-using Crcs = std::map<std::string, uint32_t>;  // by record, without the folder that holds them all
+using archive::Records;
 
-Crcs RecordsIn(const fs::path& path) {
-  Crcs records;
-  for (const archive::ZipEntry& entry : archive::ReadZipDirectory(path))
-    records[entry.name.substr(entry.name.find('/') + 1)] = entry.crc;
-  return records;
-}
-
-// Reads records for one thread, and holds each to its CRC.
-class Records {
- public:
-  Records(const fs::path& path, const Crcs& crcs) : reader_(path.string()), crcs_(crcs) {}
-
-  c10::Storage Read(const std::string& name) {
-    ir::Require(crcs_.contains(name), "it is damaged (the record ", name, " is missing)");
-    auto [bytes, size] = reader_.getRecord(name);
-    const uint32_t crc = crcs_.at(name);
-    ir::Require(crc == 0 || archive::Crc32(bytes.get(), size) == crc, "it is damaged (the record ", name,
-                " fails its CRC)");
-    return {c10::Storage::use_byte_size_t(), size, std::move(bytes)};
-  }
-
-  std::string Text(const std::string& name) {
-    const c10::Storage bytes = Read(name);
-    return {static_cast<const char*>(bytes.data()), bytes.nbytes()};
-  }
-
- private:
-  caffe2::serialize::PyTorchStreamReader reader_;
-  const Crcs& crcs_;
-};
-
-std::string ChooseProgram(const Crcs& records, const std::string& wanted) {
+std::string ChooseProgram(const Records& records, const std::string& wanted) {
   std::vector<std::string> names;
   bool is_compiled = false;
-  for (std::string_view record : std::views::keys(records)) {
+  for (std::string_view record : std::views::keys(records.entries())) {
     is_compiled |= record.starts_with("data/aotinductor/");
     if (absl::ConsumePrefix(&record, "models/") && absl::ConsumeSuffix(&record, ".json")) names.emplace_back(record);
   }
-  if (records.contains("serialized_exported_program.json"))
+  if (records.Has("serialized_exported_program.json"))
     ir::RefuseWithHint("it has the layout of an older PyTorch", kSaveAgain);
   if (names.empty() && is_compiled) {
     ir::RefuseWithHint("it is a package that AOTInductor has compiled, and holds no program",
@@ -103,40 +69,22 @@ at::Tensor ViewOf(const c10::Storage& storage, const Json& meta, const std::stri
   return at::empty({0}, dtype).set_(storage, offset, sizes, strides);
 }
 
-// Two threads read and check the records, since that is most of the time of an export.
-std::map<std::string, at::Tensor> LoadTensors(const fs::path& path, const Crcs& crcs, const std::string& program) {
-  Records records(path, crcs);
-  std::map<std::string, std::pair<std::string, Json>> tensors;  // the record of each, and how it lies there
+std::map<std::string, at::Tensor> LoadTensors(Records& records, const std::string& program) {
+  std::map<std::string, at::Tensor> tensors;
   std::map<std::string, c10::Storage> storages;
   for (const std::string kind : {"weights", "constants"}) {
     const std::string folder = absl::StrCat("data/", kind, "/");
-    if (crcs.contains(folder + program + ".pt"))
-      ir::RefuseWithHint("it has the layout of an older PyTorch", kSaveAgain);
+    if (records.Has(folder + program + ".pt")) ir::RefuseWithHint("it has the layout of an older PyTorch", kSaveAgain);
     const Json config = ParseJson(records.Text(absl::StrCat(folder, program, "_", kind, "_config.json")));
     for (const auto& [name, entry] : config.at("config").items()) {
       if (entry.at("use_pickle") == true) continue;
-      tensors[name] = {folder + entry.at("path_name").get<std::string>(), entry.at("tensor_meta")};
-      storages[tensors[name].first] = {};
+      const auto [storage, is_new] = storages.try_emplace(folder + entry.at("path_name").get<std::string>());
+      if (is_new) storage->second = records.Read(storage->first);
+      tensors[name] = ViewOf(storage->second, entry.at("tensor_meta"), name);
     }
   }
-  std::mutex mutex;
-  auto next = storages.begin();
-  const auto work = [&](Records& own) {
-    while (true) {
-      std::unique_lock lock(mutex);
-      if (next == storages.end()) return;
-      auto& [record, storage] = *next++;
-      lock.unlock();
-      storage = own.Read(record);
-    }
-  };
-  Records others(path, crcs);
-  std::future<void> helper = std::async(std::launch::async, work, std::ref(others));
-  work(records);
-  helper.get();
-  std::map<std::string, at::Tensor> loaded;
-  for (const auto& [name, place] : tensors) loaded[name] = ViewOf(storages.at(place.first), place.second, name);
-  return loaded;
+  records.StartChecking();
+  return tensors;
 }
 
 void AddLeaves(const c10::IValue& value, std::vector<c10::IValue>& leaves, int depth) {
@@ -159,19 +107,20 @@ std::vector<c10::IValue> LoadExamples(const std::string& pickle) {
 }
 
 tape::TapeProgram::Parts Load(const fs::path& path, const std::string& wanted, Mode mode) try {
-  const Crcs crcs = RecordsIn(path);
-  const std::string name = ChooseProgram(crcs, wanted);
-  Records records(path, crcs);
-  ir::Require(records.Text("archive_version") == "0", "a newer PyTorch wrote it");
-  ir::Require(!crcs.contains("byteorder") || records.Text("byteorder") == "little",
+  const auto records = std::make_shared<Records>(path);
+  const std::string name = ChooseProgram(*records, wanted);
+  ir::Require(records->Text("archive_version") == "0", "a newer PyTorch wrote it");
+  ir::Require(!records->Has("byteorder") || records->Text("byteorder") == "little",
               "it was written on a big-endian machine");
-  auto tensors = std::async(std::launch::async, LoadTensors, std::cref(path), std::cref(crcs), std::cref(name));
-  const std::string json = records.Text(absl::StrCat("models/", name, ".json"));
+  const std::string json = records->Text(absl::StrCat("models/", name, ".json"));
   const std::string examples = absl::StrCat("data/sample_inputs/", name, ".pt");
-  return ReadProgram({.json = json,
-                      .tensors = [&] { return tensors.get(); },
-                      .examples = LoadExamples(crcs.contains(examples) ? records.Text(examples) : "")},
-                     {.mode = mode});
+  tape::TapeProgram::Parts parts =
+      ReadProgram({.json = json,
+                   .tensors = [&] { return LoadTensors(*records, name); },
+                   .examples = LoadExamples(records->Has(examples) ? records->Text(examples) : "")},
+                  {.mode = mode});
+  parts.interface.archive = records;
+  return parts;
 } catch (const c10::Error& error) {
   ir::RefuseWithHint(absl::StrCat("it is damaged or unsupported (", aten::Summarize(error), ")"),
                      "copy or download it again");
@@ -180,8 +129,10 @@ tape::TapeProgram::Parts Load(const fs::path& path, const std::string& wanted, M
 }  // namespace
 
 bool IsArchive(const fs::path& path) try {
-  const Crcs records = RecordsIn(path);
-  return records.contains("archive_format") || records.contains("serialized_exported_program.json");
+  return std::ranges::any_of(archive::ReadZipDirectory(path), [](const archive::ZipEntry& entry) {
+    const std::string record = entry.name.substr(entry.name.find('/') + 1);
+    return record == "archive_format" || record == "serialized_exported_program.json";
+  });
 } catch (const std::exception&) {
   return false;
 }

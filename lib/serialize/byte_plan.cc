@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "lib/ir/mapped_file.h"
 
 namespace tsonnx::serialize {
 namespace {
@@ -83,6 +84,7 @@ void Send(const Batch& batch, std::vector<std::byte>& buffer, const BytePlan::Si
     free = free.subspan(block.size);
   }
   sink(batch.offset, runs);
+  std::ranges::for_each(runs, ir::ReleasePages);
 }
 
 }  // namespace

@@ -76,4 +76,17 @@ ir::OriginPtr OriginOfNode(const ir::Model& model, std::string_view name) {
   return origin;
 }
 
+std::map<std::string, ir::Value*> ValuesByName(const ir::Model& model) {
+  std::map<std::string, ir::Value*> values;
+  Translate(model, {}, [&](Piece& piece, const Skeleton&) {
+    const absl::flat_hash_map<std::string_view, const ir::Node*> sources(piece.sources.begin(), piece.sources.end());
+    for (const onnx::NodeProto& node : piece.graph->node()) {
+      const auto source = sources.find(node.name());
+      for (int i = 0; source != sources.end() && i < node.output_size(); ++i)
+        values[node.output(i)] = source->second->outputs[i];
+    }
+  });
+  return values;
+}
+
 }  // namespace tsonnx::serialize

@@ -16,6 +16,7 @@
 #include "lib/serialize/existing_file.h"
 #include "lib/serialize/file_lock.h"
 #include "lib/serialize/save.h"
+#include "lib/serialize/state_file.h"
 
 namespace tsonnx::serialize {
 namespace {
@@ -85,6 +86,7 @@ Destination::Destination(const fs::path& path)
     : graph_path_(BehindLinks(path)),
       data_path_(DataPath(path, graph_path_)),
       bridge_path_(Bridge(data_path_)),
+      state_path_(StatePath(path)),
       graph_access_(FileAccess::Of(graph_path_)) {
   RefuseArchive(path);
   graph_.emplace(graph_path_, graph_access_);
@@ -105,6 +107,13 @@ AtomicFile& Destination::AddData(GraphFor graph_for) {
   return data_.emplace(data_path_, data_access_);
 }
 
+AtomicFile& Destination::AddState() {
+  ir::Require(graph_->is_seekable(), "cannot write '", graph_path_.string(),
+              "': a model with state is two files, so it needs a folder");
+  if (!IsOurStateFile(state_path_)) RefuseArchive(state_path_);
+  return state_.emplace(state_path_, graph_access_ ? graph_access_ : FileAccess::Of(state_path_));
+}
+
 void Destination::Commit() {
   if (!graph_->is_seekable()) {  // a device or a pipe holds no model to keep
     if (data_) data_->Publish(Staging(data_path_));
@@ -119,6 +128,22 @@ void Destination::Commit() {
   RemoveLeftovers();
   const absl::Cleanup tidy = [this] { RemoveLeftovers(); };
 
+  if (!state_) {
+    ReplaceModel();
+    if (IsOurStateFile(state_path_)) unlink(state_path_.c_str());
+    return;
+  }
+  const bool had_state = Rename(state_path_, Backup(state_path_));
+  CheckWrite(had_state || errno == ENOENT, state_path_);
+  absl::Cleanup restore_state = [&] {
+    if (!had_state || !Rename(Backup(state_path_), state_path_)) unlink(state_path_.c_str());
+  };
+  state_->Publish(Staging(state_path_));
+  ReplaceModel();
+  std::move(restore_state).Cancel();
+}
+
+void Destination::ReplaceModel() {
   const std::vector<fs::path> stale = StaleData();
   if (data_) {
     ReplacePair(NeedsBridge());
@@ -184,7 +209,7 @@ void Destination::ReplacePair(bool over_bridge) {
 
 // Those of this save, and of one that was killed.
 void Destination::RemoveLeftovers() const {
-  for (const fs::path& path : {graph_path_, data_path_}) {
+  for (const fs::path& path : {graph_path_, data_path_, state_path_}) {
     unlink(Staging(path).c_str());
     unlink(Backup(path).c_str());
   }

@@ -30,6 +30,7 @@ class Destination {
   // The new files, which are as private as the model that they replace.
   AtomicFile& graph() { return *graph_; }
   AtomicFile& AddData(GraphFor graph_for);
+  AtomicFile& AddState();
 
   // Puts them in place, and removes the data that only the old model needed.
   void Commit();
@@ -39,16 +40,19 @@ class Destination {
   bool NeedsBridge() const;
   void BuildBridge();
   void ReplacePair(bool over_bridge);
+  void ReplaceModel();
   void RemoveLeftovers() const;
 
   std::filesystem::path graph_path_;  // behind any links
   std::filesystem::path data_path_;
   std::filesystem::path bridge_path_;
+  std::filesystem::path state_path_;
   std::optional<FileAccess> graph_access_;
   std::optional<FileAccess> data_access_;
   GraphFor graph_for_;
   std::optional<AtomicFile> graph_;
   std::optional<AtomicFile> data_;
+  std::optional<AtomicFile> state_;
   std::optional<AtomicFile> bridge_graph_;
   std::optional<AtomicFile> bridge_data_;
 };

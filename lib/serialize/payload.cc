@@ -1,131 +1,151 @@
 #include "lib/serialize/payload.h"
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
-#include <cstring>
-#include <utility>
+#include <atomic>
+#include <numeric>
 
 #include "lib/ir/deferred.h"
+#include "lib/ir/mapped_file.h"
+#include "lib/serialize/narrow_numbers.h"
+#include "lib/serialize/transpose.h"
 
 namespace tsonnx::serialize {
 namespace {
 
-// Row-major elements, of which consecutive rows start `stride` bytes apart.
-template <typename Byte>
-struct Matrix {
-  Byte* data;
-  size_t stride;
+template <typename To, typename Byte>
+std::span<To> As(std::span<Byte> bytes) {
+  return {reinterpret_cast<To*>(bytes.data()), bytes.size() / sizeof(To)};
+}
 
-  Byte* At(size_t row, size_t column, size_t element_size) const { return data + row * stride + column * element_size; }
+// Valid until the thread's next call.
+std::span<const float> AsFloats(ir::DType dtype, std::span<const std::byte> row) {
+  if (dtype == ir::DType::kFloat32) return As<const float>(row);
+  thread_local std::vector<float> floats;
+  floats.resize(row.size() / 2);
+  Widen(dtype, As<const uint16_t>(row), floats);
+  return floats;
+}
+
+// How a row of a weight lies in blocks.
+struct Blocking {
+  explicit Blocking(const ir::Node& node)
+      : bits(static_cast<int>(node.Int("bits", 8))),
+        size(node.Int("block", 1)),
+        is_signed(node.output()->type.dtype != ir::DType::kUInt8) {}
+
+  // `fill` gets a byte for each code. Those that it leaves stand for 0.
+  template <typename Fill>
+  void WriteCodes(std::span<std::byte> row, const Fill& fill) const {
+    const auto middle = static_cast<uint8_t>(1U << (bits - 1U));
+    thread_local std::vector<uint8_t> buffer;
+    buffer.assign(row.size() * 8 / bits, middle);
+    const std::span<uint8_t> codes = buffer;
+    fill(codes);
+    if (is_signed) std::ranges::for_each(codes, [middle](uint8_t& code) { code ^= middle; });
+    if (bits == 4) return PackPairs(codes, As<uint8_t>(row));
+    std::ranges::copy(codes, As<uint8_t>(row).begin());
+  }
+
+  std::span<const float> Block(std::span<const float> row, size_t start) const {
+    return row.subspan(start, std::min(size, row.size() - start));
+  }
+
+  int bits;
+  size_t size;
+  bool is_signed;
 };
-using Source = Matrix<const std::byte>;
-using Target = Matrix<std::byte>;
 
-// Four 32-bit elements, which the compiler keeps in one vector register.
-using Lanes = uint32_t __attribute__((vector_size(16)));
-
-void Transpose4x4(Source from, Target to) {
-  const auto load = [&](size_t row) {
-    Lanes lanes;
-    std::memcpy(&lanes, from.At(row, 0, 0), sizeof lanes);
-    return lanes;
+auto RowConversion(const ir::Node& node)
+    -> std::function<void(size_t, std::span<const std::byte>, std::span<std::byte>)> {
+  using From = std::span<const std::byte>;
+  using To = std::span<std::byte>;
+  const ir::DType dtype = node.input(0)->type.dtype;
+  const Blocking blocks(node);
+  if (node.op == ir::kScaledWeightOp) {
+    return [factors = node.input(1)->constant->ToDoubles()](size_t row, From from, To to) {
+      std::ranges::transform(As<const float>(from), As<float>(to).begin(),
+                             [factor = static_cast<float>(factors[row])](float x) { return x * factor; });
+    };
+  }
+  if (node.op == ir::kHalvedWeightOp)
+    return [](size_t, From from, To to) { Halve(As<const float>(from), As<uint16_t>(to)); };
+  if (node.op == ir::kScalesOp) {
+    return [=](size_t, From from, To to) {
+      const std::span<const float> row = AsFloats(dtype, from);
+      for (size_t i = 0; i * blocks.size < row.size(); ++i)
+        As<float>(to)[i] = ScaleOf(blocks.Block(row, i * blocks.size), blocks.bits);
+    };
+  }
+  if (node.op == ir::kCodesOp) {
+    return [=](size_t, From from, To to) {
+      const std::span<const float> row = AsFloats(dtype, from);
+      blocks.WriteCodes(to, [&](std::span<uint8_t> codes) {
+        for (size_t at = 0; at < row.size(); at += blocks.size)
+          Encode(blocks.Block(row, at), blocks.bits, codes.subspan(at));
+      });
+    };
+  }
+  return [blocks, offset = static_cast<int>(node.Int("offset", 0)), shift = static_cast<int>(node.Int("shift", 0))](
+             size_t, From from, To to) {
+    blocks.WriteCodes(to, [&](std::span<uint8_t> codes) {
+      std::ranges::transform(As<const int8_t>(from), codes.begin(),
+                             [&](int8_t code) { return (code + offset) >> shift; });
+    });
   };
-  const auto store = [&](size_t row, Lanes lanes) { std::memcpy(to.At(row, 0, 0), &lanes, sizeof lanes); };
-  const Lanes top_left = __builtin_shufflevector(load(0), load(1), 0, 4, 1, 5);
-  const Lanes top_right = __builtin_shufflevector(load(0), load(1), 2, 6, 3, 7);
-  const Lanes bottom_left = __builtin_shufflevector(load(2), load(3), 0, 4, 1, 5);
-  const Lanes bottom_right = __builtin_shufflevector(load(2), load(3), 2, 6, 3, 7);
-  store(0, __builtin_shufflevector(top_left, bottom_left, 0, 1, 4, 5));
-  store(1, __builtin_shufflevector(top_left, bottom_left, 2, 3, 6, 7));
-  store(2, __builtin_shufflevector(top_right, bottom_right, 0, 1, 4, 5));
-  store(3, __builtin_shufflevector(top_right, bottom_right, 2, 3, 6, 7));
-}
-
-template <size_t kSize>
-void TransposeTile(Source from, Target to, size_t rows, size_t columns) {
-  if (kSize == 4 && rows % 4 == 0 && columns % 4 == 0) {
-    for (size_t j = 0; j < columns; j += 4) {
-      for (size_t i = 0; i < rows; i += 4) {
-        Transpose4x4({from.At(i, j, kSize), from.stride}, {to.At(j, i, kSize), to.stride});
-      }
-    }
-    return;
-  }
-  for (size_t j = 0; j < columns; ++j) {
-    for (size_t i = 0; i < rows; ++i) std::memcpy(to.At(j, i, kSize), from.At(i, j, kSize), kSize);
-  }
-}
-
-// Tiles are one cache line on each side, so that every line is fetched once. The processor cannot guess that the
-// tile below comes later, so it is told.
-template <size_t kSize>
-void Transpose(Source from, Target to, size_t rows, size_t columns) {
-  constexpr size_t kTile = 64 / kSize;
-  for (size_t i = 0; i < rows; i += kTile) {
-    for (size_t j = 0; j < columns; j += kTile) {
-      for (size_t below = i + kTile; below < std::min(i + 2 * kTile, rows); ++below) {
-        __builtin_prefetch(from.At(below, j, kSize), /*write=*/0, /*locality=*/2);
-      }
-      TransposeTile<kSize>({from.At(i, j, kSize), from.stride}, {to.At(j, i, kSize), to.stride},
-                           std::min(kTile, rows - i), std::min(kTile, columns - j));
-    }
-  }
-}
-
-void Transpose(Source from, Target to, size_t rows, size_t columns, size_t element_size) {
-  switch (element_size) {
-    case 1:
-      return Transpose<1>(from, to, rows, columns);
-    case 2:
-      return Transpose<2>(from, to, rows, columns);
-    case 4:
-      return Transpose<4>(from, to, rows, columns);
-    default:
-      return Transpose<8>(from, to, rows, columns);
-  }
-}
-
-template <typename Floats>
-void ScaleAt(const std::byte* from, float factor, std::byte* to) {
-  Floats values;
-  std::memcpy(&values, from, sizeof values);
-  values *= factor;
-  std::memcpy(to, &values, sizeof values);
-}
-
-void Scale(const std::byte* from, float factor, std::span<std::byte> to) {
-  using Floats = float __attribute__((vector_size(16)));
-  size_t at = 0;
-  for (; at + sizeof(Floats) <= to.size(); at += sizeof(Floats)) ScaleAt<Floats>(from + at, factor, &to[at]);
-  for (; at < to.size(); at += sizeof(float)) ScaleAt<float>(from + at, factor, &to[at]);
 }
 
 }  // namespace
 
-Payload::Payload(const ir::Node& deferred) : Payload(deferred.inputs[0]->constant.value()) {
-  if (deferred.op == ir::kTransposedWeightOp) {
-    transposed_ = true;
-    std::swap(shape_[0], shape_[1]);
-  } else {
-    factors_ = deferred.inputs[1]->constant;
-  }
+Payload::Payload(ir::TensorData stored) : dtype_(stored.dtype()), shape_(stored.shape()), stored_(std::move(stored)) {
+  if (!shape_.empty()) rows_ = std::max<size_t>(shape_.front(), 1);
 }
 
-void Payload::ComputeRows(size_t first, std::span<std::byte> rows) const {
-  const std::byte* source = source_.bytes().data();
-  const size_t size = row_size();
-  const size_t count = rows.size() / size;
-  if (factors_) {
-    for (size_t i = 0; i < count; ++i) {
-      const auto factor = static_cast<float>(factors_->DoubleAt(static_cast<int64_t>(first + i)));
-      Scale(source + (first + i) * size, factor, rows.subspan(i * size, size));
-    }
+Payload::Payload(const ir::Node& deferred)
+    : dtype_(deferred.output()->type.dtype),
+      shape_(ir::Known(deferred.output()->type.shape.value()).value()),
+      rows_(shape_.front()) {
+  const ir::Value& input = *deferred.input(0);
+  if (deferred.op != ir::kTransposedWeightOp) {
+    compute_ = RowByRow(input.constant ? Payload(*input.constant) : Payload(*input.producer), row_size(),
+                        RowConversion(deferred));
     return;
   }
-  const size_t element_size = ir::ByteSize(dtype());
-  Transpose({source + first * element_size, shape_[0] * element_size}, {rows.data(), size}, shape_[1], count,
-            element_size);
+  // Each row reads from all over the source, whose pages are therefore given back after the last.
+  compute_ = [source = input.constant.value(), rows = rows_, size = row_size(),
+              done = std::make_shared<std::atomic<size_t>>()](size_t first, std::span<std::byte> to) {
+    const size_t element_size = ir::ByteSize(source.dtype());
+    const size_t count = to.size() / size;
+    Transpose({source.bytes().data() + (first * element_size), rows * element_size}, {to.data(), size},
+              size / element_size, count, element_size);
+    if ((*done += count) % rows == 0) ir::ReleasePages(source.bytes());
+  };
+}
+
+size_t Payload::byte_size() const {
+  const size_t elements = std::reduce(shape_.begin(), shape_.end(), size_t{1}, std::multiplies());
+  return dtype_ == ir::DType::kInt4 ? elements / 2 : elements * ir::ByteSize(dtype_);
+}
+
+Payload::Compute Payload::RowByRow(Payload source, size_t row_size, ForOneRow convert) {
+  return [source = std::move(source), row_size, convert = std::move(convert)](size_t first, std::span<std::byte> to) {
+    constexpr size_t kBytesAtOnce = size_t{2} << 20;
+    const size_t from_size = source.row_size();
+    const size_t step = std::max<size_t>(kBytesAtOnce / from_size, 16);
+    std::vector<std::byte> computed;
+    for (size_t done = 0; done * row_size < to.size(); done += step) {
+      const size_t count = std::min(step, (to.size() / row_size) - done);
+      if (!source.is_stored()) {
+        computed.resize(count * from_size);
+        source.ComputeRows(first + done, computed);
+      }
+      const std::span<const std::byte> from =
+          source.is_stored() ? source.stored_bytes().subspan((first + done) * from_size, count * from_size) : computed;
+      for (size_t i = 0; i < count; ++i) {
+        convert(first + done + i, from.subspan(i * from_size, from_size), to.subspan((done + i) * row_size, row_size));
+      }
+      ir::ReleasePages(from);
+    }
+  };
 }
 
 }  // namespace tsonnx::serialize

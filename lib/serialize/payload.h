@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -11,25 +12,31 @@ namespace tsonnx::serialize {
 // The elements of an initializer: a tensor as it lies in memory, or a deferred weight that is computed from one.
 class Payload {
  public:
-  explicit Payload(ir::TensorData stored) : source_(std::move(stored)), shape_(source_.shape()) {}
+  explicit Payload(ir::TensorData stored);
   explicit Payload(const ir::Node& deferred);
 
-  ir::DType dtype() const { return source_.dtype(); }
+  ir::DType dtype() const { return dtype_; }
   const ir::Ints& shape() const { return shape_; }
-  size_t byte_size() const { return source_.byte_size(); }
+  size_t byte_size() const;
 
-  bool is_stored() const { return !transposed_ && !factors_; }
-  std::span<const std::byte> stored_bytes() const { return source_.bytes(); }
+  bool is_stored() const { return stored_.has_value(); }
+  std::span<const std::byte> stored_bytes() const { return stored_.value().bytes(); }
 
-  // A deferred weight is computed by rows: its slices along the first axis.
-  size_t row_size() const { return byte_size() / static_cast<size_t>(shape_.front()); }
-  void ComputeRows(size_t first, std::span<std::byte> rows) const;
+  // A deferred weight is computed by rows, on any thread.
+  size_t row_size() const { return byte_size() / rows_; }
+  void ComputeRows(size_t first, std::span<std::byte> rows) const { compute_(first, rows); }
 
  private:
-  ir::TensorData source_;
+  using Compute = std::function<void(size_t first, std::span<std::byte> rows)>;
+  using ForOneRow = std::function<void(size_t row, std::span<const std::byte> from, std::span<std::byte> to)>;
+
+  static Compute RowByRow(Payload source, size_t row_size, ForOneRow convert);
+
+  ir::DType dtype_;
   ir::Ints shape_;
-  bool transposed_ = false;
-  std::optional<ir::TensorData> factors_;
+  size_t rows_ = 1;
+  std::optional<ir::TensorData> stored_;
+  Compute compute_;
 };
 
 }  // namespace tsonnx::serialize

@@ -7,6 +7,7 @@
 
 #include "lib/serialize/destination.h"
 #include "lib/serialize/layout.h"
+#include "lib/serialize/state_file.h"
 
 namespace tsonnx::serialize {
 namespace {
@@ -22,7 +23,12 @@ FilePair Plan(const ir::Model& model, const std::string& data_file_name, const S
 
 }  // namespace
 
-std::filesystem::path ExternalDataPath(const std::filesystem::path& path) { return path.string() + ".data"; }
+// ONNX's loader takes two dots anywhere in the name for a way out of the folder.
+std::filesystem::path ExternalDataPath(const std::filesystem::path& path) {
+  std::string name = path.filename().string() + ".data";
+  for (size_t at = name.find(".."); at != std::string::npos; at = name.find("..", at)) name.insert(at + 1, "_");
+  return path.parent_path() / name;
+}
 
 Saved Save(const ir::Model& model, const std::filesystem::path& path, const SaveOptions& options) {
   Destination destination(path);
@@ -33,10 +39,12 @@ Saved Save(const ir::Model& model, const std::filesystem::path& path, const Save
     const auto graph_for = [&](const std::string& name) { return PlanTwoFiles(model, name, options.content).model; };
     files.emplace_back(&destination.AddData(graph_for), &planned.data);
   }
+  const BytePlan state = model.first_state.empty() ? BytePlan() : PlanStateFile(model.first_state);
+  if (state.size() > 0) files.emplace_back(&destination.AddState(), &state);
   files.emplace_back(&destination.graph(), &planned.model);
   for (const auto& [file, contents] : files) file->Reserve(contents->size());
 
-  const uint64_t total = planned.model.size() + planned.data.size();
+  const uint64_t total = planned.model.size() + planned.data.size() + state.size();
   uint64_t written = 0;
   for (const auto& [file, contents] : files) {
     const auto write = std::bind_front(&AtomicFile::Write, file);

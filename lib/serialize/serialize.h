@@ -26,6 +26,9 @@ std::string ToText(const ir::Model& model, const Options& options = {});
 
 bool IsUtf8(std::string_view text);  // as all text in a file must be
 
+// What the nodes of the main graph compute, by its name in the file.
+std::map<std::string, ir::Value*> ValuesByName(const ir::Model& model);
+
 // Of the node that has this name in the file, or null.
 ir::OriginPtr OriginOfNode(const ir::Model& model, std::string_view name);
 

@@ -46,10 +46,6 @@ bool MaySteerShapes(const ir::TensorData& data) {
 
 bool IsLarge(const ir::TensorData& data) { return data.byte_size() >= 1024 && !MaySteerShapes(data); }
 
-bool IsDeferredWeight(const ir::Value& value) {
-  return value.producer != nullptr && ir::IsDeferredWeight(*value.producer);
-}
-
 onnx::TypeProto& Declare(const std::string& name, onnx::ValueInfoProto& info) {
   info.set_name(name);
   return *info.mutable_type();

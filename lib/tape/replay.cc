@@ -177,11 +177,24 @@ class Player {
 
 std::optional<std::vector<at::Tensor>> Replay(const Tape& tape, const std::vector<c10::IValue>& arguments,
                                               std::optional<int> filler) {
+  return ReplayInARow(tape, {arguments}, filler);
+}
+
+std::optional<std::vector<at::Tensor>> ReplayInARow(const Tape& tape,
+                                                    const std::vector<std::vector<c10::IValue>>& calls,
+                                                    std::optional<int> filler) {
   const at::NoGradGuard no_grad;
   const aten::QuietAten quiet;
   std::vector<c10::IValue> copies;
-  for (const c10::IValue& argument : arguments) copies.push_back(argument.deepcopy());
-  return Player(copies, filler, MayWrite(tape)).Run(tape);
+  Player player(copies, filler, MayWrite(tape));
+  std::optional<std::vector<at::Tensor>> outputs;
+  for (const std::vector<c10::IValue>& arguments : calls) {
+    copies.clear();
+    for (const c10::IValue& argument : arguments) copies.push_back(argument.deepcopy());
+    outputs = player.Run(tape);
+    if (!outputs) break;
+  }
+  return outputs;
 }
 
 }  // namespace tsonnx::tape

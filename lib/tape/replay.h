@@ -12,4 +12,9 @@ namespace tsonnx::tape {
 std::optional<std::vector<at::Tensor>> Replay(const Tape& tape, const std::vector<c10::IValue>& arguments,
                                               std::optional<int> filler = std::nullopt);
 
+// The same for the last of several calls, each of which finds the constants as the one before has left them.
+std::optional<std::vector<at::Tensor>> ReplayInARow(const Tape& tape,
+                                                    const std::vector<std::vector<c10::IValue>>& calls,
+                                                    std::optional<int> filler = std::nullopt);
+
 }  // namespace tsonnx::tape

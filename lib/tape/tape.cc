@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_split.h"
+#include "lib/torchscript/script.h"
 
 namespace tsonnx::tape {
 namespace {
@@ -94,5 +95,16 @@ bool LeavesUninitialised(const Step& step) {
 }
 
 void MarkUses(Tape& tape, Reads reads) { MarkFrom(tape, 0, reads); }
+
+bool GivesOneTensor(const Step& step, const Tape& tape) {
+  if (step.kind == Step::Kind::kItem) {
+    const OperatorPtr& op = tape[step.operands.front().position].op;
+    return op != nullptr && op->schema().returns().size() > 1 &&
+           op->schema().returns().at(step.operands.back().constant.toInt()).type()->kind() == c10::TypeKind::TensorType;
+  }
+  if (step.op == nullptr && step.script == nullptr) return false;
+  const auto& results = (step.op != nullptr ? step.op->schema() : *step.script->schema).returns();
+  return results.size() == 1 && results.front().type()->kind() == c10::TypeKind::TensorType;
+}
 
 }  // namespace tsonnx::tape

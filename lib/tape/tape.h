@@ -145,6 +145,7 @@ ir::OriginPtr PlaceOf(const Step& step);
 
 bool DrawsRandomNumbers(const Step& step);  // as far as its operator shows
 bool LeavesUninitialised(const Step& step);
+bool GivesOneTensor(const Step& step, const Tape& tape);
 
 enum class Reads : bool { kSettled, kNeeded };
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "lib/lowering/dispatch.h"
+#include "lib/tape/cut.h"
 #include "lib/tape/replay.h"
 #include "lib/torchscript/script_program.h"
 
@@ -31,17 +32,6 @@ void CountOperators(const Tape& tape, const lowering::Registry& registry, aten::
 void Renumber(Operand& operand, const std::vector<size_t>& positions) {
   if (operand.kind == Operand::Kind::kResult) operand.position = positions[operand.position];
   for (Operand& item : operand.items) Renumber(item, positions);
-}
-
-bool GivesOneTensor(const Step& step, const Tape& tape) {
-  if (step.kind == Step::Kind::kItem) {
-    const OperatorPtr& op = tape[step.operands.front().position].op;
-    return op != nullptr && op->schema().returns().size() > 1 &&
-           op->schema().returns().at(step.operands.back().constant.toInt()).type()->kind() == c10::TypeKind::TensorType;
-  }
-  if (step.op == nullptr && step.script == nullptr) return false;
-  const auto& results = (step.op != nullptr ? step.op->schema() : *step.script->schema).returns();
-  return results.size() == 1 && results.front().type()->kind() == c10::TypeKind::TensorType;
 }
 
 }  // namespace
@@ -73,15 +63,35 @@ lowering::Value TapeProgram::Call(program::Walk& walk, lowering::Values argument
   return result;
 }
 
-c10::IValue TapeProgram::Run(std::vector<c10::IValue> arguments) const {
+c10::IValue TapeProgram::RunInARow(std::vector<Arguments> calls) const {
   // The replay comes first, so that inputs which the file rejects on purpose are rejected here too.
   std::optional<std::vector<at::Tensor>> outputs;
   if (!parts_.reference || parts_.has_checks) {
-    outputs = Replay(parts_.tape, arguments);
+    outputs = ReplayInARow(parts_.tape, calls);
     ir::Require(outputs.has_value(), "a condition that the file checks does not hold");
   }
-  if (parts_.reference) outputs = parts_.reference(arguments);
+  if (parts_.reference) outputs = parts_.reference(calls.back());  // which keeps no state
   return c10::ivalue::Tuple::create(std::vector<c10::IValue>(outputs->begin(), outputs->end()));
+}
+
+program::Outline TapeProgram::Outlined() const {
+  program::Outline outline;
+  for (const Step& step : parts_.tape) {
+    if (step.op == nullptr || !step.op->schema().is_mutable() || !step.operands.front().constant.isTensor()) continue;
+    for (const Attribute& attribute : parts_.attributes) {
+      if (attribute.value.is(step.operands.front().constant)) outline.written.insert(attribute.path);
+    }
+  }
+  return outline;
+}
+
+// The model's own code cannot stop there, so the tape gives its own answers.
+std::shared_ptr<const program::Program> TapeProgram::CutAt(const std::string& module_path) const {
+  Parts variant = parts_;
+  variant.tape = UpToResultOf(module_path, parts_.tape);
+  variant.reference = nullptr;
+  variant.interface.output_names.assign(variant.tape.back().operands.size() == 1 ? 1 : 0, "output");
+  return std::make_shared<TapeProgram>(std::move(variant));
 }
 
 // Those up to the first branch.

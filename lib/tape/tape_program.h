@@ -30,9 +30,11 @@ class TapeProgram : public program::Program {
   const program::Interface& interface() const override { return parts_.interface; }
   std::vector<program::Weight> Weights() const override;
   std::vector<program::OperatorUse> Operators(const lowering::Registry& registry) const override;
+  program::Outline Outlined() const override;
   bool IsTrace() const override { return false; }
   lowering::Value Call(program::Walk& walk, lowering::Values arguments) const override;
-  c10::IValue Run(std::vector<c10::IValue> arguments) const override;
+  c10::IValue RunInARow(std::vector<Arguments> calls) const override;
+  std::shared_ptr<const Program> CutAt(const std::string& module_path) const override;
   Probe WithIntermediates() const override;
   std::shared_ptr<const Program> WithoutDropout() const override;
 

@@ -24,7 +24,9 @@ using lowering::Values;
 // [0][not holds], which is out of range where the condition fails. A runtime's error shows the node's name.
 Tensor ZeroOrFailing(const Tensor& holds) {
   const Tensor zero = lowering::Scalar(0).ToTensor(holds.context(), ir::DType::kInt64);
-  return Gather(Unsqueeze(zero, 0), 0, Cast(!holds, ir::DType::kInt64));
+  const Tensor failures = Cast(!holds, ir::DType::kInt64);
+  if (!TargetHas(holds.context(), target::Fault::kIndexesUnchecked)) return Gather(Unsqueeze(zero, 0), 0, failures);
+  return Sum(lowering::Emit("Reshape", {zero, Unsqueeze(failures + 1, 0)}), {0});
 }
 
 // y  =>  [y][zero], so that no runtime can give y without computing the zero.

@@ -25,7 +25,7 @@ std::string_view ElementName(std::string_view type) {
 DTypeSet ValidDTypes(const onnx::OpSchema& schema) {
   static const auto kByName = [] {
     absl::flat_hash_map<std::string, DTypeSet> by_name;
-    for (int i = 0; i <= static_cast<int>(ir::DType::kFloat64); ++i) {
+    for (int i = 0; i <= static_cast<int>(ir::DType::kInt4); ++i) {
       const auto dtype = static_cast<ir::DType>(i);
       by_name[absl::AsciiStrToLower(onnx::TensorProto::DataType_Name(static_cast<int>(ir::OnnxCode(dtype))))] = dtype;
     }
@@ -77,6 +77,15 @@ std::optional<int> FirstOpsetWhere(std::string_view op, Test test) {
 const Support* SupportAt(std::string_view op, int opset) {
   const std::optional<Support>& support = HistoryOf(op)[std::min(opset, ir::kModernOpset)];
   return support ? &*support : nullptr;
+}
+
+std::vector<std::string> AllOperators() {
+  std::vector<std::string> names;
+  for (const onnx::OpSchema& schema : onnx::OpSchemaRegistry::get_all_schemas()) {
+    if (schema.domain().empty()) names.push_back(schema.Name());
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 int NewestOpset() { return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second; }

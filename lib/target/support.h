@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "lib/ir/graph.h"
 #include "lib/target/dtype_set.h"
@@ -17,7 +19,8 @@ struct Support {
 // Null for an operator that the opset lacks, or whose dtypes need no care.
 const Support* SupportAt(std::string_view op, int opset);
 
-int NewestOpset();  // that libonnx knows
+std::vector<std::string> AllOperators();  // of the default domain
+int NewestOpset();                        // that libonnx knows
 
 int FirstOpset(std::string_view op);  // 0 where SupportAt is always null
 std::optional<int> FirstOpsetAllowing(std::string_view op, ir::DType dtype);

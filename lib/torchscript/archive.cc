@@ -15,7 +15,7 @@
 #include "lib/aten/errors.h"
 #include "lib/aten/versions.h"
 #include "lib/program/failure.h"
-#include "lib/torchscript/archive_check.h"
+#include "lib/torchscript/loader.h"
 
 namespace tsonnx::torchscript {
 namespace {
@@ -40,6 +40,9 @@ std::string ReadAt(std::ifstream& file, uintmax_t offset, uintmax_t size) {
 void RequireZip(const fs::path& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) Reject(path, "it is a folder", "give the archive, a .pt or .pt2 file");
+  if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
+    Reject(path, "it is a pipe or a device, and an archive must be a regular file", "save it to a file first");
+  }
   const uintmax_t size = fs::file_size(path, error);
   if (error) Reject(path, error.message());
   if (size == 0) Reject(path, "it is empty");
@@ -52,10 +55,14 @@ void RequireZip(const fs::path& path) {
     if (absl::StrContains(ReadAt(file, size - tail, tail), "PK\x05\x06")) return;
     Reject(path, "it is truncated", "copy or download it again");
   }
+  if (head.find("PTMF") == 4) {
+    Reject(path, "it is a flatbuffer archive, for PyTorch's mobile interpreter",
+           "save the script module with its own save()");
+  }
   if (head.starts_with("version https://git-lfs")) Reject(path, "it is a Git LFS pointer", "run `git lfs pull`");
+  if (head.find("{\"") == 8) Reject(path, "it is a safetensors file, which holds only weights", kHowToMakeOne);
   if (head.starts_with("\x80")) Reject(path, kCheckpoint, kHowToMakeOne);
   if (head.starts_with("\x08")) Reject(path, "it is an ONNX file, not a TorchScript or .pt2 archive");
-  if (head.find("{\"") == 8) Reject(path, "it is a safetensors file, which holds only weights", kHowToMakeOne);
   Reject(path, "it is not a TorchScript or .pt2 archive", kHowToMakeOne);
 }
 
@@ -100,13 +107,27 @@ void MoveToCpu(const torch::jit::Module& root) {
   }
 }
 
-torch::jit::Module Unpickle(const fs::path& path) {
+}  // namespace
+
+Loaded LoadArchive(const fs::path& path) {
+  RequireZip(path);
+  RequireTorchScript(path);
   try {
-    torch::jit::Module module = torch::jit::load(path.string(), at::Device(at::kCPU));
+    const auto records = std::make_shared<archive::Records>(path);
+    const torch::jit::Module module = LoadModule(path, *records);
     MoveToCpu(module);
-    return module;
+    return {module, records};
+  } catch (const ir::Refusal& refusal) {
+    Reject(path, refusal.what(), refusal.diagnostic().hint);
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& exception) {
     const std::string summary = aten::Summarize(exception);
+    if (absl::StrContains(summary, "can't allocate memory")) throw std::bad_alloc();
+    if (absl::StrContains(summary, "prepacked::") || absl::StrContains(summary, "xnnpack")) {
+      Reject(path, "optimize_for_mobile has packed its weights for XNNPACK, which this libtorch lacks",
+             "export the archive from before that step");
+    }
     if (std::string_view op = summary; absl::ConsumePrefix(&op, "Unknown builtin op: ")) {
       Reject(path, absl::StrCat("it uses ", absl::StripSuffix(op, "."), ", which libtorch does not define"),
              aten::HintForUndefinedOperator(absl::StripSuffix(op, ".")));
@@ -116,26 +137,6 @@ torch::jit::Module Unpickle(const fs::path& path) {
     }
     Reject(path, absl::StrCat("it is damaged or unsupported (", summary, ")"));
   }
-}
-
-template <typename Step>
-auto RejectDamage(const fs::path& path, const Step& check) {
-  try {
-    return check();
-  } catch (const std::exception& exception) {
-    Reject(path, absl::StrCat("it is damaged (", aten::Summarize(exception), ")"), "copy or download it again");
-  }
-}
-
-}  // namespace
-
-torch::jit::Module LoadArchive(const fs::path& path) {
-  RequireZip(path);
-  RequireTorchScript(path);
-  std::future<void> tensors_checked = RejectDamage(path, [&] { return CheckRecords(path); });
-  absl::StatusOr<torch::jit::Module> module = program::Catching([&] { return Unpickle(path); });
-  RejectDamage(path, [&] { tensors_checked.get(); });  // first, since damage would explain a failure to load
-  return program::Check(std::move(module));
 }
 
 StoredExamples LoadStoredExamples(const fs::path& path) {

@@ -3,9 +3,11 @@
 #include <ATen/ATen.h>
 
 #include "lib/aten/aten_bridge.h"
+#include "lib/aten/quiet_aten.h"
 #include "lib/aten/schemas.h"
 #include "lib/lowering/ops.h"
 #include "lib/lowering/references.h"
+#include "lib/lowering/sparse_tensor.h"
 #include "lib/torchscript/packed_weights.h"
 #include "lib/torchscript/training.h"
 
@@ -33,6 +35,18 @@ Tensor AsQuantized(const Tensor& integers, const at::Tensor& tensor) {
   return Tensor::Quantized(
       integers, {constant(tensor.q_per_channel_scales(), ir::DType::kFloat32),
                  constant(tensor.q_per_channel_zero_points(), integers.dtype()), tensor.q_per_channel_axis()});
+}
+
+Value ImportSparse(lowering::Context& context, const at::Tensor& tensor, const std::string& name) {
+  const aten::QuietAten quiet;
+  const at::Tensor coordinates = (tensor.is_sparse() ? tensor : tensor.to_sparse()).coalesce();
+  ir::Require(coordinates.dense_dim() == 0 && !tensor.is_complex(),
+              "a sparse tensor must be real, and sparse along all its axes");
+  const auto stored = [&](const at::Tensor& part, std::string_view its_name) {
+    return Tensor(context, context.builder().Weight(aten::FromAten(part), name.empty() ? "" : Child(name, its_name)));
+  };
+  return lowering::SparseTensor{stored(coordinates._indices(), "indices"), stored(coordinates._values(), "values"),
+                                ir::ToDims(tensor.sizes())};
 }
 
 }  // namespace
@@ -158,8 +172,9 @@ Value Attributes::ImportMutable(const c10::IValue& value, const std::string& nam
 Value Attributes::ImportTensor(const at::Tensor& tensor, const std::string& name) {
   const TensorKey key = KeyOf(tensor);
   if (const auto found = tensors_.find(key); found != tensors_.end()) return found->second;
+  if (tensor.is_sparse() || tensor.is_sparse_csr()) return tensors_[key] = ImportSparse(context_, tensor, name);
   ir::Require(tensor.layout() == c10::kStrided && !tensor.is_nested() && !tensor.is_meta(),
-              name.empty() ? "a constant" : name, " is a sparse, nested, meta or MKL-DNN tensor");
+              name.empty() ? "a constant" : name, " is a nested, meta or MKL-DNN tensor");
 
   const auto weight = weights_.find(key);
   const std::string& label = weight != weights_.end() ? weight->second.name : name;

@@ -15,12 +15,16 @@ std::string PathOf(const jit::Value& module) {
   return absl::StrCat(parent, parent.empty() ? "" : ".", node.s(c10::attr::name));
 }
 
-// Inlines the calls outside control flow, and keeps each node's module path as its scope.
-void InlineCalls(jit::Graph& graph) {
+// Inlines the calls outside control flow, and keeps each node's module path as its scope. The calls of one module are
+// left, and returned.
+std::vector<jit::Node*> InlineCalls(jit::Graph& graph, const std::string& kept = "") {
+  std::vector<jit::Node*> calls;
   for (jit::Node* node = graph.param_node()->next(); node != graph.return_node();) {
     jit::GraphFunction* callee = jit::tryToGraphFunction(node);
     jit::Node* previous = node->prev();
-    if (callee == nullptr) {
+    const bool stays = node->kind() == c10::prim::CallMethod && !kept.empty() && PathOf(*node->input(0)) == kept;
+    if (stays) calls.push_back(node);
+    if (callee == nullptr || stays) {
       node = node->next();
       continue;
     }
@@ -35,6 +39,7 @@ void InlineCalls(jit::Graph& graph) {
     node->destroy();
     node = previous->next();
   }
+  return calls;
 }
 
 }  // namespace
@@ -56,6 +61,19 @@ std::vector<ir::Origin> ReturnIntermediates(jit::Graph& graph) {
   while (!graph.outputs().empty()) graph.eraseOutput(0);
   graph.registerOutput(graph.appendNode(graph.createTuple(copies))->output());
   return producers;
+}
+
+void ReturnResultOf(const std::string& module_path, jit::Graph& graph) {
+  const std::vector<jit::Node*> calls = InlineCalls(graph, module_path);
+  if (calls.size() != 1) {
+    ir::RefuseWithHint(
+        absl::StrCat("cannot cut at '", module_path, "': outside branches and loops, the model calls such a submodule ",
+                     calls.size(), " times"),
+        "give the path of one that is called once; `tsonnx inspect` lists them");
+  }
+  while (!graph.outputs().empty()) graph.eraseOutput(0);
+  while (graph.return_node()->prev() != calls.front()) graph.return_node()->prev()->destroy();
+  graph.registerOutput(calls.front()->output());
 }
 
 }  // namespace tsonnx::torchscript

@@ -12,4 +12,7 @@ namespace tsonnx::torchscript {
 // module of those operators.
 std::vector<ir::Origin> ReturnIntermediates(torch::jit::Graph& graph);
 
+// Makes the graph end with the call of a submodule, and return its result.
+void ReturnResultOf(const std::string& module_path, torch::jit::Graph& graph);
+
 }  // namespace tsonnx::torchscript

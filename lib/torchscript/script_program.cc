@@ -13,6 +13,7 @@
 #include "lib/torchscript/census.h"
 #include "lib/torchscript/hooks.h"
 #include "lib/torchscript/intermediates.h"
+#include "lib/torchscript/outline.h"
 #include "lib/torchscript/walker.h"
 
 namespace tsonnx::torchscript {
@@ -36,11 +37,11 @@ std::vector<program::Parameter> ParametersOf(const Script& script) {
 c10::IValue InMode(const c10::IValue& value, Mode mode) {
   if (value.isList()) return value.toList().copy();
   if (value.isGenericDict()) return value.toGenericDict().copy();
-  if (!value.isModule()) return value;
+  if (!value.isObject() || value.isCustomClass()) return value;
   const auto copy = value.toObject()->copy();
   for (size_t slot = 0; slot < copy->slots().size(); ++slot) {
     const c10::IValue& saved = copy->getSlot(slot);
-    const bool is_flag = copy->type()->getAttributeName(slot) == "training";
+    const bool is_flag = value.isModule() && copy->type()->getAttributeName(slot) == "training";
     copy->setSlot(slot, is_flag ? TrainingFlag(mode, saved == true) : InMode(saved, mode));
   }
   return copy;
@@ -73,10 +74,19 @@ Script ScriptOf(torch::jit::Function& function, Mode mode) {
 }
 
 Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode mode, Hooks hooks) {
+  const size_t dot = name.find('.');
+  if (const std::string child = name.substr(0, dot); module.hasattr(child) && module.attr(child).isModule()) {
+    return ScriptOf(module.attr(child).toModule(), dot == std::string::npos ? "forward" : name.substr(dot + 1), mode,
+                    hooks);
+  }
   const std::optional<torch::jit::Method> method = module.find_method(name);
   if (!method) {
     std::vector<std::string> names;
     for (const torch::jit::Method& other : module.get_methods()) names.push_back(other.name());
+    for (const auto& child : module.named_children()) {
+      if (names.empty() || dot != std::string::npos || !module.find_method("forward"))
+        names.push_back(child.name + ".*");
+    }
     ir::RefuseWithHint(absl::StrCat("the module has no method '", name, "'"),
                        names.empty() ? "" : absl::StrCat("it has ", absl::StrJoin(names, ", ")));
   }
@@ -104,12 +114,14 @@ lowering::Value CallScript(const Script& script, program::Walk& walk, Attributes
   return results.size() == 1 ? results.front() : lowering::Tuple{results};
 }
 
-ScriptProgram::ScriptProgram(Script script, std::vector<c10::IValue> examples)
+ScriptProgram::ScriptProgram(Script script, std::vector<c10::IValue> examples,
+                             std::shared_ptr<const archive::Records> archive)
     : script_(std::move(script)),
       interface_{
           .parameters = ParametersOf(script_),
           .result = script_.graph->outputs().empty() ? c10::NoneType::get() : script_.graph->outputs()[0]->type(),
-          .examples = std::move(examples)} {}
+          .examples = std::move(examples),
+          .archive = std::move(archive)} {}
 
 std::vector<program::Weight> ScriptProgram::Weights() const {
   if (!script_.self) return {};
@@ -143,19 +155,37 @@ lowering::Value ScriptProgram::Call(program::Walk& walk, lowering::Values argume
   }
 }
 
-c10::IValue ScriptProgram::Run(std::vector<c10::IValue> arguments) const {
+c10::IValue ScriptProgram::RunInARow(std::vector<Arguments> calls) const {
   const at::NoGradGuard no_grad;
   aten::UndoWrites undo;
   for (const program::Weight& weight : Weights()) undo.Protect(weight.tensor);
+  const c10::IValue self = script_.self ? InMode(script_.self->_ivalue(), script_.mode) : c10::IValue();
+  c10::IValue result;
+  for (Arguments& arguments : calls) result = Execute(self, std::move(arguments));
   // The copy is made before the writes are undone, since an output may be a view of a buffer.
-  return Execute(std::move(arguments)).deepcopy();
+  return result.deepcopy();
 }
 
 c10::IValue ScriptProgram::Execute(std::vector<c10::IValue> arguments) const {
-  if (script_.self) arguments.insert(arguments.begin(), InMode(script_.self->_ivalue(), script_.mode));
+  return Execute(script_.self ? InMode(script_.self->_ivalue(), script_.mode) : c10::IValue(), std::move(arguments));
+}
+
+c10::IValue ScriptProgram::Execute(const c10::IValue& self, Arguments arguments) const {
+  if (script_.self) arguments.insert(arguments.begin(), self);
   const torch::jit::GraphOptimizerEnabledGuard as_written(false);
   torch::jit::GraphFunction("reference", GraphInMode(script_), nullptr).run(arguments);
   return arguments.size() == 1 ? arguments.front() : c10::ivalue::Tuple::create(std::move(arguments));
+}
+
+program::Outline ScriptProgram::Outlined() const {
+  return script_.self ? OutlineOf(*script_.self) : program::Outline();
+}
+
+std::shared_ptr<const program::Program> ScriptProgram::CutAt(const std::string& module_path) const {
+  Script variant = script_;
+  variant.graph = script_.graph->copy();
+  ReturnResultOf(module_path, *variant.graph);
+  return With(std::move(variant));
 }
 
 ScriptProgram::Probe ScriptProgram::WithIntermediates() const {
@@ -172,7 +202,7 @@ std::shared_ptr<const program::Program> ScriptProgram::WithoutDropout() const {
 }
 
 std::shared_ptr<const program::Program> ScriptProgram::With(Script variant) const {
-  return std::make_shared<ScriptProgram>(std::move(variant), interface_.examples);
+  return std::make_shared<ScriptProgram>(std::move(variant), interface_.examples, interface_.archive);
 }
 
 std::shared_ptr<const program::Program> FromFunction(torch::jit::Function& function, Mode mode) {
@@ -187,8 +217,9 @@ std::shared_ptr<const program::Program> FromModule(const torch::jit::Module& mod
 
 std::shared_ptr<const program::Program> FromArchive(const std::filesystem::path& path, const std::string& method,
                                                     Mode mode) {
-  Script script = ScriptOf(LoadArchive(path), method, mode, Hooks::kRun);
-  return std::make_shared<ScriptProgram>(std::move(script), ExamplesFor(method, LoadStoredExamples(path)));
+  const auto [module, records] = LoadArchive(path);
+  return std::make_shared<ScriptProgram>(ScriptOf(module, method, mode, Hooks::kRun),
+                                         ExamplesFor(method, LoadStoredExamples(path)), records);
 }
 
 }  // namespace tsonnx::torchscript

@@ -13,14 +13,17 @@ namespace tsonnx::torchscript {
 
 class ScriptProgram : public program::Program {
  public:
-  explicit ScriptProgram(Script script, std::vector<c10::IValue> examples = {});
+  explicit ScriptProgram(Script script, std::vector<c10::IValue> examples = {},
+                         std::shared_ptr<const archive::Records> archive = nullptr);
 
   const program::Interface& interface() const override { return interface_; }
   std::vector<program::Weight> Weights() const override;
   std::vector<program::OperatorUse> Operators(const lowering::Registry& registry) const override;
+  program::Outline Outlined() const override;
   bool IsTrace() const override;
   lowering::Value Call(program::Walk& walk, lowering::Values arguments) const override;
-  c10::IValue Run(std::vector<c10::IValue> arguments) const override;
+  c10::IValue RunInARow(std::vector<Arguments> calls) const override;
+  std::shared_ptr<const Program> CutAt(const std::string& module_path) const override;
   Probe WithIntermediates() const override;
   std::shared_ptr<const Program> WithoutDropout() const override;
 
@@ -30,6 +33,8 @@ class ScriptProgram : public program::Program {
  private:
   std::shared_ptr<const Program> With(Script variant) const;
 
+  c10::IValue Execute(const c10::IValue& self, Arguments arguments) const;
+
   Script script_;
   program::Interface interface_;
 };
@@ -37,6 +42,7 @@ class ScriptProgram : public program::Program {
 enum class Hooks : bool { kLeftOut, kRun };  // they belong to `forward` alone
 
 Script ScriptOf(torch::jit::Function& function, Mode mode);
+// The name may be a path through the submodules, as "encoder.forward" is.
 Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode mode, Hooks hooks);
 
 // Lowers a call as part of a walk, which may be another front end's. There is an argument for each parameter.

@@ -78,6 +78,7 @@ Values Walker::GetAttr(const Node& node, Values& inputs, Frame& /*frame*/) {
 Values Walker::SetAttr(const Node& node, Values& inputs, Frame& /*frame*/) {
   const lowering::CellId slot = attributes_.Slot(ObjectOf(inputs[0]), node.s(c10::attr::name));
   PoisonDoubtfulAliases(context_, inputs[0].as<Ref>().cell);
+  context_.writers().try_emplace(slot, context_.builder().origin());
   context_.heap().Write(slot, inputs[1]);
   return {};
 }

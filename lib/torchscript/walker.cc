@@ -125,7 +125,9 @@ Values Walker::RunBlock(const torch::jit::Block& block, const Values& arguments,
   if (++depth_ > kMaxDepth)
     throw WalkTooLong(absl::StrCat("calls, branches and loops nest more than ", kMaxDepth, " deep"));
   for (size_t i = 0; i < block.inputs().size(); ++i) Bind(block.inputs()[i], arguments.at(i), frame);
-  return RunFrom(block.param_node()->next(), frame);
+  const auto run = [&] { return RunFrom(block.param_node()->next(), frame); };
+  const Value* carried = block.owningNode() != nullptr ? FindRankCases(context_, arguments) : nullptr;
+  return carried != nullptr ? WithAnyRank(context_, *carried, run) : run();
 }
 
 void Walker::Bind(const torch::jit::Value* variable, const Value& value, Frame& frame) {

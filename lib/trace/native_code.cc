@@ -31,8 +31,12 @@ void NameOutsiders(const tape::Tape& tape, std::vector<tape::Attribute>& attribu
 }  // namespace
 
 RecordedCode RecordExample(const Callable& callable, const capture::Arguments& examples,
-                           const std::vector<tape::Attribute>& weights) {
-  Recording example = Recorder().Record(callable, examples);
+                           const std::vector<tape::Attribute>& weights, Lock lock) {
+  const auto record = [callable, lock](const capture::Arguments& arguments) {
+    const auto held = lock();
+    return Recorder().Record(callable, arguments);
+  };
+  Recording example = record(examples);
   ir::Require(example.ending == Recording::Ending::kReturned, "the code fails on the examples: ", example.error);
   InferModulePaths(example.tape, weights);
 
@@ -43,17 +47,18 @@ RecordedCode RecordExample(const Callable& callable, const capture::Arguments& e
                     .output_names = example.output_names,
                     .mismatch_hint = "the code may do something else here than at the sizes that the trace has tried",
                     .ran_in_eval_mode = true};
-  code.record = [callable, weights](const capture::Arguments& arguments, const capture::Answers& /*answers*/) {
-    Recording recording = Recorder().Record(callable, arguments);
+  code.record = [record, weights](const capture::Arguments& arguments, const capture::Answers& /*answers*/) {
+    Recording recording = record(arguments);
     InferModulePaths(recording.tape, weights);
     return recording;
   };
-  code.run = [callable](const capture::Arguments& arguments) {
-    Recording recording = Recorder().Record(callable, arguments);
+  code.run = [record](const capture::Arguments& arguments) {
+    Recording recording = record(arguments);
     ir::Require(recording.ending == Recording::Ending::kReturned, recording.error);
     return std::move(recording.outputs);
   };
-  code.rerun = [callable, examples](const capture::Arguments& arguments, bool as_second_call) {
+  code.rerun = [callable, examples, lock](const capture::Arguments& arguments, bool as_second_call) {
+    const auto held = lock();
     Recorder recorder;
     if (as_second_call) recorder.Record(callable, examples);
     Recording recording = recorder.Record(callable, arguments);

@@ -49,6 +49,7 @@ std::optional<Diagnostic> FirstDivergingOperator(const driver::Job& job, const p
                                                  const VerifyOptions& options) {
   auto [program, operators] = job.program->WithIntermediates();
   driver::Job probe = job;
+  probe.outputs.clear();
   probe.program = program;
   probe.declaration.output_names.clear();
   probe.passes.optimize = probe.strict = false;

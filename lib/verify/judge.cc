@@ -4,6 +4,8 @@
 #include "lib/aten/errors.h"
 #include "lib/verify/tolerance.h"
 
+#include <absl/strings/str_format.h>
+
 namespace tsonnx::verify {
 namespace {
 
@@ -30,27 +32,34 @@ bool HaveOneRankAndDType(const Pair& pair) {
 }  // namespace
 
 Judge::Judge(const program::Program& program, const program::Inputs& inputs, const Traits& traits,
-             const Session& session, const VerifyOptions& options, HasTies has_ties)
+             const Session& session, const VerifyOptions& options, HasTies has_ties, const program::Feeds& first_state)
     : program_(program),
       inputs_(inputs),
       traits_(traits),
       session_(session),
       options_(options),
-      has_ties_(std::move(has_ties)) {}
+      has_ties_(std::move(has_ties)) {
+  if (!first_state.empty()) streaming_.emplace(program, inputs, session, first_state);
+}
 
 bool Judge::Try(const Trial& trial) {
-  for (const Candidate& candidate : trial.candidates) {
-    program::Sample sample = candidate();
-    c10::IValue expected;
-    try {
-      expected = program_.Run(std::move(sample.arguments));
-    } catch (const std::exception& exception) {
-      rejection_ = aten::Summarize(exception);
-      continue;
+  for (const std::vector<program::Sizes>& earlier :
+       streaming_ ? streaming_->Histories(trial.sizes) : decltype(streaming_->Histories({}))(1)) {
+    for (const Candidate& candidate : trial.candidates) {
+      program::Sample sample = candidate();
+      c10::IValue expected;
+      try {
+        expected = streaming_ ? streaming_->Expect(earlier, sample) : program_.Run(std::move(sample.arguments));
+      } catch (const std::exception& exception) {
+        rejection_ = aten::Summarize(exception);
+        continue;
+      }
+      Compare({trial, candidate, sample.feeds}, expected);
+      if (!earlier.empty())
+        AddOnce(report_.notes, absl::StrCat("the state was fed back through ", earlier.size() + 1, " calls in a row"));
+      if (report_.verdict == Verdict::kDiffers && !first_differing_ && !streaming_) first_differing_ = candidate;
+      return true;
     }
-    Compare({trial, candidate, sample.feeds}, expected);
-    if (report_.verdict == Verdict::kDiffers && !first_differing_) first_differing_ = candidate;
-    return true;
   }
   if (trial.what.empty()) AddOnce(report_.skipped, program::ToString(trial.sizes));
   return false;
@@ -76,8 +85,45 @@ std::vector<program::NamedValue> Judge::RunFile(program::Feeds feeds) {
             absl::StrCat("the file takes '", input.name, "' as ", input.dtype, ", so values were converted"));
   }
   std::vector<program::NamedValue> outputs = session_.Run(feeds);
+  if (traits_.goes_by_names) return InTheModelsOrder(outputs);
   SortByName(outputs, traits_.output_names);
   return outputs;
+}
+
+std::vector<program::NamedValue> Judge::InTheModelsOrder(const std::vector<program::NamedValue>& outputs) {
+  std::vector<program::NamedValue> ordered;
+  for (const std::string& name : traits_.output_names) {
+    const auto found = std::ranges::find(outputs, name, &program::NamedValue::name);
+    ordered.push_back(found != outputs.end()
+                          ? *found
+                          : program::NamedValue{name, traits_.lists.contains(name) ? kListLeftOut : kLeftOut});
+  }
+  for (const auto& [name, value] : outputs) {
+    if (std::ranges::count(traits_.output_names, name) > 0 || name.starts_with("next_state.")) continue;
+    AddOnce(report_.notes, absl::StrCat("the model does not return '", name, "', so that was not compared"));
+  }
+  return ordered;
+}
+
+// Smaller weights move every value, and may tip an integer or a count. Only the size of the errors can be at fault.
+bool Judge::MeasureLoss(const Trial& trial, const Pair& pair) {
+  if (!program::HaveOneType(pair.expected, pair.actual)) {
+    TallyOf(pair.name).Miss("has another size with the smaller weights");
+    return false;
+  }
+  const at::Tensor want = pair.expected.to(at::kDouble);
+  const at::Tensor errors = at::where(want.isfinite(), pair.actual.to(at::kDouble) - want, 0).abs();
+  const double scale = ScaleOf(pair.expected, pair.actual);
+  if (pair.expected.is_floating_point() && scale > 0) {
+    const double loss = errors.square().mean().sqrt().item<double>() / scale;
+    largest_loss_ = std::max(largest_loss_, loss);
+    if (!(loss <= traits_.allowed_loss)) {
+      Fail(Verdict::kDiffers, trial,
+           absl::StrFormat("the smaller weights cost the output '%s' an error of %.3g%% of its values", pair.name,
+                           100 * loss));
+    }
+  }
+  return TallyOf(pair.name).Add(pair, errors.numel() > 0 ? errors.max().item<double>() : 0);
 }
 
 void Judge::Compare(Run run, const c10::IValue& expected) {
@@ -108,6 +154,8 @@ bool Judge::CompareOutput(Run& run, Pair pair, size_t position) {
     TallyOf(pair.name).LeaveOut("depends on random numbers, so only its type was compared");
     return true;
   }
+  if (traits_.allowed_loss > 0 && !HasUserTolerance(options_) && HaveOneRankAndDType(pair))
+    return MeasureLoss(run.trial, pair);
   const program::Difference difference =
       program::Compare(pair.expected, pair.actual, ToleranceFor(pair.expected, pair.actual, numerics, options_));
   if (!difference.fault.empty() && HaveOneRankAndDType(pair)) {
@@ -116,7 +164,7 @@ bool Judge::CompareOutput(Run& run, Pair pair, size_t position) {
       TallyOf(pair.name).LeaveOut("follows the order of equal values, which PyTorch leaves open");
       return false;
     }
-    if (!HasUserTolerance(options_) && IsExplained(run, pair, position, difference))
+    if (!HasUserTolerance(options_) && !streaming_ && IsExplained(run, pair, position, difference))
       return !TallyOf(pair.name).lacks_values();
   }
   if (!difference.fault.empty())
@@ -178,6 +226,10 @@ bool Judge::LacksValues() const {
 
 Report Judge::Finish() && {
   for (const Tally& tally : tallies_) report_.outputs.push_back(tally.output());
+  if (traits_.allowed_loss > 0 && !HasUserTolerance(options_)) {
+    report_.notes.push_back(absl::StrFormat("the smaller weights cost an error of up to %.2g%% of an output's values",
+                                            100 * largest_loss_));
+  }
   std::erase_if(report_.skipped, [&](const auto& sizes) { return std::ranges::count(report_.trials, sizes) > 0; });
   if (report_.agrees() && LacksValues()) {
     const auto lacking = std::ranges::find_if(tallies_, &Tally::lacks_values);

@@ -9,6 +9,7 @@
 
 #include "lib/verify/noise.h"
 #include "lib/verify/session.h"
+#include "lib/verify/streaming.h"
 #include "lib/verify/tally.h"
 #include "lib/verify/trials.h"
 
@@ -21,7 +22,7 @@ class Judge {
   using HasTies = std::function<bool(const program::Sample&)>;
 
   Judge(const program::Program& program, const program::Inputs& inputs, const Traits& traits, const Session& session,
-        const VerifyOptions& options, HasTies has_ties);
+        const VerifyOptions& options, HasTies has_ties, const program::Feeds& first_state);
 
   // Says whether PyTorch takes any of its candidates; `rejection` says why not.
   bool Try(const Trial& trial);
@@ -46,6 +47,8 @@ class Judge {
 
   program::Sample WithWeights(program::Sample sample) const;
   std::vector<program::NamedValue> RunFile(program::Feeds feeds);
+  std::vector<program::NamedValue> InTheModelsOrder(const std::vector<program::NamedValue>& outputs);
+  bool MeasureLoss(const Trial& trial, const Pair& pair);
   void Compare(Run run, const c10::IValue& expected);
   bool CompareOutput(Run& run, Pair pair, size_t position);
   bool IsExplained(Run& run, const Pair& pair, size_t position, const program::Difference& difference);
@@ -59,6 +62,8 @@ class Judge {
   const VerifyOptions& options_;
   HasTies has_ties_;
 
+  std::optional<Streaming> streaming_;
+  double largest_loss_ = 0;
   Report report_;
   std::vector<Tally> tallies_;
   std::string rejection_;

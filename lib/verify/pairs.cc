@@ -18,13 +18,17 @@ class Matcher {
   }
 
   void Match(const c10::IValue& expected) {
-    if (expected.isTensor()) {
+    const bool is_container = expected.isList() || expected.isTuple() || expected.isGenericDict();
+    const c10::IValue next = pending_.empty() ? c10::IValue() : pending_.front().second;
+    if (next.isString() && (!is_container || (expected.isList() && next.toStringRef() == kListLeftOut))) {
+      pending_.pop_front();
+    } else if (expected.isTensor()) {
       MatchTensor(program::AsStored(expected.toTensor()));
     } else if (expected.isScalar()) {
       MatchTensor(c10::scalar_to_tensor(expected.toScalar()));
     } else if (expected.isNone()) {
       if (!pending_.empty() && pending_.front().second.isNone()) pending_.pop_front();
-    } else if (expected.isList() || expected.isTuple() || expected.isGenericDict()) {
+    } else if (is_container) {
       if (expected.isList()) SpreadSequence();
       for (const c10::IValue& item : program::Items(expected)) Match(item);
     }

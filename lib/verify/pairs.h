@@ -16,6 +16,10 @@ struct Pair {
   std::string fault;  // in place of the tensors, if one side has none
 };
 
+// In the place of an output that the file leaves out on purpose.
+inline constexpr const char* kLeftOut = "left out";
+inline constexpr const char* kListLeftOut = "a list, left out";
+
 // PyTorch's nested result against the file's flat outputs.
 std::vector<Pair> PairUp(const c10::IValue& expected, const std::vector<program::NamedValue>& actual);
 

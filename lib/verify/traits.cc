@@ -115,7 +115,11 @@ Numerics Traits::OfWhole() const {
 
 Traits TraitsOf(const ir::Model& model) {
   Traits traits = Tracker(model.main).traits();
-  for (const ir::OutputDeclaration& output : model.outputs) traits.output_names.push_back(output.name);
+  traits.outputs.resize(model.outputs.size() - model.added_outputs);
+  for (const ir::OutputDeclaration& output : std::span(model.outputs).first(traits.outputs.size())) {
+    traits.output_names.push_back(output.name);
+    if (output.type.sequence) traits.lists.insert(output.name);
+  }
   return traits;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct Traits {
   std::vector<Numerics> outputs;
   std::vector<std::string> output_names;
   std::map<std::string, Use> inputs;  // only those that the graph has
+  std::set<std::string> lists;        // the outputs that are sequences
+  bool goes_by_names = false;         // the file may have other outputs than the model
+  double allowed_loss = 0;            // of a file with smaller weights: how large the errors may be beside the values
   bool has_branches = false;
   bool has_floats = false;
 

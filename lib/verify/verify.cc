@@ -3,7 +3,10 @@
 #include <array>
 
 #include "absl/strings/match.h"
+#include "lib/aten/aten_bridge.h"
+#include "lib/lowering/state_ports.h"
 #include "lib/program/failure.h"
+#include "lib/serialize/state_file.h"
 #include "lib/verify/culprit.h"
 #include "lib/verify/file_interface.h"
 #include "lib/verify/judge.h"
@@ -20,6 +23,21 @@ Session::Settings SettingsFor(const VerifyOptions& options, bool is_quantized) {
           .exact_integer_sums = is_quantized};
 }
 
+// Root mean square errors beside root mean square values; docs/verifying.md states them.
+double AllowedLoss(std::string_view shrinking) {
+  if (absl::StrContains(shrinking, "int4")) return 0.75;
+  if (absl::StrContains(shrinking, "int8")) return 0.25;
+  return shrinking.empty() ? 0 : 0.05;
+}
+
+program::Feeds FirstStateOf(const driver::Job& job, const ir::Model* graph, const VerifyOptions& options) {
+  if (job.state == program::State::kKept && !options.file.empty()) return ReadStateFile(options.file);
+  program::Feeds state;
+  for (const auto& [name, data] : graph != nullptr && job.first_state.empty() ? graph->first_state : job.first_state)
+    state[name] = aten::ToAten(data);
+  return state;
+}
+
 class Verifier {
  public:
   // `session` may be null. Otherwise it is the file, as `open` gives it for a model that is not quantized.
@@ -32,7 +50,10 @@ class Verifier {
         session_(session != nullptr && !traits_.OfWhole().is_quantized
                      ? std::move(session)
                      : open(SettingsFor(options, traits_.OfWhole().is_quantized))),
-        judge_(*job.program, inputs_, traits_, *session_, options, std::bind_front(&Verifier::HasTies, this)) {
+        judge_(*job.program, inputs_, traits_, *session_, options, std::bind_front(&Verifier::HasTies, this),
+               FirstStateOf(job, graph_.get(), options)) {
+    traits_.goes_by_names = graph_ != nullptr && (job.state != program::State::kRefused || !job.outputs.empty());
+    traits_.allowed_loss = AllowedLoss(session_->Metadata(driver::kShrinkingKey));
     for (const lowering::Argument& input : session_->inputs()) {
       traits_.inputs.try_emplace(input.name, Use{.steers_sizes = true});
     }
@@ -52,7 +73,7 @@ class Verifier {
     if (graph_ == nullptr)
       report.notes.emplace_back(
           "tsonnx cannot export the model, so it knows nothing of its tables, branches, dtypes and random numbers");
-    if (differing) Explain(*differing, report);
+    if (differing && traits_.allowed_loss == 0) Explain(*differing, report);
     return report;
   }
 
@@ -132,14 +153,29 @@ Report VerifyExport(driver::Job job, const driver::Exported& exported, const Ver
   ir::Require(!exported.has_rewritten_interface || !options.file.empty(),
               "cannot verify: a rewrite has changed the inputs or the outputs, so the model gives nothing to compare");
   if (!options.file.empty()) return VerifyFile(std::move(job), options);
+  const target::Target runnable = job.passes.target.AlsoForOnnxRuntime();
+  const bool is_for_others = runnable != std::exchange(job.passes.target, runnable);
   if (exported.has_dropout) job.program = job.program->WithoutDropout();
-  const Opener open = [&](const Session::Settings& settings) {
-    return program::FailingAs(absl::StatusCode::kFailedPrecondition, [&] {
-      return OpenInRuntime(exported.has_dropout ? *driver::Run(job).graph : *exported.graph, settings);
-    });
+  const auto verify = [&](const driver::Job& variant, bool is_as_exported) {
+    const Opener open = [&](const Session::Settings& settings) {
+      return program::FailingAs(absl::StatusCode::kFailedPrecondition, [&] {
+        return OpenInRuntime(is_as_exported ? *exported.graph : *driver::Run(variant).graph, settings);
+      });
+    };
+    return Verifier(variant, options, open, nullptr).Run();
   };
-  Report report = Verifier(job, options, open, nullptr).Run();
+
+  // Smaller weights would hide a small fault, so the same file without them is held to the usual tolerance first.
+  if ((job.passes.float16 || job.passes.weight_bits != 0) && job.outputs.empty()) {
+    driver::Job plain = job;
+    plain.passes.float16 = false;
+    plain.passes.weight_bits = 0;
+    if (Report report = verify(plain, false); !report.agrees()) return report;
+  }
+  Report report = verify(job, !exported.has_dropout && !is_for_others);
   if (exported.has_dropout) report.notes.emplace_back("dropout is random, so both sides ran without it");
+  if (is_for_others)
+    report.notes.emplace_back("the file is for another runtime, so it ran with ONNX Runtime's workarounds added");
   return report;
 }
 
@@ -149,7 +185,15 @@ Report VerifyFile(driver::Job job, const VerifyOptions& options, const Capture& 
                               [&] { return std::make_unique<Session>(options.file, settings); });
   };
   std::unique_ptr<Session> session = open(SettingsFor(options, /*is_quantized=*/false));
-  AdoptInterface(*session, job.program->interface(), job.program->Weights(), job.declaration);
+  std::vector<program::Weight> fed = job.program->Weights();  // by verify itself
+  for (const lowering::Argument& input : session->inputs()) {
+    if (job.program->interface().ran_in_eval_mode || !input.name.starts_with(lowering::kStatePrefix) ||
+        !std::filesystem::exists(serialize::StatePath(options.file)))
+      continue;
+    job.state = program::State::kKept;
+    fed.push_back({input.name});
+  }
+  AdoptInterface(*session, job.program->interface(), fed, job.declaration);
   if (capture) job.program = capture(job);
   return Verifier(job, options, open, std::move(session)).Run();
 }

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/ir/expr.h"
+#include "lib/target/target.h"
 #include "passes/common/rewrite.h"
 
 // For the rules that rewrite a node for its target. What they emit is in the modern form, and is legalised in its turn.
@@ -16,12 +17,18 @@ using ir::Dim;
 using ir::Dims;
 using ir::DType;
 using ir::Ints;
+using target::Fault;
 
 // The node that a rule is asked about.
 struct Site {
   ir::Node& node;
   ir::Builder& builder;
   int opset;
+  const target::Target& target;
+
+  bool TargetHas(Fault fault) const { return target.Has(fault); }
+  bool Lacks(std::string_view op) const { return opset < target::FirstOpset(op) || target.Lacks(op); }
+  std::optional<target::Support> support() const { return target.SupportAt(node.op, opset); }
 
   bool has(size_t index) const { return node.input(index) != nullptr; }
   Expr input(size_t index) const { return {&builder, node.input(index)}; }

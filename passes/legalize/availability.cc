@@ -12,7 +12,6 @@ namespace {
 std::string Text(const ir::Node& node, std::string_view name) { return node.Get<std::string>(name, ""); }
 
 bool HasOptionsAsInputs(const ir::Node& node) { return node.inputs.size() > 1; }
-bool IsVolumetric(const ir::Node& node) { return node.inputs.front()->type.declared_rank() > 4; }
 bool ShiftsByHalfPixel(const ir::Node& node) {
   return Text(node, "coordinate_transformation_mode") != "output_half_pixel";
 }
@@ -59,7 +58,6 @@ constexpr LateFeature kLateFeatures[] = {
     {"DequantizeLinear", 19, "with a half scale", HasHalfScale},
     {"DequantizeLinear", 13, "per channel", IsPerAxis},
     {"Dropout", 12, "as a source of random numbers", HasOptionsAsInputs},
-    {"GridSample", 20, "of a volume", IsVolumetric},
     {"If", 16, "with an Optional result", Yields<&ir::Type::optional>},
     {"If", 13, "with a list as a result", Yields<&ir::Type::sequence>},
     {"Loop", 16, "that carries an Optional", Yields<&ir::Type::optional>},
@@ -74,8 +72,8 @@ constexpr LateFeature kLateFeatures[] = {
 void RequireOperator(const Site& site) {
   const std::string& op = site.node.op;
   if (site.opset < target::FirstOpset(op)) RefuseOpset(site.opset, target::FirstOpset(op), op);
-  const target::Support* support = target::SupportAt(op, site.opset);
-  if (support == nullptr) return;
+  const std::optional<target::Support> support = site.support();
+  if (!support) return;
   if (support->runs.empty()) {
     int since = site.opset;
     while (since > target::FirstOpset(op) && target::SupportAt(op, since - 1)->runs.empty()) --since;

@@ -59,16 +59,15 @@ Expr Acosh(Expr x) {
 }
 Expr Atanh(Expr x) { return WithSignOf(x, ir::Log1pOf(2 * Abs(x) / (1 - Abs(x))) / 2); }
 Expr Softsign(Expr x) { return x / (1 + Abs(x)); }
-Expr Softplus(Expr x) { return Op("Relu", {x}) + ir::Log1pOf(Op("Exp", {Op("Neg", {Abs(x)})})); }
 Expr NonZero(Expr x) { return Op("NonZero", {Op("Not", {IsZero(x)})}); }
 
 // ONNX Runtime drops an operation whose constant would do nothing once rounded to float32.
 bool HasAlmostNeutralOperand(const Site& site, double neutral) {
-  return std::ranges::any_of(site.node.inputs, [&](const ir::Value* input) {
-    if (!input->constant || input->constant->numel() != 1) return false;
-    const double number = input->constant->DoubleAt(0);
-    return number != neutral && static_cast<float>(number) == neutral;
-  });
+  return site.TargetHas(Fault::kWrongFusions) && std::ranges::any_of(site.node.inputs, [&](const ir::Value* input) {
+           if (!input->constant || input->constant->numel() != 1) return false;
+           const double number = input->constant->DoubleAt(0);
+           return number != neutral && static_cast<float>(number) == neutral;
+         });
 }
 
 Replacement Shift(const Site& site) {
@@ -82,7 +81,7 @@ Replacement Scale(const Site& site) {
 }
 
 Replacement Clip(const Site& site) {
-  return target::SupportAt("Clip", site.opset)->runs.contains(DType::kFloat64) ? std::nullopt : ClipAsMaxAndMin(site);
+  return site.support()->runs.contains(DType::kFloat64) ? std::nullopt : ClipAsMaxAndMin(site);
 }
 
 }  // namespace
@@ -100,7 +99,7 @@ Replacement DecomposeForFloat64(const Site& site) {
       {"Acosh", Unary<Acosh>},
       {"Atanh", Unary<Atanh>},
       {"Softsign", Unary<Softsign>},
-      {"Softplus", Unary<Softplus>},
+      {"Softplus", Unary<StableSoftplus>},
       {"NonZero", Unary<NonZero>},
       {"Clip", Clip},
       {"Relu", Unary<ReluAsMax>},
@@ -111,7 +110,9 @@ Replacement DecomposeForFloat64(const Site& site) {
       {"Div", Scale},
   };
   if (!site.has(0) || site.input(0).dtype() != DType::kFloat64) return std::nullopt;
-  return ApplyByOperator(kRules, site);
+  const std::optional<target::Support> support = site.support();
+  const bool has_kernel = support && support->runs.contains(DType::kFloat64);
+  return has_kernel && !site.TargetHas(Fault::kWrongFusions) ? std::nullopt : ApplyByOperator(kRules, site);
 }
 
 }  // namespace tsonnx::passes

@@ -27,15 +27,14 @@ bool FitsInt32(const ir::Value* value) {
 // ONNX Runtime's vectorised int64 comparison misorders values that differ in bit 31 but not above it. Less, Greater,
 // ArgMax and ArgMin do not use it, and neither does a lone element.
 bool MayMisorder(const Site& site) {
+  if (!site.TargetHas(Fault::kInexactInt64)) return false;
   const bool reduces = site.node.op.starts_with("Reduce");
   const ir::Type& type = (reduces ? site.node.inputs : site.node.outputs).front()->type;
   if (type.dtype != kInt64 || (type.shape && ir::Product(*type.shape) == 1)) return false;
   return !std::ranges::all_of(site.node.inputs, FitsInt32);
 }
 
-bool NeedsComparisons(const Site& site) {
-  return MayMisorder(site) || !target::SupportAt(site.node.op, site.opset)->runs.contains(kInt64);
-}
+bool NeedsComparisons(const Site& site) { return MayMisorder(site) || !site.support()->runs.contains(kInt64); }
 
 Replacement Extreme(const Site& site) {
   if (!NeedsComparisons(site)) return std::nullopt;
@@ -73,18 +72,6 @@ Replacement ReduceExtreme(const Site& site) {
   return With(site.node.Int("keepdims", 1) != 0 ? x : Op("Squeeze", {x, x.IntList(axes)}));
 }
 
-Replacement Gemm(const Site& site) {
-  const auto matrix = [&](size_t index, std::string_view flag) {
-    return site.node.Int(flag, 0) != 0 ? Op("Transpose", {site.input(index)}) : site.input(index);
-  };
-  const auto scaled = [&](Expr x, std::string_view factor) {
-    const float scale = site.node.Get(factor, 1.0F);
-    return scale == 1 ? x : x * scale;
-  };
-  const Expr product = scaled(Op("MatMul", {matrix(0, "transA"), matrix(1, "transB")}), "alpha");
-  return With(site.has(2) ? product + scaled(site.input(2), "beta") : product);
-}
-
 // ONNX gives int32 no zero point but 0, and a runtime may ignore any other.
 Replacement DequantizeLinear(const Site& site) {
   const Expr x = site.input(0);
@@ -114,7 +101,8 @@ Replacement Mod(const Site& site) {
   const bool is_safe = (choice != nullptr && IsGuardAgainstMinusOne(*choice)) ||
                        (value.constant && std::ranges::count(value.constant->ToInts(), -1) == 0) ||
                        (value.contents && std::ranges::all_of(*value.contents, never_minus_one));
-  if (!is_safe && (divisor.dtype() == kInt32 || divisor.dtype() == kInt64)) {
+  if (!is_safe && !site.TargetHas(Fault::kInexactRemainder) &&
+      (divisor.dtype() == kInt32 || divisor.dtype() == kInt64)) {
     site.node.inputs[1] = Where(Eq(divisor, divisor.Like(-1)), divisor.Like(1), divisor).value;
   }
   return std::nullopt;
@@ -142,7 +130,7 @@ Replacement DecomposeForIntegers(const Site& site) {
       {"ReduceSum", ReduceIntegersExactly},
       {"ReduceProd", ReduceIntegersExactly},
       {"Einsum", EinsumAsMatMuls},  // it sums as ReduceSum does
-      {"Gemm", Gemm},
+      {"Gemm", GemmAsMatMul},
       {"Mod", Mod},
       {"DequantizeLinear", DequantizeLinear},
       {"Ceil", AlreadyWhole},

@@ -10,4 +10,10 @@ namespace tsonnx::passes {
 // in the modern form, so only passes that ignore what an operator means may follow.
 void Legalize(ir::Model& model, const Options& options);
 
+// Refuses a finished graph that still has an operator which the target lacks.
+void RequireTargetOperators(ir::Model& model, const Options& options);
+
+// Whether there is a way to write an operator with others.
+bool CanDoWithout(std::string_view op);
+
 }  // namespace tsonnx::passes

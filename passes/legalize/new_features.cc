@@ -30,7 +30,8 @@ Replacement Softmax(const Site& site) {
 }
 
 Replacement Shape(const Site& site) {
-  if (site.opset >= kShapeRangeOpset || site.node.attributes.empty()) return std::nullopt;
+  const bool has_ranges = site.opset >= kShapeRangeOpset && !site.TargetHas(Fault::kToolsMisreadNewForms);
+  if (has_ranges || site.node.attributes.empty()) return std::nullopt;
   const Expr shape = Op("Shape", {site.input(0)});
   const Expr start = shape.IntList({site.node.Int("start", 0)});
   return With(Op("Slice", {shape, start, shape.IntList({site.node.Int("end", INT64_MAX)})}));
@@ -74,13 +75,13 @@ Replacement Split(const Site& site) {
   const Expr x = site.input(0);
   const int64_t axis = site.node.Int("axis", 0);
   const int64_t count = std::ssize(site.node.outputs);
-  if (!site.has(1) && site.opset < kAxesOpset) {
+  if (!site.has(1) && (site.opset < kAxesOpset || site.Lacks("Split"))) {
     const auto pieces = static_cast<double>(count);
     std::vector<Expr> sizes(count, (Size(x, axis) + (pieces - 1)) / pieces);
     sizes.back() = Size(x, axis) - sizes.front() * (pieces - 1);
     return site.builder.EmitMany("Split", {x.value, Concat(sizes, 0).value}, {{"axis", axis}}, count);
   }
-  if (site.opset >= kSplitInputOpset || site.input(1).value->constant) return std::nullopt;
+  if (!site.Lacks("Split") && (site.opset >= kSplitInputOpset || site.input(1).value->constant)) return std::nullopt;
   ir::ValueList pieces;
   // Split fails unless the lengths add up, and traces rely on that. Here the index is then out of range.
   Expr start = Op("Gather", {x.IntList({0}), Op("Abs", {Size(x, axis) - Op("ReduceSum", {site.input(1)})})});
@@ -121,7 +122,8 @@ Expr WrapAxis(Expr x, int64_t axis, Expr before, Expr after) {
 }
 
 Replacement Pad(const Site& site) {
-  const bool unwraps = site.opset < kWrapOpset && site.node.Get<std::string>("mode", "") == "wrap";
+  const bool unwraps = (site.opset < kWrapOpset || site.TargetHas(Fault::kNoWrapping)) &&
+                       site.node.Get<std::string>("mode", "") == "wrap";
   if (!unwraps && (site.opset >= kAxesOpset || !site.has(3))) return std::nullopt;
   const int since = unwraps ? kWrapOpset : kAxesOpset;
   const int64_t rank = std::ssize(site.RankedShape(0, since));
@@ -179,6 +181,7 @@ Replacement EmulateNewFeature(const Site& site) {
       {"Pow", Pow},
       {"ScatterElements", ScatterBySorting},
       {"ScatterND", ScatterBySorting},
+      {"GridSample", GridSampleAsGathers},
       {"RoiAlign", RoiAlignAsLoop},
   };
   return ApplyByOperator(kRules, site);

@@ -1,10 +1,11 @@
 // HardSwish(x), at opset 13  =>  x * HardSigmoid(x)
 //
-// Operators in terms of older ones, for the opsets that do not have them yet.
+// Operators in terms of older ones, for the opsets and targets that do not have them.
 
 #include <numbers>
 
 #include "lib/target/support.h"
+#include "passes/common/patterns.h"
 #include "passes/legalize/rules.h"
 
 namespace tsonnx::passes {
@@ -102,11 +103,20 @@ Replacement Trilu(const Site& site) {
   return With(Where(outside, x.Like(0), x));
 }
 
+// ONNX Runtime's transformer optimizer would make an exact BiasGelu of it.
+bool IsMisreadGelu(const Site& site) {
+  const ir::Node& node = site.node;
+  if (node.op != "Gelu" || !site.TargetHas(Fault::kToolsMakeGeluExact)) return false;
+  const ir::Node* sum = ProducedBy(node.input(0), "Add");
+  return node.Get<std::string>("approximate", "none") != "none" && sum != nullptr &&
+         std::ranges::any_of(sum->inputs, [](const ir::Value* term) { return term->constant.has_value(); });
+}
+
 Replacement CastLike(const Site& site) { return With(Cast(site.input(0), site.input(1).dtype())); }
 
 }  // namespace
 
-Replacement DecomposeNewOperator(const Site& site) {
+const RulesByOperator& NewOperatorRules() {
   static const RulesByOperator kRules = {
       {"LessOrEqual", OrEqual},
       {"GreaterOrEqual", OrEqual},
@@ -125,7 +135,11 @@ Replacement DecomposeNewOperator(const Site& site) {
       {"BitwiseOr", BitwiseAsArithmetic},
       {"BitwiseXor", BitwiseAsArithmetic},
   };
-  return site.opset < target::FirstOpset(site.node.op) ? ApplyByOperator(kRules, site) : std::nullopt;
+  return kRules;
+}
+
+Replacement DecomposeNewOperator(const Site& site) {
+  return site.Lacks(site.node.op) || IsMisreadGelu(site) ? ApplyByOperator(NewOperatorRules(), site) : std::nullopt;
 }
 
 }  // namespace tsonnx::passes

@@ -71,12 +71,11 @@ Replacement Draw(const Site& site) {
 
 // From opset 22 on, Dropout is the only generator that the runtime has.
 Replacement RandomFromDropout(const Site& site) {
-  return IsUnseededDraw(&site.node) && target::SupportAt(site.node.op, site.opset)->runs.empty() ? Draw(site)
-                                                                                                 : std::nullopt;
+  return IsUnseededDraw(&site.node) && site.support()->runs.empty() ? Draw(site) : std::nullopt;
 }
 
 // The runtime seeds a random node by its place in its own graph, so two graphs may draw the same numbers.
-void SeparateRandomStreams(ir::Model& model) {
+void SeparateRandomStreams(ir::Model& model, const Options& options) {
   bool is_taken = std::ranges::any_of(model.main.nodes, IsUnseededDraw);
   absl::flat_hash_set<const ir::Node*> rivals;
   ir::ForEachNode(model.main, [&](const ir::Node& owner) {
@@ -87,7 +86,7 @@ void SeparateRandomStreams(ir::Model& model) {
   });
   if (rivals.empty()) return;
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) {
-    return rivals.contains(&node) ? Draw({node, builder, ir::kModernOpset}) : std::nullopt;
+    return rivals.contains(&node) ? Draw({node, builder, options.opset, options.target}) : std::nullopt;
   });
 }
 

@@ -51,8 +51,7 @@ Taps TapsAlong(const ir::Node& node, Expr start, Expr end, int64_t bins, Expr pi
 
 Replacement RoiAlignAsLoop(const Site& site) {
   const ir::Node& node = site.node;
-  const bool missing =
-      site.opset < kHalfPixelOpset ? IsAligned(node) : target::SupportAt(node.op, site.opset)->runs.empty();
+  const bool missing = site.opset < kHalfPixelOpset ? IsAligned(node) : site.support()->runs.empty();
   if (!missing || node.Get<std::string>("mode", "avg") != "avg") return std::nullopt;
 
   const Expr x = Widened(site.input(0));

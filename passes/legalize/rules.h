@@ -1,15 +1,17 @@
 #pragma once
 
+#include "passes/common/options.h"
 #include "passes/common/site.h"
 
 namespace tsonnx::passes {
 
 // This runs once, before the rules.
-void SeparateRandomStreams(ir::Model& model);
+void SeparateRandomStreams(ir::Model& model, const Options& options);
 
 // These turn the modern form into a subset of itself. Each leaves alone the nodes that are not its business.
-Replacement DecomposeNewOperator(const Site& site);  // one that the target opset does not have yet
-Replacement EmulateNewFeature(const Site& site);     // the same for a mode, an input or an attribute
+Replacement DecomposeNewOperator(const Site& site);    // one that the target opset does not have yet
+Replacement DecomposeBasicOperator(const Site& site);  // one that every opset has, but the target lacks
+Replacement EmulateNewFeature(const Site& site);       // the same for a mode, an input or an attribute
 Replacement DecomposeForIntegers(const Site& site);
 Replacement DecomposeForFloat64(const Site& site);
 Replacement RandomFromDropout(const Site& site);
@@ -22,10 +24,14 @@ void Respell(const Site& site);
 void DropLateAttributes(const Site& site);
 
 // Parts of the rules.
+const RulesByOperator& NewOperatorRules();
+const RulesByOperator& BasicOperatorRules();
 Replacement EinsumAsMatMuls(const Site& site);
 Replacement ClipAsMaxAndMin(const Site& site);
 Replacement BitwiseAsArithmetic(const Site& site);
 Replacement ScatterBySorting(const Site& site);
+Replacement GridSampleAsGathers(const Site& site);
+Replacement GemmAsMatMul(const Site& site);
 Replacement RoiAlignAsLoop(const Site& site);
 
 // For integers and float64: ONNX Runtime fails to load such a Relu before a Clip, which it tries to fuse.

@@ -95,7 +95,11 @@ Replacement DftAsMatMuls(const Site& site) {
 
 Replacement WidenUnlessAccurate(const Site& site, const std::optional<int64_t>& length) {
   const DType dtype = site.input(0).dtype();
-  if (dtype == DType::kFloat64 || std::has_single_bit(static_cast<uint64_t>(length.value_or(0)))) return std::nullopt;
+  if (dtype == DType::kFloat64 && site.TargetHas(Fault::kNarrowKernels))
+    site.target.Refuse("has no Fourier transform in float64");
+  if (!site.TargetHas(Fault::kInexactSpectra) || dtype == DType::kFloat64 ||
+      std::has_single_bit(static_cast<uint64_t>(length.value_or(0))))
+    return std::nullopt;
   std::vector<Expr> inputs = site.inputs();
   for (Expr& input : inputs) {
     if (input.value != nullptr && input.dtype() == dtype) input = Cast(input, DType::kFloat64);
@@ -107,13 +111,13 @@ Replacement WidenUnlessAccurate(const Site& site, const std::optional<int64_t>& 
 
 void LegalizeSpectra(ir::Model& model, const Options& options) {
   const auto rule = [&](ir::Node& node, ir::Builder& builder) -> Replacement {
-    const Site site{node, builder, options.opset};
-    const bool available = options.opset >= kSince;
+    const Site site{node, builder, options.opset, options.target};
+    if (node.op != "STFT" && node.op != "DFT") return std::nullopt;
+    const bool available = !site.Lacks(node.op);
     if (node.op == "STFT") {
       const bool stays = available && !options.stft_as_convolution;
       return stays ? WidenUnlessAccurate(site, ConstantInput(site, 3)) : StftAsConvolution(site);
     }
-    if (node.op != "DFT") return std::nullopt;
     if (!available) return DftAsMatMuls(site);
     const std::optional<int64_t> axis = TransformedAxis(site);
     return axis ? WidenUnlessAccurate(site, site.RankedShape(0, kSince)[*axis].known()) : std::nullopt;

@@ -72,9 +72,9 @@ Replacement WidenDType(const Site& site) {
   if (!node.outputs.empty() && node.output()->type.dtype == kBFloat16) {
     if (Replacement generated = GenerateAsFloat32(site)) return generated;
   }
-  const target::Support* support = target::SupportAt(node.op, site.opset);
+  const std::optional<target::Support> support = site.support();
   const size_t data = target::DataInput(node.op);
-  if (support == nullptr || !site.has(data) || std::ranges::count(kRigid, node.op) > 0) return std::nullopt;
+  if (!support || !site.has(data) || std::ranges::count(kRigid, node.op) > 0) return std::nullopt;
 
   const DType narrow = site.input(data).dtype();
   std::optional<DType> wide = DTypeToCombineIn(node, narrow);

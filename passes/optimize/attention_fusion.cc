@@ -7,6 +7,7 @@
 #include "passes/common/patterns.h"
 #include "passes/common/products.h"
 #include "passes/common/rewrite.h"
+#include "passes/common/site.h"
 #include "passes/common/use_counts.h"
 
 namespace tsonnx::passes {
@@ -38,55 +39,124 @@ std::optional<Scores> AsScaledProduct(ir::Value* value, const UseCounts& uses) {
   return scale > 0 ? std::optional(Scores{query, transposed_key, scale}) : std::nullopt;
 }
 
-// The kernel broadcasts a bias over batch and heads only.
-bool FitsAsBias(const ir::Value* bias, const ir::Value* scores) {
-  if (!HasRank(scores, 4) || (!HasRank(bias, 2) && !HasRank(bias, 4))) return false;
-  const ir::Dims& shape = bias->type.shape.value();
-  return std::equal(shape.rbegin(), shape.rbegin() + 2, scores->type.shape.value().rbegin());
-}
-
 std::optional<Scores> AsScores(ir::Value* value, const UseCounts& uses) {
   const ir::Node* sum = ProducedBy(value, "Add");
   if (sum == nullptr) return AsScaledProduct(value, uses);
   for (const auto [product, bias] : EitherOrder(*sum)) {
     std::optional<Scores> scores = AsScaledProduct(product, uses);
-    if (!scores || !HaveSameShape(product, value) || !FitsAsBias(bias, value)) continue;
+    if (!scores || !HaveSameShape(product, value) || !bias->type.shape) continue;
     scores->bias = bias;
     return scores;
   }
   return std::nullopt;
 }
 
-bool HasFullHeadsLike(const ir::Value* operand, const ir::Value* result) {
-  if (!HasRank(operand, 4) || !HasRank(result, 4)) return false;
-  const ir::Dims& shape = operand->type.shape.value();
-  return std::equal(shape.begin(), shape.begin() + 2, result->type.shape.value().begin()) &&
-         std::ranges::all_of(shape, [](const ir::Dim& size) { return ir::Provably(Greater(size, 0)); });
+// The heads before each was repeated for its group of queries: by a Gather, or by Reshape(Expand(Unsqueeze(x))).
+ir::Value* Ungrouped(ir::Value* x) {
+  const Dims& shape = x->type.shape.value();
+  if (const ir::Node* gather = ProducedBy(x, "Gather"); gather != nullptr && HasRank(gather->input(0), 4)) {
+    const Ints picks = ConstantInts(gather->input(1)).value_or(Ints{});
+    const int64_t heads = gather->input(0)->type.shape->at(1).known().value_or(0);
+    bool repeats =
+        ir::NormalizeAxis(gather->Int("axis", 0), 4) == 1 && heads > 0 && !picks.empty() && picks.size() % heads == 0;
+    for (size_t i = 0; repeats && i < picks.size(); ++i) repeats = std::cmp_equal(picks[i], i * heads / picks.size());
+    return repeats ? gather->input(0) : x;
+  }
+  const ir::Node* merge = ProducedBy(x, "Reshape");
+  const ir::Node* repeat = merge != nullptr ? ProducedBy(merge->input(0), "Expand") : nullptr;
+  const ir::Node* insert = repeat != nullptr ? ProducedBy(repeat->input(0), "Unsqueeze") : nullptr;
+  if (insert == nullptr || !HasRank(insert->input(0), 4) || !HasRank(repeat->output(), 5)) return x;
+  const Dim heads = insert->input(0)->type.shape->at(1);
+  const bool repeats =
+      insert->output()->type.shape == Dims{shape[0], heads, 1, shape[2], shape[3]} &&
+      repeat->output()->type.shape == Dims{shape[0], heads, FloorDiv(shape[1], Max(heads, 1)), shape[2], shape[3]};
+  return repeats ? insert->input(0) : x;
 }
 
-void Fuse(ir::Node& node, const UseCounts& uses, ir::Builder& builder) {
-  const ir::Node* softmax = ProducedBy(node.input(0), "Softmax");
-  if (node.op != "MatMul" || softmax == nullptr || uses.IsShared(node.input(0))) return;
-  const int64_t axis = softmax->Int("axis", -1);
-  if ((axis != -1 && axis != 3) || node.output()->type.dtype != ir::DType::kFloat32) return;
-  const std::optional<Scores> scores = AsScores(softmax->input(0), uses);
-  if (!scores) return;
-  for (const ir::Value* operand : {scores->query, scores->transposed_key, node.input(1)}) {
-    if (!HasFullHeadsLike(operand, node.output())) return;
-  }
-  ir::Value* key = builder.Emit("Transpose", {scores->transposed_key}, {{"perm", ir::Ints{0, 1, 3, 2}}});
-  Become(node, "Attention", {scores->query, key, node.input(1), scores->bias}, {{"scale", scores->scale}});
+bool HasHeadsLike(const ir::Value* operand, const ir::Value* result) {
+  if (!HasRank(operand, 4) || !HasRank(result, 4)) return false;
+  const Dims& shape = operand->type.shape.value();
+  return std::equal(shape.begin(), shape.begin() + 2, result->type.shape.value().begin()) &&
+         Provably(Greater(shape[1], 0));
 }
+
+bool MayBeEmpty(Expr x) {
+  return std::ranges::any_of(*x.shape(), [](const Dim& size) { return Possibly(Equal(size, 0)); });
+}
+
+class AttentionFusion {
+ public:
+  AttentionFusion(const ir::Model& model, const Options& options) : uses_(model), target_(options.target) {}
+
+  Replacement operator()(ir::Node& node, ir::Builder& builder) {
+    const ir::Node* softmax = ProducedBy(node.input(0), "Softmax");
+    if (node.op != "MatMul" || softmax == nullptr || uses_.IsShared(node.input(0))) return std::nullopt;
+    const int64_t axis = softmax->Int("axis", -1);
+    if ((axis != -1 && axis != 3) || node.output()->type.dtype != DType::kFloat32) return std::nullopt;
+    const std::optional<Scores> scores = AsScores(softmax->input(0), uses_);
+    if (!scores) return std::nullopt;
+    for (const ir::Value* operand : {scores->query, scores->transposed_key, node.input(1)}) {
+      if (!HasHeadsLike(operand, node.output())) return std::nullopt;
+    }
+    const Expr query{&builder, scores->query};
+    if (!Provably(Greater(query.shape()->back(), 0)) || !Provably(Greater(node.output()->type.shape->back(), 0)))
+      return std::nullopt;
+
+    const Ints swap = {0, 1, 3, 2};
+    const ir::Node* transpose = ProducedBy(scores->transposed_key, "Transpose");
+    Expr key = transpose != nullptr && transpose->Get("perm", Ints{}) == swap
+                   ? Expr(&builder, transpose->input(0))
+                   : Op("Transpose", {{&builder, scores->transposed_key}}, {{"perm", swap}});
+    Expr value{&builder, node.input(1)};
+    if (Ungrouped(key.value)->type.shape->at(1) == Ungrouped(value.value)->type.shape->at(1)) {
+      for (Expr* heads : {&key, &value}) heads->value = Ungrouped(heads->value);
+    }
+    std::vector<Expr> inputs = {query, key, value};
+    if (scores->bias != nullptr) inputs.push_back(AsMask({&builder, scores->bias}, query, key));
+    const bool pads = target_.Has(Fault::kEmptyOperands) && std::ranges::any_of(inputs, MayBeEmpty);
+    if (pads) std::ranges::transform(inputs, inputs.begin(), [this](Expr x) { return NeverEmpty(x); });
+
+    Expr result = Op("Attention", inputs, {{"scale", scores->scale}});
+    if (pads)
+      result =
+          Op("Slice", {result, query.IntList({0, 0, 0}), Op("Shape", {query}, {{"end", 3}}), query.IntList({0, 1, 2})});
+    result.value->type = node.output()->type;
+    return With(result);
+  }
+
+ private:
+  // The kernel broadcasts a mask over batch and heads only. And it takes a row of the lowest float for one that is all
+  // masked, where PyTorch attends to each key alike.
+  static Expr AsMask(Expr bias, Expr query, Expr key) {
+    const Dims& shape = *bias.shape();
+    if (shape.size() < 2 || shape.size() == 3 || shape.end()[-2] != query.shape()->at(2) ||
+        shape.back() != key.shape()->at(2)) {
+      bias = Op("Expand", {bias, Concat({bias.IntList({1, 1}), Size(query, 2), Size(key, 2)}, 0)});
+    }
+    const double lowest = ir::Lowest(DType::kFloat32);
+    return Where(Eq(bias, bias.Like(lowest)), bias.Like(lowest / 2), bias);
+  }
+
+  // With a size of 1 for each 0. Layers whose tensors have one shape share the amounts.
+  Expr NeverEmpty(Expr x) {
+    if (!MayBeEmpty(x)) return x;
+    ir::Value*& amounts = amounts_[{&x.builder->graph(), *x.shape()}];
+    if (amounts == nullptr) {
+      amounts = Concat({x.IntList(Ints(x.shape()->size(), 0)), Cast(Op("Shape", {x}) < 1, DType::kInt64)}, 0).value;
+    }
+    return Op("Pad", {x, {x.builder, amounts}});
+  }
+
+  UseCounts uses_;
+  const target::Target& target_;
+  absl::flat_hash_map<std::pair<const ir::Graph*, Dims>, ir::Value*> amounts_;
+};
 
 }  // namespace
 
 void FuseAttention(ir::Model& model, const Options& options) {
-  if (options.opset < kAttentionOpset) return;
-  const UseCounts uses(model);
-  Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
-    Fuse(node, uses, builder);
-    return std::nullopt;
-  });
+  if (options.opset >= kAttentionOpset && !options.target.Lacks("Attention"))
+    Rewrite(model, AttentionFusion(model, options));
 }
 
 }  // namespace tsonnx::passes

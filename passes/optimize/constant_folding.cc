@@ -13,6 +13,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "lib/ir/mapped_file.h"
 #include "lib/ir/value_map.h"
 #include "passes/common/patterns.h"
 #include "passes/common/use_counts.h"
@@ -59,6 +60,15 @@ bool OnlyRepeats(const ir::Node& node) {
   return node.op == "ConstantOfShape" || node.op == "Expand" || node.op == "Tile";
 }
 
+// A weight that the model stores as small integers stays so.
+bool ExpandsCodes(const ir::Node& node) {
+  constexpr int64_t kFewestCodes = 1024;
+  if (node.op != "Cast") return node.op == "DequantizeLinear";
+  const ir::Type& from = node.input(0)->type;
+  return ir::IsInteger(from.dtype) && ir::ByteSize(from.dtype) == 1 && ir::ByteSize(node.output()->type.dtype) > 1 &&
+         from.shape && ir::Product(*from.shape).known() >= kFewestCodes;
+}
+
 class Folding {
  public:
   Folding(ir::Model& model, const Options& options) : model_(model), options_(options), uses_(model) {}
@@ -82,7 +92,7 @@ class Folding {
   void Survey() {
     ir::ValueMap<bool> counted(model_);
     ir::ForEachNode(model_.main, [&](const ir::Node& node) {
-      bool constant = node.op != "DequantizeLinear" && node.subgraphs.empty() && !ir::IsRandom(node);
+      bool constant = !ExpandsCodes(node) && node.subgraphs.empty() && !ir::IsRandom(node);
       for (const ir::Value* input : node.inputs) {
         if (input == nullptr) continue;
         constant = constant && (IsFoldableConstant(input) || constant_nodes_.contains(input->producer));
@@ -157,7 +167,11 @@ class Folding {
         input = &stand_ins.emplace_back(ir::Value{.type = input->type, .constant = found->second.data});
       }
     }
-    return options_.evaluator(node);
+    std::optional<std::vector<ir::TensorData>> outputs = options_.evaluator(node);
+    for (const ir::Value* input : node.inputs) {
+      if (input != nullptr) ir::ReleasePages(input->constant->bytes());
+    }
+    return outputs;
   }
 
   // The running graph reads these values: each is stored, or else computed from values that are settled in turn.

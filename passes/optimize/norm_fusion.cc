@@ -42,7 +42,10 @@ ir::Value* InvertedRoot(const ir::Value* value) {
 
 class Fusion {
  public:
-  Fusion(const ir::Model& model, int opset) : uses_(model), opset_(opset) {}
+  Fusion(const ir::Model& model, const Options& options)
+      : uses_(model),
+        has_layer_norm_(options.opset >= kLayerNormOpset && !options.target.Lacks("LayerNormalization")),
+        has_rms_norm_(options.opset >= kRmsNormOpset && !options.target.Lacks("RMSNormalization")) {}
 
   Replacement operator()(ir::Node& node, ir::Builder& builder) const {
     if (node.outputs.size() != 1 || node.output()->type.dtype != ir::DType::kFloat32) return std::nullopt;
@@ -78,7 +81,7 @@ class Fusion {
     if (!epsilon || !HaveSameShape(x, quotient.output()) || HasRank(x, 0)) return;
     const int64_t width = x->type.shape.value().back().known().value_or(0);
     ir::Value* uncentered = Uncentered(x);
-    if (width < 2 || opset_ < (uncentered == nullptr ? kRmsNormOpset : kLayerNormOpset)) return;
+    if (width < 2 || !(uncentered == nullptr ? has_rms_norm_ : has_layer_norm_)) return;
     ir::Value* ones = builder.Constant(ir::TensorData::FromInts(x->type.dtype, {width}, ir::Ints(width, 1)));
     Become(quotient, uncentered == nullptr ? "RMSNormalization" : "LayerNormalization",
            {uncentered == nullptr ? x : uncentered, ones}, {{"axis", -1}, {"epsilon", *epsilon}});
@@ -100,11 +103,12 @@ class Fusion {
   }
 
   UseCounts uses_;
-  int opset_;
+  bool has_layer_norm_;
+  bool has_rms_norm_;
 };
 
 }  // namespace
 
-void FuseNorms(ir::Model& model, const Options& options) { Rewrite(model, Fusion(model, options.opset)); }
+void FuseNorms(ir::Model& model, const Options& options) { Rewrite(model, Fusion(model, options)); }
 
 }  // namespace tsonnx::passes

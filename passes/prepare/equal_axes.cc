@@ -137,7 +137,7 @@ std::pair<ir::Value*, ir::Value*> Sides(ir::Builder& builder, const std::vector<
 
 }  // namespace
 
-void CheckEqualAxes(ir::Model& model) {
+void CheckEqualAxes(ir::Model& model, const Options& options) {
   const std::set<std::string> names = SharedNames(model);
   std::set<std::string> formulas;
   for (const auto& [input, labels] : model.input_axis_labels) {
@@ -161,7 +161,10 @@ void CheckEqualAxes(ir::Model& model) {
   ir::Value* differences = EmitInts(builder, "Sub", {sizes, namesakes}, *sizes->type.shape);
   ir::Value* distance = EmitInts(builder, "ReduceL1", {differences}, {}, {{"keepdims", 0}});
   ir::Value* table = builder.Constant(ir::TensorData::FromInts(ir::DType::kInt64, {1, rank}, Ints(rank, 0)));
-  ir::Value* zeros = EmitInts(builder, "Gather", {table, distance}, {rank});
+  ir::Value* zeros = options.target.Has(target::Fault::kIndexesUnchecked) && rank > 0
+                         ? EmitInts(builder, "Reshape",
+                                    {table, EmitInts(builder, "Add", {distance, builder.IntList({rank})}, {1})}, {rank})
+                         : EmitInts(builder, "Gather", {table, distance}, {rank});
   if (tied != outputs.end()) *tied = builder.EmitTyped("Reshape", {*tied, zeros}, {}, {(*tied)->type}).front();
 }
 

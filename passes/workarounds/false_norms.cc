@@ -94,6 +94,7 @@ const ir::Node* MeanOfWrittenOutNorm(const ir::Node& division) {
 }
 
 Replacement PreventFalseNorm(const Site& site) {
+  if (!site.TargetHas(Fault::kWrongFusions)) return std::nullopt;
   const ir::Node& node = site.node;
   if (node.op == "Div") {
     const std::optional<Quotient> quotient = AsQuotient(&node);

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "lib/ir/mapped_file.h"
 #include "passes/common/flow.h"
 #include "passes/common/patterns.h"
 
@@ -30,9 +31,12 @@ bool IsBalanced(const std::vector<double>& numbers) {
 // Judged by a sample, since a weight may have billions of elements.
 Axis OfConstant(const ir::TensorData& data) {
   constexpr int64_t kSamples = 512;
+  constexpr int64_t kMostSpanned = 1 << 22;  // the pages around each sample are read too
   constexpr int64_t kPrimeStride = 1'000'003;
   std::vector<double> sample(std::min(data.numel(), kSamples));
-  for (int64_t i = 0; i < std::ssize(sample); ++i) sample[i] = data.DoubleAt(i * kPrimeStride % data.numel());
+  const int64_t sampled = std::min(data.numel(), kMostSpanned);
+  for (int64_t i = 0; i < std::ssize(sample); ++i) sample[i] = data.DoubleAt(i * kPrimeStride % sampled);
+  ir::ReleasePages(data.bytes());
   if (std::ranges::count(sample, 0) == std::ssize(sample)) return kEveryAxis;
   if (!IsBalanced(sample)) return std::nullopt;
   const auto last = std::find_if(data.shape().rbegin(), data.shape().rend(), [](int64_t n) { return n != 1; });
@@ -71,6 +75,7 @@ std::vector<double> ResponseToOnes(const ir::TensorData& weight, int64_t axis) {
       for (const int64_t end = at + run; at < end; ++at) sum += floats != nullptr ? floats[at] : weight.DoubleAt(at);
     }
   }
+  ir::ReleasePages(weight.bytes());
   return sums;
 }
 

@@ -156,7 +156,7 @@ Replacement PreventWrongFusion(const Site& site) {
       {"Resize", Resize},
       {"BatchNormalization", BatchNormalization},
   };
-  return ApplyByOperator(kRules, site);
+  return site.TargetHas(Fault::kWrongFusions) ? ApplyByOperator(kRules, site) : std::nullopt;
 }
 
 }  // namespace tsonnx::passes

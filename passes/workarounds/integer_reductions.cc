@@ -17,7 +17,7 @@ namespace {
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 // Of the elements, as far as a few nodes back show it.
-double LargestMagnitude(const ir::Value& value, int depth = 8) {
+double LargestInteger(const ir::Value& value, int depth = 8) {
   if (value.type.dtype == DType::kBool) return 1;
   if (ir::IsInteger(value.type.dtype) && ir::ByteSize(value.type.dtype) <= 2) return ir::Highest(value.type.dtype) + 1;
   if (value.constant) {
@@ -27,7 +27,7 @@ double LargestMagnitude(const ir::Value& value, int depth = 8) {
   }
   const ir::Node* node = value.producer;
   if (node == nullptr || depth == 0) return kUnbounded;
-  const auto of = [&](size_t input) { return LargestMagnitude(*node->inputs[input], depth - 1); };
+  const auto of = [&](size_t input) { return LargestInteger(*node->inputs[input], depth - 1); };
   if (node->op == "Where") return std::max(of(1), of(2));
   if (node->op == "Mul") return of(0) * of(1);
   const bool has_one_source = node->op == "Cast" || (OnlyMoves(*node) && !IsOneOf(*node, {"Concat", "Pad"}));
@@ -45,7 +45,7 @@ bool StaysExact(const ir::Node& node) {
   if (AreSizes(&x)) return true;
   constexpr double kMostElements = 0x1p31 - 1;
   const double count = x.type.shape ? static_cast<double>(ir::Product(*x.type.shape).bounds().upper) : kUnbounded;
-  const double largest = LargestMagnitude(x);
+  const double largest = LargestInteger(x);
   const double result = node.op == "ReduceSum" ? largest * std::min(count, kMostElements) : std::pow(largest, count);
   return result <= std::min(0x1p53, ir::Highest(x.type.dtype));
 }
@@ -74,6 +74,7 @@ Expr Product(Expr x, int64_t axis) {
 }  // namespace
 
 Replacement ReduceIntegersExactly(const Site& site) {
+  if (!site.TargetHas(Fault::kInexactInt64)) return std::nullopt;
   Expr x = site.input(0);
   Ints axes = ConstantInts(site.node.input(1)).value_or(Ints{});
   if (axes.empty() && !site.has(1) && x.shape() && site.node.Int("noop_with_empty_axes", 0) == 0) {

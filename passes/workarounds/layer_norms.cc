@@ -44,7 +44,7 @@ Expr Centred(const Site& site) {
 
 }  // namespace
 
-void CentreLayerNorms(ir::Model& model) {
+void CentreLayerNorms(ir::Model& model, const Options& options) {
   if (!AnyNode(model, IsLayerNorm)) return;
   const FeatureAxes features(model);
   absl::flat_hash_set<const ir::Node*> on_raw_features;
@@ -57,7 +57,7 @@ void CentreLayerNorms(ir::Model& model) {
   if (on_raw_features.empty()) return;
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (!on_raw_features.contains(&node)) return std::nullopt;
-    const Site site{node, builder, model.opset};
+    const Site site{node, builder, options.opset, options.target};
     if (node.op == "LayerNormalization") return With(Centred(site));
     CopyInput(site, 1);
     return std::nullopt;

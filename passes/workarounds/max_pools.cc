@@ -39,7 +39,7 @@ Expr ExactPool(const ir::Node& node, Expr x) {
 
 void KeepNonFiniteThroughMaxPools(ir::Model& model) {
   if (!AnyNode(model, PoolsFloats)) return;
-  const ValueSet non_finite = MayBeNonFinite(model, PoolsFloats);
+  const ValueSet non_finite = MayBeNonFinite(model, PoolsFloats, Layers::kGiveFinite);
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (!PoolsFloats(node) || (!non_finite.contains(node.output()) && !MayMissInput(node))) return std::nullopt;
     return With(ExactPool(node, {&builder, node.input(0)}));

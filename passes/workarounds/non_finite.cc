@@ -5,19 +5,13 @@
 #include <span>
 
 #include "passes/common/patterns.h"
+#include "passes/common/weights.h"
 
 namespace tsonnx::passes {
 namespace {
 
 bool IsFinite(const ir::TensorData& data) {
-  if (data.dtype() == ir::DType::kFloat32) {  // quickly, since it may be a table of embeddings
-    const std::span floats(reinterpret_cast<const float*>(data.bytes().data()), data.numel());
-    return std::ranges::all_of(floats, [](float element) { return std::isfinite(element); });
-  }
-  for (int64_t i = 0, count = data.numel(); i < count; ++i) {
-    if (!std::isfinite(data.DoubleAt(i))) return false;
-  }
-  return true;
+  return !ir::IsFloating(data.dtype()) || std::isfinite(LargestMagnitude(data));
 }
 
 // Whether finite inputs, short of the ends of their dtype, give finite results.
@@ -63,15 +57,16 @@ bool KeepsFinite(const ir::Node& node) {
                         "Tanh"});
 }
 
-bool HandsOnNaN(const ir::Node& node, size_t input) {
-  return ReachesUnmixed(node, input) || (IsRecurrent(node) && input == 0);
-}
-
 }  // namespace
 
-ValueSet MayBeNonFinite(const ir::Model& model, bool (*in_question)(const ir::Node&)) {
-  const Flow flow(model, HandsOnNaN);
-  const auto is_asked = [&](const ir::Node& node, size_t input) { return input == 0 && in_question(node); };
+ValueSet MayBeNonFinite(const ir::Model& model, bool (*in_question)(const ir::Node&), Layers layers) {
+  const auto hands_on = [&](const ir::Node& node, size_t input) {
+    if (!IsLearnedLayer(node)) return ReachesUnmixed(node, input);
+    const bool is_data = ir::IsFloating(node.inputs[input]->type.dtype) && WeightBehind(node.inputs[input]) == nullptr;
+    return is_data && (layers == Layers::kHandOn || IsRecurrent(node));
+  };
+  const Flow flow(model, hands_on);
+  const auto is_asked = [&](const ir::Node& node, size_t input) { return in_question(node) && hands_on(node, input); };
   std::vector<const ir::Value*> sources(model.main.inputs.begin(), model.main.inputs.end());
   for (const ir::Value* value : flow.Upstream(InputsWhere(model, is_asked))) {
     if (value->constant ? !IsFinite(*value->constant) : value->producer != nullptr && !KeepsFinite(*value->producer)) {

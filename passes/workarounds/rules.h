@@ -12,6 +12,7 @@ void KeepNaNThroughErf(ir::Model& model);
 // Each leaves alone the nodes that are not its business.
 Replacement PreventFalseNorm(const Site& site);
 Replacement PreventWrongFusion(const Site& site);
+Replacement MendKernel(const Site& site);
 Replacement SplitInLoop(const Site& site);
 Replacement ReduceIntegersExactly(const Site& site);  // a ReduceSum or ReduceProd of integers
 

@@ -8,8 +8,7 @@ namespace tsonnx::passes {
 
 Replacement SplitInLoop(const Site& site) {
   const ir::Node& node = site.node;
-  if (node.op != "SplitToSequence" || target::SupportAt(node.op, site.opset)->runs.contains(site.input(0).dtype()))
-    return std::nullopt;
+  if (node.op != "SplitToSequence" || site.support()->runs.contains(site.input(0).dtype())) return std::nullopt;
   const Expr x = site.input(0);
   const Expr first = x.IntList({0});
   const int64_t axis = node.Int("axis", 0);

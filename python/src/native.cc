@@ -6,10 +6,12 @@
 #include <tsonnx/export.h>
 #include <tsonnx/verify.h>
 
+#include <chrono>
 #include <set>
 #include <sstream>
 
 #include "lib/api/convert.h"
+#include "lib/capture/capture.h"
 #include "lib/program/failure.h"
 #include "lib/program/names.h"
 #include "lib/serialize/serialize.h"
@@ -20,16 +22,23 @@
 #include "python/src/script_attributes.h"
 #include "python/src/sources.h"
 #include "python/src/values.h"
+#include "symbolics/common/families.h"
 
 namespace tsonnx {
 namespace {
 
-void Save(const Model& model, const std::filesystem::path& path, bool external_data) {
+void Save(const Model& model, const std::filesystem::path& path, bool external_data,
+          const std::function<bool(uint64_t, uint64_t)>& goes_on) {
   std::optional<py::error_already_set> interrupt;
-  const auto keep_going = [&](uint64_t, uint64_t) {
+  const auto keep_going = [&](uint64_t written, uint64_t total) {
     const py::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) interrupt.emplace();
-    return !interrupt;
+    try {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      return !goes_on || goes_on(written, total);
+    } catch (py::error_already_set& error) {
+      interrupt = std::move(error);
+      return false;
+    }
   };
   absl::Status status;
   {
@@ -38,6 +47,18 @@ void Save(const Model& model, const std::filesystem::path& path, bool external_d
   }
   if (interrupt) throw std::move(*interrupt);
   program::Check(status);
+}
+
+// For each output, its sizes, with None for those that vary.
+py::dict OutputShapes(const Model& model) {
+  py::dict shapes;
+  for (const Port& port : model.outputs()) {
+    if (!port.shape) continue;
+    std::vector<std::optional<int64_t>> sizes;
+    for (const Port::Axis& axis : *port.shape) sizes.push_back(axis.size);
+    shapes[Text(port.name)] = sizes;
+  }
+  return shapes;
 }
 
 py::bytes Serialize(const Model& model) {
@@ -74,6 +95,11 @@ void CopyWeights(const Model& model) {
     if (value != nullptr && value->constant) value->constant = copied(*value->constant);
   }
   for (auto& [input, weight] : graph.input_defaults) weight = copied(weight);
+  for (auto& [name, first] : graph.first_state) first = copied(first);
+  driver::Job& job =
+      const_cast<driver::Job&>(api::Access::Impl(model).job);  // NOLINT(*-const-cast): no other holds it yet
+  api::RequireIntactWeights(*job.program);
+  job.program = capture::Unrecorded({});  // so that it no longer depends on an archive
 }
 
 void BindVerifyOptions(py::module_& module) {
@@ -89,6 +115,21 @@ void BindVerifyOptions(py::module_& module) {
       .def_readwrite("progress", &VerifyOptions::progress);
 }
 
+// Python is asked only now and then, since that takes its lock. It runs its signal handlers then.
+void SetProgress(Options& options, const std::function<bool(std::string)>& goes_on) {
+  options.progress = [goes_on,
+                      next = std::make_shared<std::chrono::steady_clock::time_point>()](std::string_view stage) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < *next) return true;
+    *next = now + std::chrono::milliseconds(100);
+    try {
+      return goes_on(std::string(stage));
+    } catch (const py::error_already_set&) {
+      return false;  // an interrupt, which the caller has noted
+    }
+  };
+}
+
 void BindOptions(py::module_& module) {
   py::enum_<Mode>(module, "Mode")
       .value("UNSPECIFIED", Mode::kUnspecified)
@@ -98,6 +139,7 @@ void BindOptions(py::module_& module) {
   py::class_<Options>(module, "Options")
       .def(py::init())
       .def("add_input", [](Options& self, py::handle value) { self.inputs.emplace_back(ToIValue(value)); })
+      .def("clear_inputs", [](Options& self) { self.inputs.clear(); })
       .def("add_constant",
            [](Options& self, py::handle value) { self.inputs.push_back(Input::Constant(ToIValue(value))); })
       .def("add_symbolic",
@@ -114,6 +156,17 @@ void BindOptions(py::module_& module) {
              lowering::Argument::Axis& declared = self.axes_in_order[input][axis] = {.name = std::move(name)};
              if (range) declared.range = {range->first, range->second};
            })
+      .def("set_progress", SetProgress)
+      .def_readwrite("target", &Options::target)
+      .def_readwrite("without", &Options::without)
+      .def_readwrite("precision", &Options::precision)
+      .def_readwrite("quantize", &Options::quantize)
+      .def_readwrite("state", &Options::state)
+      .def_readwrite("first_state", &Options::first_state)
+      .def_readwrite("extra_files", &Options::extra_files)
+      .def_readwrite("cut_at", &Options::cut_at)
+      .def_readwrite("outputs", &Options::outputs)
+      .def_readwrite("cache_names", &Options::cache_names)
       .def_readwrite("method", &Options::method)
       .def_readwrite("mode", &Options::mode)
       .def_readwrite("input_names", &Options::input_names)
@@ -147,6 +200,8 @@ void BindBuilder(py::module_& module) {
 void BindModel(py::module_& module) {
   py::class_<Model>(module, "Model")
       .def("save", Save)
+      .def("initial_state", &Model::initial_state)
+      .def("output_shapes", OutputShapes)
       .def("copy_weights", CopyWeights)
       .def("serialize", Serialize)
       .def("text", [](const Model& self) { return Text(serialize::ToText(*api::Access::Impl(self).exported.graph)); })
@@ -154,6 +209,13 @@ void BindModel(py::module_& module) {
       .def("verify", VerifyModel)
       .def("warnings", [](const Model& self) { return ToPython(self.warnings(), "warning"); })
       .def("assumptions", [](const Model& self) { return ToPython(self.assumptions(), "assumption"); });
+  module.def("has_symbolic", [](const std::string& op) {
+    const auto is_its = [&](const std::string& key) { return key.substr(0, key.find('.')) == op; };
+    const lowering::Registry registry = symbolics::BuiltinRegistry();
+    return std::ranges::any_of(registry.registrations(),
+                               [&](const auto& entry) { return std::ranges::any_of(entry.keys, is_its); });
+  });
+  module.def("default_opset", api::DefaultOpset);
   module.def("item_name", [](const std::string& container, std::string key, std::string position) {
     return program::ItemName(container, {std::move(key), std::move(position)});
   });

@@ -3,6 +3,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include "lib/api/convert.h"
+#include "lib/aten/aten_bridge.h"
 #include "lib/capture/capture.h"
 #include "lib/pt2/program_reader.h"
 #include "lib/torchscript/script_program.h"
@@ -25,6 +26,9 @@ struct Source {
 driver::Job ToJob(std::shared_ptr<const program::Program> program, const Options& options) {
   driver::Job job = api::ToJob(std::move(program), options);
   job.declaration.axes_in_order = options.axes_in_order;
+  if (!options.first_state) return job;
+  job.state = program::State::kInArguments;
+  for (const auto& [name, tensor] : *options.first_state) job.first_state.emplace(name, aten::FromAten(tensor));
   return job;
 }
 
@@ -100,6 +104,7 @@ Model ExportSource(const Source& source, const Options& options) {
 
 // Eager code that cannot be captured can still be run.
 py::dict VerifySource(const Source& source, const Options& options, const VerifyOptions& verifying) {
+  WithoutGil([&] { api::RequireIntactWeights(*source.program); });
   const auto capture = [&](const driver::Job& job) {
     return source.capture ? program::Catching([&] { return source.capture(job); }).value_or(job.program) : job.program;
   };

@@ -9,6 +9,7 @@ _require_torch(torch.__version__)  # before the native module loads
 
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning
 from tsonnx._export import export
+from tsonnx._redirect import redirect
 from tsonnx._result import ExportResult
 from tsonnx._symbolics import Graph, Value
 from tsonnx._verify import Report, verify
@@ -23,5 +24,6 @@ __all__ = [
     "Value",
     "__version__",
     "export",
+    "redirect",
     "verify",
 ]

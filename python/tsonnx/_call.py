@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from tsonnx import _caches
 from tsonnx._diagnostics import refusal
 from tsonnx._nested import Leaf, map_leaves, named_leaves
 
@@ -36,6 +37,8 @@ class Call:
         return Call(positional, keywords, self.keywords_as_given)
 
     def apply(self, function: Callable[..., Any]) -> Any:
+        for _, value in self.positional + self.keywords:
+            _caches.refresh(value)
         return function(*(value for _, value in self.positional), **dict(self.keywords))
 
 

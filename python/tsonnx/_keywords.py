@@ -40,6 +40,10 @@ def text(keyword: str, value: object) -> str:
     return value
 
 
+def dtype_name(keyword: str, value: object) -> str:
+    return str(value).removeprefix("torch.") if isinstance(value, torch.dtype) else text(keyword, value)
+
+
 def method(value: object, model: object) -> str:
     if value != "forward" and not isinstance(model, (str, os.PathLike)):
         raise refusal("method is for the path of an archive", "give the model's method itself, as in model.encode")
@@ -122,15 +126,6 @@ def mode(training: object) -> Mode:
     if not isinstance(training, TrainingMode):
         raise TypeError(f"training must be a torch.onnx.TrainingMode, not {training!r}")
     return {TrainingMode.EVAL: Mode.EVAL, TrainingMode.TRAINING: Mode.TRAINING}.get(training, Mode.PRESERVE)
-
-
-def check_mode_of_eager(model: Any, asked: Mode) -> None:
-    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
-    if asked == Mode.TRAINING or (asked == Mode.PRESERVE and any(m.training for m in modules)):
-        raise refusal(
-            f"training={asked.name} asks for training mode, which is not supported for eager code",
-            "leave it out, or export a script module",
-        )
 
 
 def check_others(others: Mapping[str, Any]) -> None:

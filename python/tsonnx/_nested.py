@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from tsonnx import _native
+from tsonnx._caches import is_cache
 from tsonnx._diagnostics import refusal
 
 Leaf = torch.Tensor | bool | int | float
@@ -121,5 +122,4 @@ def _reaches_tensor(value: Any, seen: set[int]) -> bool:
 
 def _holds_tensors(value: Any) -> bool:
     """Whether it is a Hugging Face cache, which may be empty, or another plain object with a tensor inside."""
-    is_cache = any(base.__module__ == "transformers.cache_utils" for base in type(value).__mro__)
-    return is_cache or _reaches_tensor(value, set())
+    return is_cache(value) or _reaches_tensor(value, set())

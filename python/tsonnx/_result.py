@@ -4,6 +4,8 @@ import dataclasses
 import os
 from typing import TYPE_CHECKING
 
+import torch
+
 from tsonnx import _native
 from tsonnx._diagnostics import Diagnostic, refusal
 from tsonnx._verify import FilePath, Report
@@ -19,6 +21,7 @@ class ExportResult:
     warnings: tuple[Diagnostic, ...]
     assumptions: tuple[Diagnostic, ...]  # what the file takes for granted about its inputs
     report: Report | None  # if it was verified
+    initial_state: dict[str, torch.Tensor] = dataclasses.field(repr=False, compare=False)  # by input, with state=True
     _lines: tuple[str, ...] = dataclasses.field(repr=False)
     _model: _native.Model | None = dataclasses.field(repr=False)  # if it was not written
     _external_data: bool = dataclasses.field(repr=False)
@@ -36,7 +39,7 @@ class ExportResult:
 
     def save(self, path: FilePath, *, external_data: bool | None = None) -> None:
         """Writes an export with `f=None`, with the weights as they were then."""
-        self._held().save(os.fspath(path), self._external_data if external_data is None else external_data)
+        self._held().save(os.fspath(path), self._external_data if external_data is None else external_data, None)
 
     def _held(self) -> _native.Model:
         if self._model is None:

@@ -11,6 +11,15 @@ from tsonnx import _native
 Symbolic = Callable[..., "Value | Sequence[Value]"]
 
 _ATTRIBUTE_TYPES: dict[str, Callable[[Any], Any]] = {"i": int, "f": float, "s": str, "t": torch.as_tensor}
+_ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Max", "Min", "Clip", "Equal", "Less", "Greater"}
+# Symbolics for older opsets give these as attributes. They are the inputs after the first.
+_ONCE_ATTRIBUTES = {
+    **dict.fromkeys(("Reduce", "Squeeze", "Unsqueeze"), ("axes_i",)),
+    "Split": ("split_i",),
+    "Clip": ("min_f", "max_f"),
+    "Pad": ("pads_i", "value_f"),
+    "Slice": ("starts_i", "ends_i", "axes_i"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +32,12 @@ class _Type:
 
     def dtype(self) -> torch.dtype:
         return self._dtype
+
+    def scalarType(self) -> str:
+        return torch.empty(0, dtype=self._dtype, device="cpu").type().removeprefix("torch.").removesuffix("Tensor")
+
+    def isSubtypeOf(self, other: Any) -> bool:
+        return bool(torch.TensorType.get().isSubtypeOf(other))
 
     def dim(self) -> int | None:
         return None if self._sizes is None else len(self._sizes)
@@ -85,12 +100,16 @@ class Graph:
     def __init__(self, builder: _native.Builder) -> None:
         self._builder: _native.Builder | None = builder
 
-    def op(self, kind: str, *inputs: Value | torch.Tensor | None, outputs: int = 1, **attributes: Any) -> Any:
+    def op(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
         """Adds a node, and returns its output or a tuple of them. Attributes end in their type: `axis_i=1`."""
         kind = kind.removeprefix("onnx::")
         if kind == "Constant" and list(attributes) == ["value_t"]:
             return Value(self, self._live().constant(attributes["value_t"]))
-        handles = [self._handle_of(value) for value in inputs]
+        given = [*inputs, *(attributes.pop(key, None) for key in _ONCE_ATTRIBUTES.get(_family(kind), ()))]
+        while len(given) > len(inputs) and given[-1] is None:
+            given.pop()
+        like = next((value.dtype for value in inputs if isinstance(value, Value)), None)
+        handles = [self._handle_of(_as_tensor(value, kind, like)) for value in given]
         typed = dict(_attribute(key, value) for key, value in attributes.items() if value is not None)
         results = tuple(Value(self, handle) for handle in self._live().op(outputs, kind, handles, typed))
         return results[0] if outputs == 1 else results
@@ -111,6 +130,20 @@ class Graph:
         if isinstance(argument, list):
             return [self._wrap(item) for item in argument]
         return Value(self, argument) if isinstance(argument, _native.Value) else argument
+
+
+def _family(kind: str) -> str:
+    return "Reduce" if kind.startswith("Reduce") else kind
+
+
+def _as_tensor(value: Any, kind: str, like: torch.dtype | None) -> Any:
+    """PyTorch's exporter hands a symbolic its numbers as values, and later gives them the dtype of their neighbour."""
+    if isinstance(value, (bool, int, float)):
+        follows = kind in _ARITHMETIC or (isinstance(value, float) and like is not None and like.is_floating_point)
+        return torch.tensor(value, dtype=like if follows else None)
+    if isinstance(value, (list, tuple)) and all(isinstance(item, (int, float)) for item in value):
+        return torch.tensor(value, dtype=None if value else torch.int64)
+    return value
 
 
 def _attribute(key: str, value: Any) -> tuple[str, Any]:

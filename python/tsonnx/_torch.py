@@ -86,6 +86,17 @@ def onnx_flags_class() -> type:
     return type(GLOBALS)
 
 
+def registered_symbolics() -> dict[str, dict[int, Any]]:
+    """Those that register_custom_op_symbolic was given, by operator and opset."""
+    registration = sys.modules.get("torch.onnx._internal.torchscript_exporter.registration")
+    groups = {} if registration is None else registration.registry._registry
+    return {op: group._functions._overrides for op, group in groups.items() if group._functions._overrides}
+
+
+def is_operator(name: str) -> bool:
+    return bool(torch._C._jit_get_schemas_for_operator(name))
+
+
 def size_oblivious_export() -> Any:
     """A context in which torch.export does not take a dynamic size to be above 1."""
     from torch.fx.experimental import _config

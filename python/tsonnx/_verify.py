@@ -3,9 +3,7 @@
 import contextlib
 import dataclasses
 import os
-import sys
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import torch
@@ -14,9 +12,10 @@ from tsonnx import _keywords, _native
 from tsonnx._call import bind, signature_of
 from tsonnx._dependencies import onnxruntime_library
 from tsonnx._diagnostics import Diagnostic, refusal, with_sources
+from tsonnx._front_ends import open_source
 from tsonnx._interrupts import Interrupts
 from tsonnx._programs import is_module_of_program
-from tsonnx._sources import open_source
+from tsonnx._progress import ProgressLine
 
 FilePath = str | os.PathLike[str]
 
@@ -87,7 +86,8 @@ def verify(
             source = open_source(model, example, keywords, None, options, interrupts, loan)
             for args in calls:
                 verifying.add_call(source.arguments(bind(source.signature, args, None)))
-            with showing_progress(verifying, interrupts):
+            with ProgressLine() as line:
+                verifying.progress = interrupts.guard(line.verifying)
                 return to_report(source.native().verify(options, verifying))
         finally:
             interrupts.hold()
@@ -118,23 +118,3 @@ def verify_options(rtol: float | None, atol: float | None, libraries: Sequence[F
 
 def to_report(fields: dict[str, Any]) -> Report:
     return Report(**fields | {"mismatches": with_sources(fields["mismatches"])})
-
-
-@contextlib.contextmanager
-def showing_progress(options: _native.VerifyOptions, interrupts: Interrupts) -> Iterator[None]:
-    """In one line of a terminal, after a second. Ctrl-C is heard between two trials."""
-    start, is_shown = time.monotonic(), False
-
-    def show(done: int, total: int) -> bool:
-        nonlocal is_shown
-        if sys.stderr is not None and sys.stderr.isatty() and time.monotonic() - start > 1:
-            print(f"\rverifying: trial {done + 1} of {total}", end="", file=sys.stderr, flush=True)
-            is_shown = True
-        return True
-
-    options.progress = interrupts.guard(show)
-    try:
-        yield
-    finally:
-        if is_shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

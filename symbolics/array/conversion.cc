@@ -77,19 +77,6 @@ Truth ChangesNothing(Call& call, const std::optional<Layout>& layout) {
   return Provably(HasMemoryFormat(call, layout)) ? Truth::kYes : Truth::kUnknown;
 }
 
-// TorchScript cannot hold view(dtype), only this copy. Seeing bytes as another dtype is a cast only between integers of
-// one width.
-Value ViewAsDType(Call& call) {
-  const DType from = Self(call).dtype();
-  const DType to = call.dtype("dtype");
-  const bool is_cast = (ir::IsInteger(from) || from == kBool) && ir::IsInteger(to) && ByteSize(from) == ByteSize(to);
-  if (from != to && !is_cast) {
-    RefuseWithHint(absl::StrCat("ONNX cannot reinterpret the bits of ", from, " as ", to),
-                   "convert the values with to(dtype), or reinterpret them outside the model");
-  }
-  return Convert(Self(call), to);
-}
-
 // The second argument, a tensor or a number, in the shape and dtype of the first.
 Value Overwrite(Call& call) {
   const Tensor& self = Self(call);
@@ -128,7 +115,6 @@ void Register(Registry& registry) {
       To)
       .AsView(SameElements(ChangesNothing));
   add({"aten::_to_copy", "prims::convert_element_type"}, To);
-  add({"aten::view_copy.dtype"}, ViewAsDType).WithContiguousResult();
 
   registry
       .Add({"aten::copy", "aten::copy_.Tensor", "aten::copy_.int", "aten::copy_.float", "aten::fill.Scalar",
@@ -138,8 +124,6 @@ void Register(Registry& registry) {
       .IgnoringElementsOfSelf();
   registry.Add("aten::zero", Zero).TakingComplex().IgnoringElementsOfSelf();
 
-  registry.Decline({"aten::to_sparse", "aten::_to_sparse", "aten::to_sparse_csr", "aten::sparse_coo_tensor"},
-                   "ONNX operators take no sparse tensors", "keep the tensor dense");
   registry.Decline({"aten::set_", "aten::set"}, "it changes which memory a tensor stands for", "assign a new tensor");
 }
 

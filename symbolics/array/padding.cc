@@ -68,6 +68,7 @@ Tensor Wrap(const Tensor& x, const Dims& amounts) {
     shape[axis] += added;
   }
   if (shape == x.shape()) return x;
+  if (!TargetHas(x.context(), Fault::kEmptyOperands)) return EmitPad(x, amounts, std::nullopt, "wrap");
   const auto empty = [&] { return Tensors{Full(x.context(), shape, 0, x.dtype())}; };
   const auto wrapped = [&] { return Tensors{EmitPad(x, amounts, std::nullopt, "wrap")}; };
   return AssumeShape(If(Eq(IntTensor(x.context(), unpadded), 0), empty, wrapped).front(), shape);

@@ -75,22 +75,62 @@ Tensor NextAfter(const Tensor& from, const Tensor& toward) {
   return Where(Ne(from, toward), Cast(next, dtype), toward);
 }
 
-// The bits of the number as a float64, in an int64. Every NaN counts as the positive quiet one.
-Tensor BitsOf(const Tensor& number) {
-  const auto [digits, lowest_exponent] = PrecisionOf(kFloat64);
-  const int64_t unit = int64_t{1} << (digits - 1);  // of the exponent field
-  const int64_t infinity = 0x7ff * unit;
+// The fields of a floating dtype, in an int64.
+struct Fields {
+  explicit Fields(DType dtype) : precision(PrecisionOf(dtype)), width(8 * ByteSize(dtype)) {}
+
+  int64_t unit() const { return int64_t{1} << (precision.digits - 1); }  // of the exponent
+  int64_t infinity() const { return ((int64_t{1} << (width - precision.digits)) - 1) * unit(); }
+  int64_t sign() const { return INT64_MIN >> (64 - width); }
+
+  Precision precision;
+  int width;
+};
+
+// Of the number in this dtype, as a signed integer of as many bits, in an int64. Every NaN counts as the positive quiet
+// one.
+Tensor BitsOf(const Tensor& number, DType dtype) {
+  const Fields fields(dtype);
+  const auto [digits, lowest_exponent] = fields.precision;
   const Tensor x = Cast(number, kFloat64);
   const Tensor place = Where(Eq(x, 0), lowest_exponent, Maximum(Decompose(x).exponent - digits, lowest_exponent));
-  const Tensor finite = Cast(place - lowest_exponent, kInt64) * unit + Cast(TimesPowerOfTwo(Abs(x), -place), kInt64);
-  const Tensor magnitude = Where(IsNaN(x), infinity + unit / 2, Where(IsInf(x), infinity, finite));
-  return Where(SignBit(x), magnitude + INT64_MIN, magnitude);
+  const Tensor finite =
+      Cast(place - lowest_exponent, kInt64) * fields.unit() + Cast(TimesPowerOfTwo(Abs(x), -place), kInt64);
+  const Tensor magnitude =
+      Where(IsNaN(x), fields.infinity() + fields.unit() / 2, Where(IsInf(x), fields.infinity(), finite));
+  return Where(SignBit(x), magnitude + fields.sign(), magnitude);
+}
+
+// The reverse.
+Tensor FromBits(const Tensor& bits, DType dtype) {
+  const Fields fields(dtype);
+  const Tensor magnitude = Where(bits < 0, bits - fields.sign(), bits);
+  const Tensor steps = Maximum(magnitude / fields.unit() - 1, 0);  // of the exponent, above its lowest
+  const Tensor finite = TimesPowerOfTwo(Cast(magnitude - steps * fields.unit(), kFloat64),
+                                        Cast(steps, kFloat64) + fields.precision.lowest_exponent);
+  const Tensor size =
+      Where(magnitude > fields.infinity(), kNaN, Where(Eq(magnitude, fields.infinity()), kInfinity, finite));
+  return Cast(size * (1 - 2 * Cast(bits < 0, kFloat64)), dtype);
+}
+
+Value ViewAsDType(Call& call) {
+  const Tensor self = call.tensor("self");
+  const DType from = self.dtype();
+  const DType to = call.dtype("dtype");
+  if (from == to) return self;
+  if (ByteSize(from) != ByteSize(to) || to == kBool || StoredAs(to) != to) {
+    RefuseWithHint(absl::StrCat("ONNX cannot reinterpret the bits of ", from, " as ", to),
+                   "convert the values with to(dtype), or reinterpret them outside the model");
+  }
+  const Tensor integers = IsFloating(from) ? BitsOf(self, from) : self;
+  if (!IsFloating(to)) return Cast(integers, to);
+  return FromBits(Cast(Cast(integers, ByteSize(to) == 2 ? kInt16 : ByteSize(to) == 4 ? kInt32 : kInt64), kInt64), to);
 }
 
 Value Hash(Call& call) {
   RaiseUnless(call.integer("mode") == 0, "unknown hash_tensor mode");
   const auto [self, axes, keepdim] = ReadReduction(call);
-  Tensor bits = IsFloating(self.dtype()) ? BitsOf(self) : Cast(self, kInt64);
+  Tensor bits = IsFloating(self.dtype()) ? BitsOf(self, kFloat64) : Cast(self, kInt64);
   const auto combine = [](const Tensors& a, const Tensors& b) { return Tensors{Binary("BitwiseXor", a[0], b[0])}; };
   for (const int64_t axis : axes) {
     bits = Slice(PrefixScan({PadAxis(bits, axis, 1, 0)}, axis, combine).front(), axis, -1);
@@ -104,6 +144,8 @@ void Register(Registry& registry) {
   registry.Add("aten::ldexp.Tensor", Ldexp);
   registry.Add({"aten::frexp.Tensor", "prims::frexp"}, Frexp);
   AddFloating(registry, {"aten::nextafter", "prims::nextafter"}, Elementwise(NextAfter));
+  registry.Add("aten::view.dtype", ViewAsDType);
+  registry.Add("aten::view_copy.dtype", ViewAsDType).WithContiguousResult();
   registry.Add("aten::hash_tensor", Hash);
 }
 

@@ -24,7 +24,7 @@ Tuple WithoutTiedIndices(const Lanes& lanes, Tuple result) {
 }
 
 Tuple SortLanes(Call& call) {
-  call.ignore({"stable"});
+  if (call.flag("stable", false) && TargetHas(call, Fault::kUnstableSort)) RefuseForTarget(call, "has no stable sort");
   const Lanes lanes(call);
   const auto [values, indices] = TopK(lanes.tensor(), lanes.axis(), lanes.length(), call.flag("descending"));
   return Tuple{{lanes.Mapped(values), lanes.Mapped(indices)}};

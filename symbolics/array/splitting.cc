@@ -213,6 +213,13 @@ ViewRules Cutting(const CutRule& rule) {
             if (cuts.drops_axis) layout.strides.erase(layout.strides.begin() + cuts.axis);
             return layout;
           },
+      .read_piece =
+          [rule](Call& call, size_t piece) {
+            const Cuts cuts = rule(call);
+            const auto [start, length] = cuts.range(piece);
+            const Tensor self = call.tensor("self");
+            return cuts.drops_axis ? Select(self, cuts.axis, start) : Narrow(self, cuts.axis, start, length);
+          },
   };
 }
 

@@ -35,7 +35,7 @@ bool MayCropEverything(const Tensor& x, const Tensor& weight, const Convolution&
 
 Tensor ConvolveNatively(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
                         const Convolution& settings) {
-  if (MayCropEverything(x, weight, settings)) {
+  if (TargetHas(x.context(), Fault::kEmptyOperands) && MayCropEverything(x, weight, settings)) {
     Convolution unpadded = settings;
     std::ranges::fill(unpadded.padding, 0);
     Tensor result = ConvolveNatively(x, weight, bias, unpadded);
@@ -115,6 +115,12 @@ Tensor Convolve(const Tensor& x, const Tensor& weight, const std::optional<Tenso
   const int64_t spatial = weight.rank() - 2;
   const Convolution each = ForEachAxis(settings, spatial);
   return Batched(x, spatial, [&](const Tensor& batch) {
+    for (int64_t i = 0; !each.transposed && i < spatial; ++i) {
+      RaiseUnless(
+          Possibly(Greater(batch.size(i + 2) + (2 * each.padding[i]), each.dilation[i] * (weight.size(i + 2) - 1))),
+          "the kernel ", ir::ToString(LastSizes(weight, spatial)), " is larger than the padded input ",
+          ir::ToString(x.shape()));
+    }
     if (HasImageKernels(x.dtype()) && !PadsPastAStride(each)) return ConvolveNatively(batch, weight, bias, each);
     const Tensor result = ConvolveByProduct(batch, weight, each);
     return bias ? result + AlongAxis(*bias, 1, result.rank()) : result;

@@ -1,6 +1,7 @@
 #include "symbolics/common/families.h"
 
 #include "symbolics/common/quantized_wrappers.h"
+#include "symbolics/common/sparse.h"
 
 // The build lists the files in the other folders of symbolics/ as families.inc.
 
@@ -19,6 +20,7 @@ lowering::Registry BuiltinRegistry() {
 #include "families.inc"
 #undef TSONNX_FAMILY
   ExtendToQuantized(registry);
+  ExtendToSparse(registry);
   return registry;
 }
 

@@ -13,7 +13,7 @@ Picked TopKOfNumbers(const Tensor& x, int64_t axis, const Dim& count, bool desce
   Dims shape = x.shape();
   shape[axis] = count;
   // ONNX Runtime divides by the number of rows before the axis, unless it is asked for nothing.
-  const Dim rows = ir::Product(std::span(shape).first(axis));
+  const Dim rows = TargetHas(x.context(), Fault::kEmptyOperands) ? ir::Product(std::span(shape).first(axis)) : 1;
   const Tensor asked = IntsTensor(x.context(), {count * Min(rows, 1)});
   const Tensors top = EmitMany(2, "TopK", {x, asked}, {{"axis", axis}, {"largest", descending}});
   if (Provably(Greater(rows, 0))) return {AssumeShape(top[0], shape), AssumeShape(top[1], shape)};

@@ -45,7 +45,7 @@ Tensor BatchedMatMul(const Tensor& a, const Tensor& b) {
 Tensor RealProduct(const Tensor& a, const Tensor& b) {
   if (!a.has_rank() || !b.has_rank()) return MatMul(a, b);
   RaiseUnless(a.rank() > 0 && b.rank() > 0, "both arguments to matmul need to be at least 1D");
-  if (!MayBeEmpty(a) && !MayBeEmpty(b)) return MatMul(a, b);
+  if (!TargetHas(a.context(), Fault::kEmptyOperands) || (!MayBeEmpty(a) && !MayBeEmpty(b))) return MatMul(a, b);
   if (b.rank() == 2) return BatchedMatMul(a, b);
   // ONNX Runtime's kernels for vectors leave the result unwritten, or fail, when an operand is empty.
   if (b.rank() == 1) return Squeeze(BatchedMatMul(a, Unsqueeze(b, 1)), -1);

@@ -10,7 +10,8 @@ namespace tsonnx::symbolics::linalg {
 Tensor MatrixAt(Call& call, size_t position) {
   Tensor a = TensorAt(call, position);
   RaiseUnless(a.rank() >= 2, "a matrix must have at least 2 dimensions");
-  RaiseUnless(a.dtype() == kFloat32 || a.dtype() == kFloat64, "a matrix must be float32 or float64, not ", a.dtype());
+  RaiseUnless(StoredAs(a.dtype()) == kFloat32 || StoredAs(a.dtype()) == kFloat64,
+              "a matrix must be float32 or float64, not ", a.dtype());
   return a;
 }
 

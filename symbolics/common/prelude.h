@@ -10,6 +10,7 @@
 
 namespace tsonnx::symbolics {
 
+using target::Fault;
 using namespace lowering;
 using enum ir::DType;
 using ir::Possibly, ir::Provably, ir::Truth;

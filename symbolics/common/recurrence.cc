@@ -194,7 +194,7 @@ Tuple RunLayers(Call& call, const std::vector<Cell>& cells) {
   const Tensors state = InitialState(call);
   CheckSizes(x, state, cells);
 
-  const bool native = HasNativeForm(cells.front());
+  const bool native = HasNativeForm(cells.front()) && !(packing && TargetHas(call, Fault::kIgnoresSequenceLengths));
   std::vector<Tensors> final_state(state.size());
   for (int64_t first = 0; first < std::ssize(cells); first += directions) {
     if (first > 0 && call.flag("train")) x = Dropout(x, call.scalar("dropout"));

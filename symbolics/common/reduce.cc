@@ -57,7 +57,8 @@ Dim CountAlong(const Tensor& x, const Ints& axes) {
 
 Tensor WideUnlessShort(const Tensor& x, const Ints& axes) {
   constexpr int64_t kShort = 1 << 14;
-  return !IsFloating(x.dtype()) || Provably(LessOrEqual(CountAlong(x, axes), kShort)) ? x : Cast(x, kFloat64);
+  const bool drifts = IsFloating(x.dtype()) && TargetHas(x.context(), Fault::kDriftingSums);
+  return !drifts || Provably(LessOrEqual(CountAlong(x, axes), kShort)) ? x : Cast(x, kFloat64);
 }
 
 bool IsLongSum(const Tensor& x, const Ints& axes) {

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <optional>
 
+#include "lib/lowering/control/control_flow.h"
 #include "lib/lowering/references.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_numbers.h"
 #include "symbolics/common/python_values.h"
+#include "symbolics/common/reduce.h"
 
 namespace tsonnx::symbolics::dicts {
 namespace {
@@ -58,14 +60,53 @@ Value NewDict(Call& call) {
   return dict;
 }
 
+bool IsRunTimeInteger(const Value& key) {
+  return key.is<Scalar>() && key.as<Scalar>().is_int() && !key.as<Scalar>().known();
+}
+
+// For each key, whether it is this one.
+Tensor Matches(Context& context, const Dict& dict, const Value& key) {
+  return Eq(ToSequence(context, dict.keys, /*of_numbers=*/true, kInt64).items,
+            IntTensor(context, key.as<Scalar>().ToDim()));
+}
+
+// Numbers are looked up in a table. Other values keep their identity, so each gets a branch.
+Value LookUpAtRunTime(Call& call, const std::function<Value()>& if_missing) {
+  constexpr size_t kMostBranches = 256;
+  const Dict dict = Self(call);
+  if (dict.keys.empty()) return if_missing();
+  const Tensor matches = Matches(call, dict, call.value("key"));
+  const Tensor is_there = Any(matches, {0});
+  const Tensor position = ArgExtremum(Extreme::kMax, matches, 0, /*keepdim=*/false);
+  const std::function<Values(size_t, size_t)> among = [&](size_t first, size_t end) -> Values {
+    if (end - first == 1) return {dict.values[first]};
+    const size_t middle = (first + end) / 2;
+    return Branch(
+        call, Scalar::Of(position < middle), [&] { return among(first, middle); }, [&] { return among(middle, end); });
+  };
+  const auto found = [&]() -> Values {
+    if (!dict.values.front().is<Scalar>()) {
+      Require(dict.keys.size() <= kMostBranches, "a dict of more than ", kMostBranches,
+              " tensors needs a key that is known during export");
+      return among(0, dict.keys.size());
+    }
+    // Out of range for a missing key, so that the file fails where PyTorch raises.
+    return {Scalar::Of(
+        Gather(ToSequence(call, dict.values, true, kInt64).items, 0, Where(is_there, position, dict.keys.size())))};
+  };
+  return Branch(call, Scalar::Of(is_there), found, [&] { return Values{if_missing()}; }).front();
+}
+
 Value Lookup(Call& call) {
   const Value& key = call.value("key");
+  if (IsRunTimeInteger(key)) return LookUpAtRunTime(call, []() -> Value { Raise("KeyError"); });
   if (const auto place = Find(call, Self(call), key)) return Self(call).values[*place];
   RaiseKeyError(key);
 }
 
 Value Get(Call& call) {
   const Value fallback = call.size() > 2 ? call.value("default_value") : Value();
+  if (IsRunTimeInteger(call.value("key"))) return LookUpAtRunTime(call, [&] { return Value(fallback); });
   const auto place = Find(call, Self(call), call.value("key"));
   return place ? Self(call).values[*place] : fallback;
 }
@@ -74,6 +115,7 @@ Value Contains(Call& call) {
   const Value& key = call.value("key");
   RejectPoison(key);
   Require(!key.is<Ref>(), "tensors are not supported as the keys of a dict");
+  if (IsRunTimeInteger(key) && !Self(call).keys.empty()) return Scalar::Of(Any(Matches(call, Self(call), key), {0}));
   Scalar found = false;
   for (const Value& other : Self(call).keys) found = Or(found, ValuesEqual(call, other, key));
   return found;

@@ -222,8 +222,10 @@ Tensor Evaluate(const Equation& equation, Tensors operands) {
 
   // ONNX Runtime's Einsum can bring down the process when an operand is empty. Opset 11 cannot rewrite a diagonal.
   const bool sums_products = operands.size() > 1 && counts.size() > equation.result.size();
-  const bool as_one_node = sums_products && std::ranges::none_of(operands, MayBeEmpty) &&
-                           std::ranges::none_of(equation.operands, TakesDiagonal);
+  const bool as_one_node =
+      sums_products &&
+      (!TargetHas(operands.front().context(), Fault::kEmptyOperands) || std::ranges::none_of(operands, MayBeEmpty)) &&
+      std::ranges::none_of(equation.operands, TakesDiagonal);
   return Multilinear(operands,
                      [&](const Tensors& real) { return (as_one_node ? EmitEinsum : MultiplyInTurn)(equation, real); });
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "lib/lowering/context.h"
+#include "symbolics/common/complex_math.h"
+#include "symbolics/common/complex_matrices.h"
 #include "symbolics/common/elimination.h"
 #include "symbolics/common/matrices.h"
 #include "symbolics/common/movement.h"
@@ -69,16 +72,34 @@ Value OldLuSolve(Call& call) {
   return SolveLu(lu, MatrixAt(call, 0));
 }
 
+// A complex matrix has two rows for each of its own.
+Tensor InOwnRows(const Tensor& info, const Tensor& a) { return IsComplex(a.dtype()) ? (info + 1) / 2 : info; }
+
 Value Solve(Call& call) {
   const Tensor a = SquareAt(call, 0);
-  const Lu lu = FactorLu(a);
+  const Lu lu = FactorLu(AsReal(a));
   const Tensor b = call.tensor("B");
-  const Tensor vectors = AreVectors(a, b);
-  const Tensor x = SolveOnEitherSide(lu, VectorsAsColumns(vectors, a, b), call.flag("left"));
-  return WithInfo(call, ColumnsAsVectors(vectors, x), [&] { return LuInfo(lu); });
+  const Tensor vectors = AreVectors(RealPart(a), RealPart(b));
+  const Tensor columns =
+      OnEachPart(b, [&](const Tensor& part) { return VectorsAsColumns(vectors, RealPart(a), part); });
+  const Tensor x = AsComplexIf(IsComplex(a.dtype()), SolveOnEitherSide(lu, AsReal(columns), call.flag("left")));
+  return WithInfo(call, OnEachPart(x, [&](const Tensor& part) { return ColumnsAsVectors(vectors, part); }),
+                  [&] { return InOwnRows(LuInfo(lu), a); });
+}
+
+// As a real matrix it is triangular only in blocks, so the general solver takes it.
+Value SolveWithComplexTriangle(Call& call) {
+  const auto masked = [&](const Tensor& part, double diagonal) {
+    const Tensor kept = call.flag("upper") ? UpperTriangle(part) : LowerTriangle(part);
+    return call.flag("unitriangular") ? Where(Eq(RowNumbers(part), ColumnNumbers(part)), diagonal, kept) : kept;
+  };
+  const Tensor a = SquareAt(call, 0);
+  const Lu lu = FactorLu(AsReal(MakeComplex(masked(RealPart(a), 1), masked(ImagPart(a), 0))));
+  return AsComplexIf(true, SolveOnEitherSide(lu, AsReal(MatrixAt(call, 1)), call.flag("left")));
 }
 
 Value SolveWithTriangle(Call& call) {
+  if (IsComplex(MatrixAt(call, 0).dtype())) return SolveWithComplexTriangle(call);
   const bool right = !call.flag("left");
   const Tensor a = TransposedIf(right, SquareAt(call, 0));
   const Triangle triangle{.upper = call.flag("upper") != right, .unit_diagonal = call.flag("unitriangular")};
@@ -95,8 +116,9 @@ Value OldSolveWithTriangle(Call& call) {
 }
 
 Value Invert(Call& call) {
-  const Lu lu = FactorLu(SquareAt(call, 0));
-  return WithInfo(call, Inverse(lu), [&] { return LuInfo(lu); });
+  const Tensor a = SquareAt(call, 0);
+  const Lu lu = FactorLu(AsReal(a));
+  return WithInfo(call, AsComplexIf(IsComplex(a.dtype()), Inverse(lu)), [&] { return InOwnRows(LuInfo(lu), a); });
 }
 
 Value TensorInverse(Call& call) {
@@ -129,13 +151,31 @@ Tensor DeterminantFactors(const Tensor& a) {
   return Where(Eq(lu.pivots, ColumnNumbers(a)), diagonal, -diagonal);
 }
 
+// The logarithm of the magnitude, and the angle.
+std::pair<Tensor, Tensor> PolarDeterminant(const Tensor& a) {
+  const Tensor factors = ComplexDeterminantFactors(a);
+  return {Sum(Log(Magnitude(factors)), {-1}), Sum(ComplexAngle(factors), {-1})};
+}
+
+Value ComplexLogDeterminant(Call& call) {
+  const auto [magnitude, angle] = PolarDeterminant(SquareAt(call, 0));
+  const Tensor sign = FromPolar(Cast(magnitude > -kInfinity, angle.dtype()), angle);
+  return call.schema().returns == 1 ? Value(MakeComplex(magnitude, ComplexAngle(sign))) : Tuple{{sign, magnitude}};
+}
+
 Value Determinant(Call& call) {
   const Tensor a = SquareAt(call, 0);
-  const bool has_kernel = a.dtype() == kFloat32 && Provably(Less(0, a.size(-1)));
+  if (IsComplex(a.dtype())) {
+    const auto [magnitude, angle] = PolarDeterminant(a);
+    return FromPolar(Exp(magnitude), angle);
+  }
+  const bool has_kernel =
+      a.dtype() == kFloat32 && Provably(Less(0, a.size(-1))) && !call.context().settings().target.Lacks("Det");
   return has_kernel ? Emit("Det", {a}) : ProductOfLanes(DeterminantFactors(a));
 }
 
 Value LogDeterminant(Call& call) {
+  if (IsComplex(SquareAt(call, 0).dtype())) return ComplexLogDeterminant(call);
   const Tensor factors = DeterminantFactors(SquareAt(call, 0));
   const Tensor sign = ProductOfLanes(Signum(factors));
   const Tensor magnitude = Sum(Log(Abs(factors)), {-1});
@@ -144,7 +184,8 @@ Value LogDeterminant(Call& call) {
 
 Value Cholesky(Call& call) {
   const bool upper = call.flag("upper");
-  const Tensor a = TransposedIf(upper, SquareAt(call, 0));
+  const Tensor given = SquareAt(call, 0);
+  const Tensor a = TransposedIf(upper, AsReal(given));
   const Tensor columns = ColumnNumbers(a);
   const Tensor packed = Steps(a.size(-1), {a}, [&](const Dim& k, const Tensors& carried) {
     const Tensor& rest = carried[0];
@@ -152,7 +193,8 @@ Value Cholesky(Call& call) {
     const Tensor factor = column / Sqrt(Row(column, k));
     return Tensors{Where(Eq(columns, k), factor, Where(columns > k, rest - factor * Transposed(factor), rest))};
   })[0];
-  return WithInfo(call, TransposedIf(upper, LowerTriangle(packed)), [&] { return Info(!(Diagonal(packed) > 0)); });
+  return WithInfo(call, AsComplexIf(IsComplex(given.dtype()), TransposedIf(upper, LowerTriangle(packed))),
+                  [&] { return InOwnRows(Info(!(Diagonal(packed) > 0)), given); });
 }
 
 Tensor SolveCholesky(const Tensor& factor, const Tensor& b, bool upper) {
@@ -162,37 +204,39 @@ Tensor SolveCholesky(const Tensor& factor, const Tensor& b, bool upper) {
 
 Value CholeskySolve(Call& call) {
   const Tensor factor = SquareAt(call, 1);
-  return SolveCholesky(factor, MatrixAt(call, 0), call.flag("upper"));
+  return AsComplexIf(IsComplex(factor.dtype()),
+                     SolveCholesky(AsReal(factor), AsReal(MatrixAt(call, 0)), call.flag("upper")));
 }
 
 Value CholeskyInverse(Call& call) {
-  const Tensor factor = SquareAt(call, 0);
-  return SolveCholesky(factor, Identity(call, factor.size(-1), factor.size(-1), factor.dtype()), call.flag("upper"));
+  const Tensor factor = AsReal(SquareAt(call, 0));
+  const Tensor identity = Identity(call, factor.size(-1), factor.size(-1), factor.dtype());
+  return AsComplexIf(IsComplex(SquareAt(call, 0).dtype()), SolveCholesky(factor, identity, call.flag("upper")));
 }
 
 }  // namespace
 
 void Register(Registry& registry) {
   // LAPACK leaves its matrices in column-major order.
-  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
-    registry.Add(keys, std::move(symbolic)).WithContiguousResult(false);
+  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) -> Registration& {
+    return registry.Add(keys, std::move(symbolic)).WithContiguousResult(false);
   };
   add({"aten::linalg_lu_factor", "aten::linalg_lu_factor_ex", "aten::_lu_with_info"}, LuFactor);
   add({"aten::linalg_lu"}, [](Call& call) { return Unpack(FactorLu(MatrixAt(call, 0)), true, true); });
   add({"aten::lu_unpack"}, LuUnpack);
   add({"aten::linalg_lu_solve"}, LuSolve);
   add({"aten::lu_solve"}, OldLuSolve);
-  add({"aten::linalg_solve", "aten::linalg_solve_ex"}, Solve);
-  add({"aten::linalg_solve_triangular"}, SolveWithTriangle);
+  add({"aten::linalg_solve", "aten::linalg_solve_ex"}, Solve).TakingComplex();
+  add({"aten::linalg_solve_triangular"}, SolveWithTriangle).TakingComplex();
   add({"aten::triangular_solve"}, OldSolveWithTriangle);
-  add({"aten::linalg_inv", "aten::linalg_inv_ex", "aten::inverse"}, Invert);
+  add({"aten::linalg_inv", "aten::linalg_inv_ex", "aten::inverse"}, Invert).TakingComplex();
   add({"aten::linalg_tensorinv"}, TensorInverse);
   add({"aten::linalg_tensorsolve"}, TensorSolve);
-  add({"aten::linalg_cholesky", "aten::linalg_cholesky_ex", "aten::cholesky"}, Cholesky);
-  add({"aten::cholesky_solve"}, CholeskySolve);
-  add({"aten::cholesky_inverse"}, CholeskyInverse);
-  registry.Add({"aten::linalg_det", "aten::det"}, Determinant);
-  registry.Add({"aten::linalg_slogdet", "aten::slogdet", "aten::logdet"}, LogDeterminant);
+  add({"aten::linalg_cholesky", "aten::linalg_cholesky_ex", "aten::cholesky"}, Cholesky).TakingComplex();
+  add({"aten::cholesky_solve"}, CholeskySolve).TakingComplex();
+  add({"aten::cholesky_inverse"}, CholeskyInverse).TakingComplex();
+  registry.Add({"aten::linalg_det", "aten::det"}, Determinant).TakingComplex();
+  registry.Add({"aten::linalg_slogdet", "aten::slogdet", "aten::logdet"}, LogDeterminant).TakingComplex();
 
   registry.Decline({"aten::_linalg_det", "aten::_linalg_slogdet", "aten::_linalg_solve_ex"},
                    "the factors that it also returns depend on how the matrix lies in memory",

@@ -3,12 +3,15 @@
 #include <limits>
 #include <string>
 
+#include "symbolics/common/complex_math.h"
+#include "symbolics/common/complex_matrices.h"
 #include "symbolics/common/jacobi.h"
 #include "symbolics/common/lanes.h"
 #include "symbolics/common/linear.h"
 #include "symbolics/common/matrices.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/python_numbers.h"
+#include "symbolics/common/spatial.h"
 
 namespace tsonnx::symbolics::singular_values {
 namespace {
@@ -16,22 +19,29 @@ namespace {
 using namespace linalg;
 
 Tensor ReadMaybeHermitian(Call& call) {
-  return call.flag("hermitian", false) ? SymmetricFromLower(MatrixAt(call, 0)) : MatrixAt(call, 0);
+  const Tensor a = AsReal(MatrixAt(call, 0));
+  return call.flag("hermitian", false) ? SymmetricFromLower(a) : a;
+}
+
+// Of the values of a complex matrix as a real one, which come in pairs.
+Tensor EachOnce(Call& call, const Tensor& values) {
+  if (!IsComplex(MatrixAt(call, 0).dtype())) return values;
+  return Select(Reshape(values, WithLastSizes(values, 1, {FloorDiv(values.size(-1), 2), 2})), -1, 0);
 }
 
 Value SingularValuesOf(Call& call) {
-  const Tensor a = MatrixAt(call, 0);
-  return Cast(SingularValues(a), a.dtype());
+  const Tensor a = AsReal(MatrixAt(call, 0));
+  return EachOnce(call, Cast(SingularValues(a), a.dtype()));
 }
 
 // A shift by a bound on their size makes all eigenvalues positive, and so equal to the singular values.
 Value SymmetricEigenvalues(Call& call) {
   const std::string& triangle = call.string("UPLO");
-  const Tensor self = MatrixAt(call, 0);
+  const Tensor self = AsReal(MatrixAt(call, 0));
   const Tensor a = Cast(SymmetricFromLower(TransposedIf(triangle == "U" || triangle == "u", self)), kFloat64);
   const Tensor shift = LargestOrZero(Sum(Abs(a), {-1}), /*keepdim=*/true);
   const Tensor identity = Identity(call, a.size(-1), a.size(-1), kFloat64);
-  return Cast(Flip(SingularValues(a + identity * Unsqueeze(shift, -1)), {-1}) - shift, self.dtype());
+  return EachOnce(call, Cast(Flip(SingularValues(a + identity * Unsqueeze(shift, -1)), {-1}) - shift, self.dtype()));
 }
 
 Tensor DefaultTolerance(const Tensor& a) {
@@ -40,13 +50,13 @@ Tensor DefaultTolerance(const Tensor& a) {
   return Cast(IntTensor(a.context(), Max(a.size(-2), a.size(-1))), kFloat64) * epsilon;
 }
 
-// Which singular values of `a` count, by whichever of `atol`, `rtol`, `tol` and `rcond` the call has.
-Tensor AboveTolerance(Call& call, const Tensor& a, const Tensor& values) {
+// Which singular values of the first argument count, by whichever of `atol`, `rtol`, `tol` and `rcond` the call has.
+Tensor AboveTolerance(Call& call, const Tensor& values) {
   const auto read = [&](std::string_view name) { return Unsqueeze(Cast(call.tensor(name), kFloat64), -1); };
   if (call.has("tol")) return values > read("tol");
   const Tensor largest = LargestOrZero(values, /*keepdim=*/true);
   if (call.has("rcond")) return values > largest * read("rcond");
-  const Tensor relative = call.has("rtol") ? read("rtol") : DefaultTolerance(a);
+  const Tensor relative = call.has("rtol") ? read("rtol") : DefaultTolerance(RealPart(MatrixAt(call, 0)));
   if (!call.has("atol")) return values > largest * relative;
   const Tensor absolute = read("atol");
   return values > Maximum(absolute, largest * (call.has("rtol") ? relative : Where(absolute > 0, 0, relative)));
@@ -56,7 +66,7 @@ Tensor CountOf(const Tensor& kept) { return Sum(Cast(kept, kInt64), {-1}); }
 
 Value Rank(Call& call) {
   const Tensor a = ReadMaybeHermitian(call);
-  return CountOf(AboveTolerance(call, a, SingularValues(a)));
+  return CountOf(AboveTolerance(call, EachOnce(call, SingularValues(a))));
 }
 
 Tensor PseudoInverse(const SingularTriplets& a, const Tensor& kept) {
@@ -67,7 +77,8 @@ Tensor PseudoInverse(const SingularTriplets& a, const Tensor& kept) {
 Value PseudoInverseOf(Call& call) {
   const Tensor a = ReadMaybeHermitian(call);
   const SingularTriplets triplets = Decompose(a);
-  return Cast(PseudoInverse(triplets, AboveTolerance(call, a, triplets.values)), a.dtype());
+  return AsComplexIf(IsComplex(MatrixAt(call, 0).dtype()),
+                     Cast(PseudoInverse(triplets, AboveTolerance(call, triplets.values)), a.dtype()));
 }
 
 // Each of LAPACK's drivers leaves some results empty.
@@ -78,7 +89,7 @@ Value LeastSquares(Call& call) {
   const Tensor b = Cast(VectorsAsColumns(vectors, a, call.tensor("b")), kFloat64);
   const SingularTriplets triplets = Decompose(a);
   if (call.has("rcond")) Require(call.real("rcond") >= 0, "a negative `rcond` is not supported");
-  const Tensor kept = driver == "gels" ? triplets.values > 0 : AboveTolerance(call, a, triplets.values);
+  const Tensor kept = driver == "gels" ? triplets.values > 0 : AboveTolerance(call, triplets.values);
   const Tensor x = MatrixProduct(PseudoInverse(triplets, kept), b);
 
   const Tensor empty = Full(call, {0}, 0, a.dtype());
@@ -100,27 +111,24 @@ Value LeastSquares(Call& call) {
 }  // namespace
 
 void Register(Registry& registry) {
-  registry.Add("aten::linalg_svdvals", SingularValuesOf);
-  registry.Add("aten::linalg_eigvalsh", SymmetricEigenvalues);
-  registry.Add({"aten::linalg_matrix_rank", "aten::linalg_matrix_rank.tol_tensor",
-                "aten::linalg_matrix_rank.atol_rtol_float", "aten::linalg_matrix_rank.atol_rtol_tensor"},
-               Rank);
+  registry.Add("aten::linalg_svdvals", SingularValuesOf).TakingComplex();
+  registry.Add("aten::linalg_eigvalsh", SymmetricEigenvalues).TakingComplex();
+  registry
+      .Add({"aten::linalg_matrix_rank", "aten::linalg_matrix_rank.tol_tensor",
+            "aten::linalg_matrix_rank.atol_rtol_float", "aten::linalg_matrix_rank.atol_rtol_tensor"},
+           Rank)
+      .TakingComplex();
   registry
       .Add({"aten::linalg_pinv", "aten::linalg_pinv.rcond_tensor", "aten::linalg_pinv.atol_rtol_float",
             "aten::linalg_pinv.atol_rtol_tensor", "aten::pinverse"},
            PseudoInverseOf)
+      .TakingComplex()
       .WithContiguousResult();
   registry.Add("aten::linalg_lstsq", LeastSquares).WithContiguousResult(false);
 
-  registry.Decline({"aten::linalg_svd", "aten::_linalg_svd", "aten::svd"},
-                   "the signs of singular vectors are LAPACK's choice, which an ONNX graph cannot repeat",
-                   "use linalg.svdvals, linalg.pinv or linalg.lstsq, or compute the vectors outside the model");
-  registry.Decline({"aten::linalg_eigh", "aten::_linalg_eigh"},
-                   "the signs of eigenvectors are LAPACK's choice, which an ONNX graph cannot repeat",
-                   "use linalg.eigvalsh, or compute the vectors outside the model");
   registry.Decline({"aten::linalg_eig", "aten::linalg_eigvals", "aten::_linalg_eigvals"},
                    "ONNX has no eigendecomposition",
-                   "compute it outside the model, or use linalg.eigvalsh if the matrix is symmetric");
+                   "compute it outside the model, or use linalg.eigh if the matrix is symmetric");
 }
 
 }  // namespace tsonnx::symbolics::singular_values

@@ -46,6 +46,10 @@ Scalar DefaultScale(const Tensor& query) {
 // The query is scaled first, so that the scores of halves do not overflow. ONNX Runtime fuses that into the product.
 Tensor AttentionWeights(const Tensor& query, const Tensor& key, const Scalar& scale,
                         const std::optional<Tensor>& bias) {
+  if (query.dtype() == kFloat16 && TargetHas(query.context(), Fault::kHalfScoresOverflow)) {
+    return Cast(AttentionWeights(Widened(query), Widened(key), scale, bias ? std::optional(Widened(*bias)) : bias),
+                kFloat16);
+  }
   const Tensor scores = MatrixProduct(scale.Is(1) ? query : query * scale, Transpose(key, -2, -1));
   return Emit("Softmax", {bias ? scores + *bias : scores}, {{"axis", -1}});
 }
@@ -67,7 +71,8 @@ struct Attended {
 Attended Attend(Call& call, bool grouped) {
   const DType given = call.tensor("query").dtype();
   // Scores in bfloat16 are too coarse for a softmax, and a float32 mask may hold values that a half cannot.
-  const DType least = given == kBFloat16 ? kFloat32 : given;
+  const bool widens = given == kBFloat16 || (given == kFloat16 && TargetHas(call, Fault::kHalfScoresOverflow));
+  const DType least = widens ? kFloat32 : given;
   const DType dtype = call.has("attn_mask") ? PromoteTypes(least, call.tensor("attn_mask").dtype()) : least;
   const Tensor query = Cast(call.tensor("query"), dtype);
   const auto per_head = [&](std::string_view name) {

@@ -178,7 +178,7 @@ bool HasShapeOfWindows(const Tensor& input) {
 
 // ONNX Runtime crashes on instances that have no elements, but not on a batch of none.
 Tensor WithoutEmptyInstances(const Tensor& instances, const Tensor& input) {
-  if (HasShapeOfWindows(input)) return instances;
+  if (!TargetHas(input.context(), Fault::kEmptyOperands) || HasShapeOfWindows(input)) return instances;
   Dims shape = instances.shape();
   shape.front() *= Min(ir::Product(LastSizes(instances, instances.rank() - 2)), 1);
   return Reshape(instances, shape);

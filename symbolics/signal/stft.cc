@@ -49,7 +49,6 @@ Value Stft(Call& call) {
   const bool is_complex = ir::IsComplex(dtype);
   const bool onesided = call.flag("onesided", !is_complex);
   RaiseUnless(!is_complex || !onesided, "cannot have a one-sided result if the window or the input is complex");
-  RaiseUnless(is_complex || call.has("return_complex"), "return_complex must be given for real inputs");
 
   Tensor signal = Cast(self, dtype).stored();
   if (self.rank() == 1) signal = Unsqueeze(signal, 0);
@@ -80,7 +79,8 @@ Value Stft(Call& call) {
   pairs =
       Scale(Transpose(pairs, 1, 2), framing.size, call.flag("normalized") ? Scaling::kByRootOfSize : Scaling::kNone);
   if (self.rank() == 1) pairs = Squeeze(pairs, 0);
-  return call.flag("return_complex", true) ? Tensor::Complex(pairs) : pairs;
+  // An old archive leaves it out. Today's PyTorch then raises, where the one that wrote it gave pairs.
+  return call.flag("return_complex", is_complex) ? Tensor::Complex(pairs) : pairs;
 }
 
 // [batch, frames, size] to [batch, samples], with each frame one hop after the last. A frame is cut into pieces of one

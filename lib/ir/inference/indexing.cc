@@ -129,6 +129,7 @@ void InferSplit(Site& site) {
 }
 
 void InferConcat(Site& site) {
+  constexpr size_t kMostTermsOfASum = 64;  // each further one costs as much as all before it
   site.RequireSameDType();
   const ValueList& inputs = site.node().inputs;
   const auto ranked = std::ranges::find_if(inputs, [](const Value* input) { return input->type.shape.has_value(); });
@@ -140,6 +141,7 @@ void InferConcat(Site& site) {
     const Dims piece = site.shape(input, shape.size());
     for (int64_t i = 0; i < std::ssize(shape); ++i)
       shape[i] = i == axis ? shape[i] + piece[i] : Agree(shape[i], piece[i]);
+    if (shape[axis].terms().size() > kMostTermsOfASum) shape[axis] = Dim::Unknown();
     if (const Dims* elements = site.contents(input)) joined.insert(joined.end(), elements->begin(), elements->end());
   }
   site.SetShape(std::move(shape));

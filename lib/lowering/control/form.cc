@@ -3,8 +3,10 @@
 #include "lib/lowering/control/form.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "lib/lowering/containers.h"
+#include "lib/lowering/control/rank_cases.h"
 #include "lib/lowering/objects.h"
 #include "lib/lowering/references.h"
 #include "lib/lowering/views.h"
@@ -14,6 +16,7 @@ namespace {
 
 using Kind = Form::Kind;
 
+constexpr size_t kMostRanks = 3;
 constexpr int kMaxDepth = 64;  // also ends the description of an object that holds itself
 
 Form Conflict(Context& context, std::string reason) {
@@ -117,6 +120,7 @@ class Describer {
                   "a quantized tensor cannot leave the branch or loop that computes its scale");
       form.kind = Kind::kTensor;
       form.type = Visible(tensor->value()->type);
+      for (const ir::Type& type : RankCasesOf(context_, *tensor->value())) form.ranks.push_back(Visible(type));
     } else if (const auto* number = value.get_if<Scalar>()) {
       form.kind = Kind::kNumber;
       form.type = ir::Type::Tensor(ir::StoredAs(number->dtype()), number->is_complex() ? Dims{2} : Dims{});
@@ -146,6 +150,7 @@ bool IsList(const Form& form) { return form.kind == Kind::kRunTimeList || form.s
 // For a value that some path leaves unset. Its filler has size 0 wherever the size is not a constant.
 bool AllowFiller(Form& form) {
   bool widened = false;
+  form.ranks.clear();
   if (form.type.shape) {
     for (Dim& size : *form.type.shape) {
       if (size.known() || size.is_unknown()) continue;
@@ -181,6 +186,15 @@ bool MakeColumns(Context& context, Form& item) {
   return has_column;
 }
 
+int64_t Unknowns(const ir::Type& type) {
+  return type.shape ? std::ranges::count_if(*type.shape, &Dim::is_unknown) : INT64_MAX;
+}
+
+// It changes whenever the cases are widened.
+int64_t Generality(const std::vector<ir::Type>& ranks) {
+  return std::transform_reduce(ranks.begin(), ranks.end(), std::ssize(ranks), std::plus(), Unknowns);
+}
+
 bool WidenTensor(Context& context, Form& form, const Form& other) {
   const Tensor& a = form.sample.as<Tensor>();
   const Tensor& b = other.sample.as<Tensor>();
@@ -190,13 +204,14 @@ bool WidenTensor(Context& context, Form& form, const Form& other) {
                                           a.dtype() == b.dtype() ? " with another scale" : "", " on another"));
     return true;
   }
-  const auto unknowns = [](const ir::Type& type) {
-    return type.shape ? std::ranges::count_if(*type.shape, &Dim::is_unknown) : INT64_MAX;
-  };
-  const auto before = std::pair(unknowns(form.type), form.contiguous);
+  const auto before = std::tuple(Unknowns(form.type), Generality(form.ranks), form.contiguous);
   form.type = Unite(form.type, other.type);
   form.contiguous &= other.contiguous;
-  return before != std::pair(unknowns(form.type), form.contiguous);
+  if (!form.ranks.empty()) {
+    for (const ir::Type& type : other.ranks) AddRankCase(form.ranks, type);
+    if (other.ranks.empty() || form.ranks.size() > kMostRanks) form.ranks.clear();
+  }
+  return before != std::tuple(Unknowns(form.type), Generality(form.ranks), form.contiguous);
 }
 
 bool WidenToRunTimeList(Context& context, Form& form, const Form& other) {

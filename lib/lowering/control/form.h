@@ -28,9 +28,10 @@ struct Form {
   std::optional<Value> exact;  // the value on every path, in which case it has no leaves
   std::vector<Form> children;
 
-  ir::Type type;              // of a tensor or number, as stored
-  bool non_negative = false;  // of an int
-  bool contiguous = false;    // of a tensor
+  ir::Type type;                // of a tensor or number, as stored
+  std::vector<ir::Type> ranks;  // of a tensor: a type for each that it may have, if those are few
+  bool non_negative = false;    // of an int
+  bool contiguous = false;      // of a tensor
 
   // For a value behind a reference: the cells that it, and the tensors in it, are on the paths so far.
   bool on_heap = false;

@@ -111,8 +111,11 @@ Value RebuildPlain(Context& context, Form& form, const Next& next) {
     case Kind::kPoison:
     case Kind::kOpaque:
       return form.sample;
-    case Kind::kTensor:
-      return RebuildTensor(form, Tensor(context, next(form.type)));
+    case Kind::kTensor: {
+      ir::Value* leaf = next(form.type);
+      if (!leaf->type.shape && form.ranks.size() > 1) context.rank_cases().try_emplace(leaf, form.ranks);
+      return RebuildTensor(form, Tensor(context, leaf));
+    }
     case Kind::kNumber:
       return RebuildNumber(form, Tensor(context, next(form.type)));
     case Kind::kAggregate:

@@ -26,6 +26,9 @@ constexpr Budget kUnrollBudget{.early_values = 1 << 17, .values = 4096, .trips =
 // For a loop that cannot run at run time, say because it indexes a list of modules.
 constexpr Budget kForcedUnrollBudget{.early_values = 1 << 20, .values = 1 << 20, .trips = 4096};
 
+// Past this many values that were made in vain, no other loop of the same nest tries to unroll.
+constexpr int64_t kMostWastedInANest = 1 << 14;
+
 // Whether to go on after `done` trips. Early ones are judged by their rate, or each level of a nest would waste a
 // budget.
 bool Affords(const Budget& budget, int64_t done, int64_t trips, int64_t values) {
@@ -218,8 +221,17 @@ Values Repeat(Context& context, const Dim& trips, const LoopState& initial, cons
   };
   const auto failed = [&] { return context.diagnostics().errors.size() > start.errors; };
 
-  if (auto unrolled = Unroll(context, *trips.known(), initial, body, kUnrollBudget, false)) return *std::move(unrolled);
-  restart();
+  std::optional<int64_t>& wasted = context.wasted_unrolling();
+  const absl::Cleanup leave_nest = [&, is_outermost = !wasted] {
+    if (is_outermost) wasted.reset();
+  };
+  wasted = wasted.value_or(0);
+  if (wasted <= kMostWastedInANest) {
+    if (auto unrolled = Unroll(context, *trips.known(), initial, body, kUnrollBudget, false))
+      return *std::move(unrolled);
+    *wasted += context.builder().model().last_serial() - start.serial;
+    restart();
+  }
   Values results = RunTimeLoop(context, trips, initial, body);
   if (!failed()) return results;
   restart();

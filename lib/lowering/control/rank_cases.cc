@@ -1,5 +1,6 @@
 #include "lib/lowering/control/rank_cases.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <algorithm>
 #include <span>
 
@@ -12,15 +13,6 @@ namespace {
 
 using Cases = std::vector<ir::Type>;
 
-void AddCase(Cases& cases, const ir::Type& type) {
-  const auto same = std::ranges::find(cases, type.declared_rank(), &ir::Type::declared_rank);
-  if (same == cases.end()) {
-    cases.push_back(type);
-  } else {
-    *same = Unite(*same, type);
-  }
-}
-
 // What a Squeeze without axes can leave of a shape.
 Cases SqueezedCases(const ir::Type& input) {
   Cases cases = {ir::Type::Tensor(input.dtype, Dims{})};
@@ -29,21 +21,11 @@ Cases SqueezedCases(const ir::Type& input) {
     if (size == 1) continue;
     for (ir::Type& type : cases) {
       type.shape->push_back(size);
-      AddCase(longer, type);
+      AddRankCase(longer, type);
     }
     cases = std::move(longer);
   }
   return cases;
-}
-
-Cases CasesOf(Context& context, const ir::Value& value) {
-  if (value.type.shape) return {value.type};
-  const ir::Node* node = value.producer;
-  if (node != nullptr && node->op == "Squeeze" && node->input(1) == nullptr && node->input(0)->type.shape) {
-    return SqueezedCases(node->input(0)->type);
-  }
-  const auto found = context.rank_cases().find(&value);
-  return found != context.rank_cases().end() ? found->second : Cases{};
 }
 
 // The tensor that a reference shows, if that takes no nodes to find out.
@@ -84,14 +66,33 @@ Values SplitOver(Context& context, const Value& reference, std::span<const ir::T
 
 }  // namespace
 
+void AddRankCase(Cases& cases, const ir::Type& type) {
+  const auto same = std::ranges::find(cases, type.declared_rank(), &ir::Type::declared_rank);
+  if (same == cases.end()) {
+    cases.push_back(type);
+  } else {
+    *same = Unite(*same, type);
+  }
+}
+
+Cases RankCasesOf(Context& context, const ir::Value& value) {
+  if (value.type.shape) return {value.type};
+  const ir::Node* node = value.producer;
+  if (node != nullptr && node->op == "Squeeze" && node->input(1) == nullptr && node->input(0)->type.shape) {
+    return SqueezedCases(node->input(0)->type);
+  }
+  const auto found = context.rank_cases().find(&value);
+  return found != context.rank_cases().end() ? found->second : Cases{};
+}
+
 void RecordRankCases(Context& context, const ir::Value& joined, const ir::Value& then, const ir::Value& otherwise,
                      const Context::Checkpoint& outside) {
   if (joined.type.shape || !joined.type.is_tensor()) return;
   Cases merged;
   for (const ir::Value* side : {&then, &otherwise}) {
-    const Cases cases = CasesOf(context, *side);
+    const Cases cases = RankCasesOf(context, *side);
     if (cases.empty()) return;
-    for (const ir::Type& type : cases) AddCase(merged, outside.Visible(type));
+    for (const ir::Type& type : cases) AddRankCase(merged, outside.Visible(type));
   }
   context.rank_cases()[&joined] = std::move(merged);
 }
@@ -100,23 +101,38 @@ const Value* FindRankCases(Context& context, const Values& values) {
   for (const Value& value : values) {
     if (const Value* inner = value.is<Tuple>() ? FindRankCases(context, *value.children()) : nullptr) return inner;
     const Tensor* tensor = Shown(context, value);
-    if (tensor != nullptr && !tensor->has_rank() && tensor->is_plain() && !CasesOf(context, *tensor->value()).empty())
+    if (tensor != nullptr && !tensor->has_rank() && tensor->is_plain() &&
+        !RankCasesOf(context, *tensor->value()).empty())
       return &value;
   }
   return nullptr;
 }
 
 Values ForEachRank(Context& context, const Value& reference, const std::function<Values()>& body) {
-  return SplitOver(context, reference, CasesOf(context, *Shown(context, reference)->value()), body);
+  return SplitOver(context, reference, RankCasesOf(context, *Shown(context, reference)->value()), body);
 }
 
 Values WithAnyRank(Context& context, const Value& reference, const std::function<Values()>& body) {
-  const Context::Checkpoint start = context.Mark();
-  Values results = body();
-  const std::span errors = std::span(context.diagnostics().errors).subspan(start.errors);
-  if (std::ranges::none_of(errors, &ir::Diagnostic::lacks_rank)) return results;
-  context.Rollback(start);
+  if (SplitsSingleOperators(context)) return body();
+  Context::RankSplits& splits = context.rank_splits();
+  ++splits.depth;
+  const absl::Cleanup leave = [&] {
+    if (--splits.depth == 0) splits.count = 0;
+  };
+  if (!splits.is_eager) {
+    const Context::Checkpoint start = context.Mark();
+    Values results = body();
+    const std::span errors = std::span(context.diagnostics().errors).subspan(start.errors);
+    if (std::ranges::none_of(errors, &ir::Diagnostic::lacks_rank)) return results;
+    context.Rollback(start);
+  }
+  ++splits.count;
   return ForEachRank(context, reference, body);
+}
+
+bool SplitsSingleOperators(Context& context) {
+  constexpr int kMostSplitsOfBlocks = 32;
+  return context.rank_splits().count >= kMostSplitsOfBlocks;
 }
 
 }  // namespace tsonnx::lowering

@@ -9,6 +9,10 @@
 
 namespace tsonnx::lowering {
 
+// One type for each rank that the value may have; none if that is not known.
+std::vector<ir::Type> RankCasesOf(Context& context, const ir::Value& value);
+void AddRankCase(std::vector<ir::Type>& cases, const ir::Type& type);
+
 // Remembers the ranks that an output of an If may have, from those of the values that its sides give.
 void RecordRankCases(Context& context, const ir::Value& joined, const ir::Value& then, const ir::Value& otherwise,
                      const Context::Checkpoint& outside);
@@ -21,5 +25,8 @@ Values ForEachRank(Context& context, const Value& reference, const std::function
 
 // The same, but only if `body` needs the rank. Most code does without.
 Values WithAnyRank(Context& context, const Value& reference, const std::function<Values()>& body);
+
+// Each split of the rest of a block doubles the work of those within it. Past a budget, single operators are split.
+bool SplitsSingleOperators(Context& context);
 
 }  // namespace tsonnx::lowering

@@ -29,7 +29,7 @@ def borrow(
     interrupts: Interrupts,
     loan: contextlib.ExitStack,
 ) -> EagerModel:
-    """The model in eval mode. When the loan ends it is as it was, but for what other threads have set on it."""
+    """The model in the mode asked for. When the loan ends it is as it was, but for what other threads have set."""
     if current.is_exporting:
         raise refusal("an export cannot start inside a model that is being exported")
     snapshots: list[Snapshot] = []
@@ -43,10 +43,11 @@ def borrow(
     loan.push(patches.exporting(keep)).__enter__()
     loan.callback(_thread_restorer())
     modules = Modules(function)
-    if any(module.training for module in modules):
+    training = options.mode == _native.Mode.TRAINING
+    if options.mode != _native.Mode.PRESERVE and any(module.training != training for module in modules):
         snapshots.append(Snapshot(modules.roots))
         loan.callback(snapshots[-1].restore)
-        _switch_to_eval(modules, snapshots[-1])
+        _switch_mode(modules, snapshots[-1], training=training)
         modules = Modules(function)
     snapshots.append(Snapshot(modules.roots))
     loan.callback(snapshots[-1].restore)
@@ -74,7 +75,7 @@ def _thread_restorer() -> Callable[[], None]:
     return restore
 
 
-def _switch_to_eval(modules: Modules, snapshot: Snapshot) -> None:
+def _switch_mode(modules: Modules, snapshot: Snapshot, *, training: bool) -> None:
     """An overridden train() may do anything, such as merge weights."""
     for _, value, _ in modules.attributes():
         if isinstance(value, _torch.NativeModule):
@@ -84,6 +85,6 @@ def _switch_to_eval(modules: Modules, snapshot: Snapshot) -> None:
     with Protecting(snapshot.protect):
         for _, root in modules.roots:
             try:
-                root.eval()
+                root.train() if training else root.eval()
             except NotImplementedError:  # a module from torch.export has one mode
                 continue

@@ -26,6 +26,10 @@ from tsonnx._nested import Leaf, hidden_tensors, named_leaves
 _MOST_TRIED_KEPT = 24
 
 
+def trains(mode: _native.Mode) -> bool:
+    return mode in (_native.Mode.TRAINING, _native.Mode.PRESERVE)
+
+
 class EagerModel:
     def __init__(
         self,
@@ -42,6 +46,7 @@ class EagerModel:
         self.harmless_state: set[str] = set()  # tensors that every call sets to the same
         self.followed_numbers = {i for i, (_, leaf) in enumerate(self.inputs) if not isinstance(leaf, Tensor)}
         self._function, self._call, self._mode = function, call, options.mode
+        self.is_in_eval_mode = not any(module.training for module in modules) or not trains(options.mode)
         self._weights_vary = not options.export_params or options.keep_initializers_as_inputs
         self._snapshots, self._snapshot = snapshots, snapshots[-1]
         self._examples = [leaf for _, leaf in self.inputs]
@@ -54,6 +59,14 @@ class EagerModel:
         self.tried: collections.deque[Sequence[Leaf]] = collections.deque(maxlen=_MOST_TRIED_KEPT)  # the last inputs
         self._paths: dict[tuple[Any, ...], state.Path] = {}  # by the answers to their guards
         self._is_exploring = False  # past the example, where the model may give up on what it is given or told
+
+    def for_function(self, function: Callable[..., Any], call: Call, options: _native.Options) -> "EagerModel":
+        """The same model, as another function calls it."""
+        return EagerModel(function, self._modules, call, options, self._snapshots, self._interrupts)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self._snapshot
 
     def attributes(self) -> list[tuple[str, Any, Role]]:
         return self._attributes
@@ -282,13 +295,15 @@ class EagerModel:
                 snapshot.restore()
         return first
 
-    def _check_second_call(self, first: Recording, second: Recording, kept: list[str], changes: list[Change]) -> None:
+    def _check_second_call(
+        self, first: Recording, second: Recording, kept: list[Change], changes: list[Change]
+    ) -> None:
         if first.draws and not second.draws:  # it has drawn its weights
             return
         if not kept and changes and not first.draws and not state.are_close(first.outputs, second.outputs):
-            kept = [change.path for change in changes]
+            kept = changes
         if kept:
-            raise state.state_refusal(kept)
+            raise state.KeepsState(kept, patches.lines_of_assignments)
         for (one, site), (other, _) in zip(first.draws, second.draws, strict=False):
             if one and one == other:
                 reason = "the model sets its random seed, so every call draws the same numbers, which a file cannot"

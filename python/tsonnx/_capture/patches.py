@@ -26,6 +26,9 @@ _ABSENT = object()
 _installed: list[tuple[Any, str, Any]] = []  # the owner, the name and what it was
 
 
+lines_of_assignments: dict[str, tuple[str, int]] = {}  # to attributes of modules in this export, by their names
+
+
 def _restore(owner: Any, name: str, own: Any) -> None:
     if own is not _ABSENT:
         setattr(owner, name, own)
@@ -115,6 +118,7 @@ def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
     While `current.is_exporting`, code that asks is told so. It then avoids fused kernels and shortcuts on contents.
     """
     thread = threading.get_ident()
+    lines_of_assignments.clear()
 
     def in_export(flag: Any) -> property:
         return property(lambda self: current.is_exporting or flag.fget(self), flag.fset)
@@ -124,6 +128,9 @@ def exporting(on_foreign_set: Callable[[nn.Module, str], None]) -> _Patches:
             set_attribute(module, name, value)
             if threading.get_ident() != thread:
                 on_foreign_set(module, name)
+            else:
+                caller = sys._getframe(1)
+                lines_of_assignments[name] = caller.f_code.co_filename, caller.f_lineno
 
         return noted
 

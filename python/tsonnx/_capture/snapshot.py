@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from tsonnx import _native, _torch
 from tsonnx._capture.memory import geometry
 from tsonnx._capture.modules import join
+from tsonnx._capture.tape import find
 
 ABSENT = object()
 WHOLE = object()  # the key for all of a list, set or deque
@@ -68,7 +69,7 @@ class Snapshot:
         seen = set()
         while pending:
             path, value = pending.pop()
-            holder = value if isinstance(value, (*_COLLECTIONS, tuple)) else _fields_of(value)
+            holder = value if isinstance(value, (*_COLLECTIONS, tuple)) else fields_of(value)
             if holder is None or id(holder) in seen:
                 continue
             seen.add(id(holder))
@@ -159,6 +160,24 @@ class Snapshot:
                     found.append(Change(join(path, str(key)), holder, key, value))
         return found
 
+    def places_of_written(self) -> list[Change]:
+        """Where the model holds the tensors that any call has written to."""
+
+        def is_written(value: Any) -> bool:
+            tensors = find(Tensor, value) if isinstance(value, (Tensor, tuple)) else ()
+            return any(
+                tensor.layout is torch.strided and _torch.storage_identity(tensor.untyped_storage()) in self._storages
+                for tensor in tensors
+            )
+
+        found = []
+        for path, holder, saved in self._holders.values() if self._storages else ():
+            if isinstance(holder, dict):
+                found += [Change(join(path, str(key)), holder, key, v) for key, v in saved.items() if is_written(v)]
+            elif is_written(tuple(saved)):
+                found.append(Change(path, holder, WHOLE, saved))
+        return found
+
     def keep(self, changes: Iterable[Change], written: dict[int, torch.UntypedStorage] | None = None) -> None:
         """From now on, restores these in place of what was there."""
         with self._lock:
@@ -193,7 +212,7 @@ class Snapshot:
             tensor.restore()
 
 
-def _fields_of(value: Any) -> dict[str, Any] | None:
+def fields_of(value: Any) -> dict[str, Any] | None:
     """Loggers, queues and thread pools are not the model's."""
     if isinstance(value, nn.Module):
         return vars(value)

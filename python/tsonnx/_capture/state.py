@@ -38,11 +38,11 @@ class Suspects:
                 step = recorder.add_operator("aten::ScalarImplicit.", (torch.tensor(number),), VARIES | source)
                 change.holder[change.key] = symbol(Node(recorder, step, number))
 
-    def state(self, second: Recording, changes: Sequence[Change]) -> list[str]:
+    def state(self, second: Recording, changes: Sequence[Change]) -> list[Change]:
         """Those that the second call has read, and that hold the inputs' data or go on changing."""
         later = {change.place: change.value for change in changes}
         return [
-            change.path
+            change
             for change, source, holds_contents in zip(self._changes, self._sources, self._holds_contents, strict=True)
             if source & (second.sources_read | second.sources_returned)
             and (holds_contents or not are_close(_contents(change.value), _contents(later.get(change.place))))
@@ -79,6 +79,17 @@ def same_bytes(a: Mapping[int, torch.UntypedStorage], b: Mapping[int, torch.Unty
     return {key for key in a.keys() & b.keys() if as_tensor(a[key]).equal(as_tensor(b[key]))}
 
 
-def state_refusal(names: Sequence[str]) -> ExportError:
-    reason = f"one call sets {', '.join(map(repr, names))} and the next reads it, but an ONNX file keeps no state"
-    return NotAFunction([Diagnostic(reason, "take the state as an argument, and return its new value")])
+class KeepsState(NotAFunction):
+    """One call sets these, and the next reads them."""
+
+    def __init__(self, changes: Sequence[Change], lines: Mapping[Any, tuple[str, int]]) -> None:
+        """`lines` are where attributes of modules were last set, by their names."""
+        names = ", ".join(repr(change.path) for change in changes)
+        reason = f"one call sets {names} and the next reads it, but an ONNX file keeps no state"
+        hint = "export with state=True, which gives the file an input and an output for it"
+        file, line = next((lines[change.key] for change in changes if change.key in lines), ("", 0))
+        super().__init__([Diagnostic(reason, hint, file=file, line=line)])
+        self.changes = changes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NotAFunction, (self.diagnostics,)

@@ -1,8 +1,6 @@
 """Picks the front end for a model, and puts its arguments as that takes them."""
 
-import abc
 import contextlib
-import dataclasses
 import inspect
 import os
 from collections.abc import Mapping
@@ -12,31 +10,11 @@ import torch
 
 from tsonnx import _dynamic_shapes, _hooks, _keywords, _native, _programs, _torch
 from tsonnx._call import Call, bind, signature_of
-from tsonnx._capture import symbolic_functions
-from tsonnx._capture.loan import borrow
-from tsonnx._diagnostics import Diagnostic, ExportError, NotAFunction, refusal
+from tsonnx._diagnostics import refusal
+from tsonnx._eager import Eager
 from tsonnx._interrupts import Interrupts
 from tsonnx._nested import Leaf
-
-_LONGEST_REASON = 200
-
-
-class Source(abc.ABC):
-    """A model whose example inputs are declared in the options."""
-
-    def __init__(self, signature: inspect.Signature, example: Call, options: _native.Options) -> None:
-        self.signature, self.example, self.options = signature, example, options
-
-    @abc.abstractmethod
-    def native(self) -> _native.Source: ...
-
-    @abc.abstractmethod
-    def arguments(self, call: Call) -> tuple[Any, ...]:
-        """Of another call than the example's."""
-
-    def export(self) -> tuple[_native.Model, list[Diagnostic]]:
-        """With the warnings that the library does not know of."""
-        return self.native().export(self.options), []
+from tsonnx._source import Source
 
 
 def open_source(
@@ -73,7 +51,7 @@ def open_source(
     hooks = _hooks.of(model)
     if isinstance(function, (torch.ScriptMethod, torch.jit.ScriptFunction)) and hooks is not _hooks.Hooks.PYTHON:
         return _Script(function, signature, call, options, with_hooks=hooks is _hooks.Hooks.COMPILED)
-    return _Eager(model, signature, call, options, interrupts, loan)
+    return Eager(model, signature, call, options, interrupts, loan)
 
 
 class _Script(Source):
@@ -148,77 +126,3 @@ class _Stored(Source):
 
     def native(self) -> _native.Source:
         return self._source
-
-
-class _Eager(Source):
-    def __init__(
-        self,
-        model: Any,
-        signature: inspect.Signature,
-        call: Call,
-        options: _native.Options,
-        interrupts: Interrupts,
-        loan: contextlib.ExitStack,
-    ) -> None:
-        super().__init__(signature, call, options)
-        _keywords.check_mode_of_eager(model, options.mode)
-        self._eager = borrow(model, call, options, interrupts, loan)
-        for _, leaf in self._eager.inputs:
-            options.add_input(leaf)
-        symbolic_functions.register(options, interrupts)
-
-    def arguments(self, call: Call) -> tuple[Any, ...]:
-        leaves = call.named_leaves()
-        if [name for name, _ in leaves] != [
-            name for name, _ in self._eager.inputs
-        ] or call.texts() != self.example.texts():
-            raise refusal(
-                "the inputs differ from the first in more than their tensors and numbers, which no file follows"
-            )
-        return tuple(leaf for _, leaf in leaves)
-
-    def native(self) -> _native.Source:
-        """It can be run even if it cannot be recorded."""
-        with contextlib.suppress(ExportError):
-            return self._recorded()
-        return _native.Source.of_eager(self._eager, None, False)
-
-    def export(self) -> tuple[_native.Model, list[Diagnostic]]:
-        """Numbers are inputs if the file can follow them, and else constants."""
-        if self._eager.followed_numbers:
-            with contextlib.suppress(ExportError):
-                return self._captured().export(self.options), self._eager.warnings
-            self._eager.followed_numbers.clear()
-        try:
-            captured = self._captured()
-        except ExportError as error:
-            # An operator that cannot be exported is the same in any capture.
-            if isinstance(error, NotAFunction) or any(diagnostic.op for diagnostic in error.diagnostics):
-                raise
-            captured = self._through_torch_export(error)
-        return captured.export(self.options), self._eager.warnings
-
-    def _captured(self) -> _native.Source:
-        captured = self._recorded().captured(self.options)
-        self._eager.check_state_across_paths()
-        return captured
-
-    def _through_torch_export(self, first: ExportError) -> _native.Source:
-        dynamic_axes = _native.Source.of_eager(self._eager, None, False).dynamic_axes(self.options)
-        self._eager.check_state_across_paths()
-        if not self._eager.is_stateless():
-            raise first
-        try:
-            program = self._eager.through_torch_export(dynamic_axes)
-            return _native.Source.of_program_of_eager(self._eager, *program, list(self._eager.tried)).captured(
-                self.options
-            )
-        except ExportError as second:
-            why = second.diagnostics[0]
-            also = dataclasses.replace(
-                why, reason=f"nor can torch.export capture the model: {why.reason[:_LONGEST_REASON]}"
-            )
-            raise ExportError([*first.diagnostics, also]) from first.__cause__
-
-    def _recorded(self) -> _native.Source:
-        return _native.Source.of_eager(self._eager, self._eager.record_example(), self.options.allow_baked)

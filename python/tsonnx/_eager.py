@@ -1,0 +1,129 @@
+"""The front end for eager code: the recorder first, and torch.export for what that cannot follow."""
+
+import contextlib
+import dataclasses
+import inspect
+from typing import Any
+
+from tsonnx import _caches, _native
+from tsonnx._call import Call
+from tsonnx._capture import symbolic_functions
+from tsonnx._capture.loan import borrow
+from tsonnx._capture.state import KeepsState
+from tsonnx._capture.streaming import Streaming
+from tsonnx._diagnostics import Diagnostic, ExportError, NotAFunction, refusal
+from tsonnx._interrupts import Interrupts
+from tsonnx._source import Source
+
+_LONGEST_REASON = 200
+_MOST_WIDENINGS = 32
+
+
+class Eager(Source):
+    def __init__(
+        self,
+        model: Any,
+        signature: inspect.Signature,
+        call: Call,
+        options: _native.Options,
+        interrupts: Interrupts,
+        loan: contextlib.ExitStack,
+    ) -> None:
+        super().__init__(signature, call, options)
+        self._model, self._eager = model, borrow(model, call, options, interrupts, loan)
+        for _, leaf in self._eager.inputs:
+            options.add_input(leaf)
+        if options.cache_names:
+            defaults = [name for name, _ in self._eager.inputs]
+            options.input_names = _caches.conventional_names("past_key_values", defaults, options.input_names)
+        symbolic_functions.register(options, interrupts)
+
+    def arguments(self, call: Call) -> tuple[Any, ...]:
+        leaves = call.named_leaves()
+        if [name for name, _ in leaves] != [
+            name for name, _ in self._eager.inputs
+        ] or call.texts() != self.example.texts():
+            raise refusal(
+                "the inputs differ from the first in more than their tensors and numbers, which no file follows"
+            )
+        return tuple(leaf for _, leaf in leaves)
+
+    def native(self) -> _native.Source:
+        """It can be run even if it cannot be recorded."""
+        with contextlib.suppress(ExportError):
+            return self._recorded()
+        return _native.Source.of_eager(self._eager, None, False)
+
+    def export(self) -> tuple[_native.Model, list[Diagnostic]]:
+        return self._export_with_state() if self.options.state else self._export_function()
+
+    def _export_with_state(self) -> tuple[_native.Model, list[Diagnostic]]:
+        """Each attempt may find more state, or more forms of it, and is then made again."""
+        options, snapshot, declared_axes = self.options, self._eager.snapshot, self.options.dynamic_axes
+        streaming, has_state = Streaming(self._model, self.example, snapshot), False
+        options.first_state = {}
+        for _ in range(_MOST_WIDENINGS):
+            try:
+                exported, warnings = self._export_function()
+                if not has_state:
+                    return exported, warnings
+                if not streaming.widen(exported.output_shapes()):
+                    streaming.check()
+                    return exported, warnings
+            except ExportError as error:
+                places = [*snapshot.places_of_written(), *(error.changes if isinstance(error, KeepsState) else ())]
+                if not streaming.keep(places) and not streaming.widen({}):
+                    raise
+                has_state = True
+            self._eager = self._eager.for_function(streaming, streaming.example(), options)
+            options.first_state = streaming.first_state()
+            options.dynamic_axes = streaming.dynamic_axes() | declared_axes
+            options.clear_inputs()
+            for _, leaf in self._eager.inputs:
+                options.add_input(leaf)
+        raise refusal(f"the model's state does not settle on one form in {_MOST_WIDENINGS} attempts")
+
+    def _export_function(self) -> tuple[_native.Model, list[Diagnostic]]:
+        """Numbers are inputs if the file can follow them, and else constants."""
+        if self._eager.followed_numbers:
+            with contextlib.suppress(ExportError):
+                return self._captured().export(self.options), self._eager.warnings
+            self._eager.followed_numbers.clear()
+        try:
+            captured = self._captured()
+        except ExportError as error:
+            # An operator that cannot be exported is the same in any capture.
+            if isinstance(error, NotAFunction) or any(diagnostic.op for diagnostic in error.diagnostics):
+                raise
+            captured = self._through_torch_export(error)
+        return captured.export(self.options), self._eager.warnings
+
+    def _captured(self) -> _native.Source:
+        captured = self._recorded().captured(self.options)
+        self._eager.check_state_across_paths()
+        return captured
+
+    def _through_torch_export(self, first: ExportError) -> _native.Source:
+        dynamic_axes = _native.Source.of_eager(self._eager, None, False).dynamic_axes(self.options)
+        self._eager.check_state_across_paths()
+        if not self._eager.is_stateless():
+            raise first
+        try:
+            program = self._eager.through_torch_export(dynamic_axes)
+            return _native.Source.of_program_of_eager(self._eager, *program, list(self._eager.tried)).captured(
+                self.options
+            )
+        except ExportError as second:
+            why = second.diagnostics[0]
+            also = dataclasses.replace(
+                why, reason=f"nor can torch.export capture the model: {why.reason[:_LONGEST_REASON]}"
+            )
+            raise ExportError([*first.diagnostics, also]) from first.__cause__
+
+    def _recorded(self) -> _native.Source:
+        example = self._eager.record_example()
+        if self.options.cache_names:
+            self.options.output_names = _caches.conventional_names(
+                "present", example.output_names, self.options.output_names
+            )
+        return _native.Source.of_eager(self._eager, example, self.options.allow_baked)

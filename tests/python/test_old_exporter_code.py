@@ -1,0 +1,70 @@
+"""Code that was written for torch.onnx: its calls of export, and its symbolics."""
+
+import onnx
+import pytest
+import torch
+from torch import Tensor, nn, randn
+from torch.onnx import symbolic_helper
+
+import tsonnx
+from support import assert_right, exported, module, op_types
+
+
+@pytest.fixture
+def register():
+    registered = []
+
+    def add(op, symbolic):
+        torch.onnx.register_custom_op_symbolic(op, symbolic, 11)
+        registered.append(op)
+
+    yield add
+    for op in registered:
+        torch.onnx.unregister_custom_op_symbolic(op, 11)
+
+
+@torch.library.custom_op("old_exporter::scaled_mean", mutates_args=())
+def scaled_mean(x: Tensor, factor: float) -> Tensor:
+    return x.mean(-1, keepdim=True) * factor
+
+
+def test_a_registered_symbolic_may_ask_the_helpers_and_use_old_attributes(register):
+    @symbolic_helper.parse_args("v", "f")
+    def symbolic(g, x, factor):
+        assert symbolic_helper._get_tensor_sizes(x) == [None, 3] and x.type().scalarType() == "Float"
+        return g.op("Mul", g.op("ReduceMean", x, axes_i=[symbolic_helper._get_tensor_rank(x) - 1]), factor)
+
+    register("old_exporter::scaled_mean", symbolic)
+    model = module(lambda self, x: scaled_mean(x, 0.3))
+    assert_right(exported(model, randn(2, 3), dynamic_axes={"x": [0]}), model, randn(5, 3))
+
+
+def test_replacing_a_builtin_warns_and_the_exports_own_symbolic_wins(register):
+    register("aten::relu", lambda g, x: g.op("Max", x, 0))
+    with pytest.warns(tsonnx.ExportWarning, match="registered with torch.onnx"):
+        assert op_types(exported(nn.ReLU(), randn(3))) == ["Max"]
+    own = {"aten::relu": lambda g, x: g.op("Clip", x, 0)}
+    result = tsonnx.export(nn.ReLU(), randn(3), custom_symbolics=own, optimize=False)
+    assert op_types(result.model_proto) == ["Clip"] and not result.warnings
+    assert not tsonnx.export(nn.Tanh(), randn(3)).warnings
+
+
+def test_redirect_reaches_every_name_and_ends(tmp_path, monkeypatch):
+    original = torch.onnx.export
+    monkeypatch.setattr(onnx, "borrowed", original, raising=False)
+    with pytest.raises(KeyError), tsonnx.redirect(opset_version=13):
+        onnx.borrowed(nn.ReLU(), (randn(3),), tmp_path / "m.onnx", opset_version=17, dynamo=False)
+        raise KeyError
+    proto = onnx.load(tmp_path / "m.onnx")
+    assert (proto.producer_name, proto.opset_import[0].version) == ("tsonnx", 13)
+    assert torch.onnx.export is original and onnx.borrowed is original
+
+
+def test_redirect_serves_timm(tmp_path):
+    timm = pytest.importorskip("timm")
+    from timm.utils.onnx import onnx_export
+
+    model = timm.create_model("test_resnet", exportable=True).eval()
+    with tsonnx.redirect():
+        onnx_export(model, str(tmp_path / "m.onnx"), input_size=(3, 32, 32), batch_size=2)
+    assert_right(onnx.load(tmp_path / "m.onnx"), model, randn(3, 3, 32, 32))

@@ -1,0 +1,55 @@
+import collections
+import copy
+
+import pytest
+import torch
+from torch import nn, randn
+
+import tsonnx
+from support import assert_right, exported, module, names, op_types, run
+
+X = randn(2, 4)
+FRONT_ENDS = {
+    "eager": copy.copy,
+    "scripted": torch.jit.script,
+    "traced": lambda model: torch.jit.trace(model, X),
+    "program": lambda model: torch.export.export(model, (X,)),
+}
+
+
+def eigenvalues(self, x):
+    return torch.real(torch.linalg.eigvals(x.t() @ x))
+
+
+def three(self, x):
+    hidden = self.layer(x).relu()
+    return hidden.sum(1), hidden.sin(), hidden.cos()
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_cutting_leaves_out_a_head_that_cannot_be_exported(front_end):
+    body = nn.Sequential(nn.Linear(4, 3), nn.Tanh())
+    model = nn.Sequential(collections.OrderedDict(body=body, relu=nn.ReLU(inplace=True), head=module(eigenvalues)))
+    source = FRONT_ENDS[front_end](model.eval())
+    assert_right(exported(source, X, cut_at="body", verify=True), body, randn(2, 4))
+    assert_right(exported(source, X, cut_at="body.0", verify=True), body[0], randn(2, 4))
+    with pytest.raises(tsonnx.ExportError, match="cannot cut at 'bodi'"):
+        exported(source, X, cut_at="bodi")
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_chosen_outputs_are_verified_and_the_rest_goes(front_end):
+    model = module(three, layer=nn.Linear(4, 3)).eval()
+    options = {"output_names": ["sum", "sin", "cos"], "outputs": ["cos", "sum"], "verify": True}
+    result = tsonnx.export(FRONT_ENDS[front_end](model), X, **options)
+    proto = result.model_proto
+    assert names(proto.graph.output) == ["cos", "sum"] and "Sin" not in op_types(proto)
+    assert result.max_errors.keys() == {"cos", "sum"}
+    torch.testing.assert_close(run(proto, x=X), [model(X)[2], model(X)[0]])
+
+
+def test_any_value_of_the_file_can_be_an_output():
+    model = module(three, layer=nn.Linear(4, 3))
+    assert_right(exported(model, X, outputs=["layer/Gemm"]), model.layer, X)
+    with pytest.raises(tsonnx.ExportError, match="did you mean 'layer/Gemm'"):
+        exported(model, X, outputs=["layer/Gem"])
