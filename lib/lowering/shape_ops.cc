@@ -193,8 +193,8 @@ Tensor Reduce(std::string_view op, const Tensor& x, Ints axes, bool keepdim) {
 Tensor Any(const Tensor& x, Ints axes, bool keepdim) {
   Tensor flags = Cast(x, DType::kBool);
   if (axes.empty() || (x.has_rank() && x.rank() == 0)) return flags;
-  // The maximum of nothing is the lowest int32.
-  return Reduce("ReduceMax", Cast(flags, DType::kInt32), std::move(axes), keepdim) > 0;
+  // More tools follow a sum than a maximum, and one of floats cannot wrap around to 0.
+  return Sum(Cast(flags, DType::kFloat32), std::move(axes), keepdim) > 0;
 }
 
 Tensor All(const Tensor& x, Ints axes, bool keepdim) { return !Any(!Cast(x, DType::kBool), std::move(axes), keepdim); }

@@ -145,7 +145,7 @@ class Player {
       const torchscript::ScriptProgram script(*step.script);
       for (const program::Weight& weight : script.Weights()) undo_->Protect(weight.tensor);
       const std::span parameters(step.script->schema->arguments());
-      return script.Execute(Arguments(parameters.last(step.operands.size()), step.operands));
+      return script.Execute(Arguments(parameters.last(step.operands.size()), step.operands), modules_);
     }
     c10::IValue first = Evaluate(step.operands.front());
     return step.kind == Step::Kind::kItem ? first.toTupleRef().elements().at(step.operands.back().constant.toInt())
@@ -170,6 +170,7 @@ class Player {
   const std::vector<c10::IValue>& arguments_;
   std::optional<int> filler_;
   std::optional<aten::UndoWrites> undo_;
+  torchscript::WorkingCopies modules_;
   std::vector<c10::IValue> results_;  // by position
 };
 

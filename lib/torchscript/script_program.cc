@@ -33,20 +33,6 @@ std::vector<program::Parameter> ParametersOf(const Script& script) {
   return parameters;
 }
 
-// A module of the same type and with the same tensors, whose attributes can be set without touching the original's.
-c10::IValue InMode(const c10::IValue& value, Mode mode) {
-  if (value.isList()) return value.toList().copy();
-  if (value.isGenericDict()) return value.toGenericDict().copy();
-  if (!value.isObject() || value.isCustomClass()) return value;
-  const auto copy = value.toObject()->copy();
-  for (size_t slot = 0; slot < copy->slots().size(); ++slot) {
-    const c10::IValue& saved = copy->getSlot(slot);
-    const bool is_flag = value.isModule() && copy->type()->getAttributeName(slot) == "training";
-    copy->setSlot(slot, is_flag ? TrainingFlag(mode, saved == true) : InMode(saved, mode));
-  }
-  return copy;
-}
-
 // Freezing makes constants of the parameters, and keeps their paths as names.
 void AddConstants(const torch::jit::Block& block, std::vector<program::Weight>& weights) {
   for (const torch::jit::Node* node : block.nodes()) {
@@ -68,6 +54,20 @@ std::vector<c10::IValue> ExamplesFor(const std::string& method, const StoredExam
 }
 
 }  // namespace
+
+c10::IValue WorkingCopies::Of(const c10::IValue& value, Mode mode) {
+  if (value.isList()) return value.toList().copy();
+  if (value.isGenericDict()) return value.toGenericDict().copy();
+  if (!value.isObject() || value.isCustomClass()) return value;
+  if (const auto found = copies_.find(&value.toObjectRef()); found != copies_.end()) return found->second;
+  const auto copy = value.toObject()->copy();
+  for (size_t slot = 0; slot < copy->slots().size(); ++slot) {
+    const c10::IValue& saved = copy->getSlot(slot);
+    const bool is_flag = value.isModule() && copy->type()->getAttributeName(slot) == "training";
+    copy->setSlot(slot, is_flag ? TrainingFlag(mode, saved == true) : Of(saved, mode));
+  }
+  return copies_[&value.toObjectRef()] = copy;
+}
 
 Script ScriptOf(torch::jit::Function& function, Mode mode) {
   return {.graph = torch::jit::toGraphFunction(function).graph(), .schema = &function.getSchema(), .mode = mode};
@@ -159,19 +159,15 @@ c10::IValue ScriptProgram::RunInARow(std::vector<Arguments> calls) const {
   const at::NoGradGuard no_grad;
   aten::UndoWrites undo;
   for (const program::Weight& weight : Weights()) undo.Protect(weight.tensor);
-  const c10::IValue self = script_.self ? InMode(script_.self->_ivalue(), script_.mode) : c10::IValue();
+  WorkingCopies copies;
   c10::IValue result;
-  for (Arguments& arguments : calls) result = Execute(self, std::move(arguments));
+  for (Arguments& arguments : calls) result = Execute(std::move(arguments), copies);
   // The copy is made before the writes are undone, since an output may be a view of a buffer.
   return result.deepcopy();
 }
 
-c10::IValue ScriptProgram::Execute(std::vector<c10::IValue> arguments) const {
-  return Execute(script_.self ? InMode(script_.self->_ivalue(), script_.mode) : c10::IValue(), std::move(arguments));
-}
-
-c10::IValue ScriptProgram::Execute(const c10::IValue& self, Arguments arguments) const {
-  if (script_.self) arguments.insert(arguments.begin(), self);
+c10::IValue ScriptProgram::Execute(Arguments arguments, WorkingCopies& copies) const {
+  if (script_.self) arguments.insert(arguments.begin(), copies.Of(script_.self->_ivalue(), script_.mode));
   const torch::jit::GraphOptimizerEnabledGuard as_written(false);
   torch::jit::GraphFunction("reference", GraphInMode(script_), nullptr).run(arguments);
   return arguments.size() == 1 ? arguments.front() : c10::ivalue::Tuple::create(std::move(arguments));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,15 @@
 #include "lib/torchscript/script.h"
 
 namespace tsonnx::torchscript {
+
+// For each module, one of the same type and with the same tensors, whose attributes can be set in its place.
+class WorkingCopies {
+ public:
+  c10::IValue Of(const c10::IValue& value, Mode mode);
+
+ private:
+  std::map<const c10::ivalue::Object*, c10::IValue> copies_;
+};
 
 class ScriptProgram : public program::Program {
  public:
@@ -27,13 +37,11 @@ class ScriptProgram : public program::Program {
   Probe WithIntermediates() const override;
   std::shared_ptr<const Program> WithoutDropout() const override;
 
-  // Computes the result, which Run copies while it keeps the weights as they were.
-  c10::IValue Execute(std::vector<c10::IValue> arguments) const;
+  // Computes the result, which Run copies while it keeps the weights as they were. Attributes are set on `copies`.
+  c10::IValue Execute(Arguments arguments, WorkingCopies& copies) const;
 
  private:
   std::shared_ptr<const Program> With(Script variant) const;
-
-  c10::IValue Execute(const c10::IValue& self, Arguments arguments) const;
 
   Script script_;
   program::Interface interface_;

@@ -91,7 +91,7 @@ c10::IValue Recorder::CallScript(const torchscript::Script& script, std::vector<
   for (const program::Weight& weight : program.Weights()) undo_.Protect(weight.tensor);
   failed_ = transcript_->Begin(
       {.kind = tape::Step::Kind::kScript, .script = std::make_shared<torchscript::Script>(script)}, arguments);
-  c10::IValue result = program.Execute(std::move(arguments));
+  c10::IValue result = program.Execute(std::move(arguments), modules_);
   transcript_->Add(*std::exchange(failed_, std::nullopt), {&result, 1});
   return result;
 }

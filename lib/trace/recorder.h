@@ -10,6 +10,7 @@
 #include "lib/aten/undo_writes.h"
 #include "lib/capture/eager_code.h"
 #include "lib/torchscript/script.h"
+#include "lib/torchscript/script_program.h"
 #include "lib/trace/transcript.h"
 
 namespace tsonnx::trace {
@@ -44,6 +45,7 @@ class Recorder {
 
   at::CallbackHandle callback_;  // before that of undo_, which must know a tensor by the time that it is written to
   aten::UndoWrites undo_;
+  torchscript::WorkingCopies modules_;
   std::optional<Transcript> transcript_;
   bool is_inside_operator_ = false;
   std::optional<Transcript::Begun> failed_;  // the last operator, if it threw

@@ -6,6 +6,7 @@
 
 #include "lib/target/support.h"
 #include "passes/common/patterns.h"
+#include "passes/common/weights.h"
 #include "passes/legalize/rules.h"
 
 namespace tsonnx::passes {
@@ -107,9 +108,10 @@ Replacement Trilu(const Site& site) {
 bool IsMisreadGelu(const Site& site) {
   const ir::Node& node = site.node;
   if (node.op != "Gelu" || !site.TargetHas(Fault::kToolsMakeGeluExact)) return false;
-  const ir::Node* sum = ProducedBy(node.input(0), "Add");
-  return node.Get<std::string>("approximate", "none") != "none" && sum != nullptr &&
-         std::ranges::any_of(sum->inputs, [](const ir::Value* term) { return term->constant.has_value(); });
+  const ir::Node* sum = node.input(0)->producer;
+  if (sum != nullptr && sum->op == "Reshape") sum = sum->input(0)->producer;
+  return node.Get<std::string>("approximate", "none") != "none" && sum != nullptr && IsOneOf(*sum, {"Add", "Gemm"}) &&
+         std::ranges::any_of(sum->inputs, IsStored);
 }
 
 Replacement CastLike(const Site& site) { return With(Cast(site.input(0), site.input(1).dtype())); }

@@ -100,6 +100,7 @@ class Packer {
   // Matrices that add up to the coded one; none if it has no such form.
   std::vector<Blocks> Parts(ir::Builder& builder, const Coded& coded, const Product& product) const {
     constexpr int64_t kLargestBlock = 128;
+    constexpr int64_t kFewestPlainCodes = 1 << 16;
     Ints shape = ir::Known(*product.matrix->type.shape).value();
     if (coded.is_transposed) std::swap(shape[0], shape[1]);
     const std::string& name = coded.codes->name;
@@ -113,6 +114,8 @@ class Packer {
     const int64_t size =
         run % shape[1] == 0 ? BlockSize(shape[1], kLargestBlock) : std::gcd(std::gcd(run, shape[1]), kLargestBlock);
     if (size < 16 || shape[1] < 16) return {};
+    // A small table of plain integers costs nothing to expand, and is more readable as it is.
+    if (coded.run == 0 && run < kFewestPlainCodes) return {};
 
     const auto part = [&](int bits, int offset, int shift, std::string_view suffix) {
       Blocks blocks{shape[0], shape[1], bits, size};

@@ -80,7 +80,11 @@ class TapeReader {
     const auto mode = callee.attr("mode").cast<Mode>();
     const py::object function = callee.attr("function");
     if (!py::hasattr(function, "owner")) {
-      return torchscript::ScriptOf(*function.cast<torch::jit::StrongFunctionPtr>().function_, mode);
+      torchscript::Script script =
+          torchscript::ScriptOf(*function.cast<torch::jit::StrongFunctionPtr>().function_, mode);
+      if (const py::object module = callee.attr("module"); !module.is_none())
+        script.self = module.cast<torch::jit::Module>();
+      return script;
     }
     return torchscript::ScriptOf(function.attr("owner").cast<torch::jit::Module>(),
                                  function.attr("name").cast<std::string>(), mode, torchscript::Hooks::kLeftOut);

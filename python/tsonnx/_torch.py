@@ -73,6 +73,24 @@ def compiled_forward(module: Any) -> Any:
     return module._c._get_method("forward") if module._c._has_method("forward") else None
 
 
+def attribute_type(module: Any, name: str) -> Any:
+    """None unless the script module has such an attribute, and it is no submodule."""
+    concrete = vars(module).get("_concrete_type")
+    return None if concrete is None else concrete.get_attributes().get(name, (None,))[0]
+
+
+def compile_accessor(module: Any, name: str, writes: bool) -> Any:
+    """TorchScript for `return self.name`, or for `self.name = value`."""
+    graph: Any = torch._C.Graph()
+    inputs = [graph.addInput("self").setType(module._c._type())]
+    if writes:
+        inputs.append(graph.addInput("value").setType(attribute_type(module, name)))
+    node = graph.insertNode(graph.create("prim::SetAttr" if writes else "prim::GetAttr", inputs, int(not writes)))
+    node.s_("name", name)
+    graph.registerOutput(graph.insertConstant(None) if writes else node.output().setType(attribute_type(module, name)))
+    return torch._C._create_function_from_graph(name, graph)
+
+
 # torch.onnx, torch.export and torch.compile, whose insides take seconds to import.
 guards_of = operator.attrgetter("_guards_code")
 shapes_by_identity = operator.attrgetter("_shapes")  # of a ShapesCollection

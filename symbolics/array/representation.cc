@@ -144,8 +144,7 @@ void Register(Registry& registry) {
   registry.Add("aten::ldexp.Tensor", Ldexp);
   registry.Add({"aten::frexp.Tensor", "prims::frexp"}, Frexp);
   AddFloating(registry, {"aten::nextafter", "prims::nextafter"}, Elementwise(NextAfter));
-  registry.Add("aten::view.dtype", ViewAsDType);
-  registry.Add("aten::view_copy.dtype", ViewAsDType).WithContiguousResult();
+  registry.Add({"aten::view.dtype", "aten::view_copy.dtype"}, ViewAsDType);
   registry.Add("aten::hash_tensor", Hash);
 }
 

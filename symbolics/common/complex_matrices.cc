@@ -16,6 +16,12 @@ Tensor AsReal(const Tensor& a) {
                  Joined(BatchOf(re), {2 * a.size(-2), 2 * a.size(-1)}));
 }
 
+Tensor HermitianAsReal(const Tensor& a) {
+  if (!IsComplex(a.dtype())) return a;
+  const Tensor im = ImagPart(a);
+  return AsReal(MakeComplex(RealPart(a), Where(Eq(RowNumbers(im), ColumnNumbers(im)), 0, im)));
+}
+
 Tensor AsComplexIf(bool is_complex, const Tensor& a) {
   if (!is_complex) return a;
   const Tensor first_columns =

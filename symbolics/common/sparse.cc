@@ -123,7 +123,7 @@ Value Coalesce(Call& call) {
 }
 
 Value FromCoordinates(Call& call) {
-  call.ignore({"is_coalesced", "sparse_dim", "dense_dim"});
+  call.ignore({"is_coalesced", "sparse_dim", "dense_dim", "layout"});
   const Tensor indices = call.tensor("indices");
   const Tensor values =
       Cast(call.tensor("values"), call.optional_dtype("dtype").value_or(call.tensor("values").dtype()));

@@ -37,7 +37,7 @@ Value SingularValuesOf(Call& call) {
 // A shift by a bound on their size makes all eigenvalues positive, and so equal to the singular values.
 Value SymmetricEigenvalues(Call& call) {
   const std::string& triangle = call.string("UPLO");
-  const Tensor self = AsReal(MatrixAt(call, 0));
+  const Tensor self = HermitianAsReal(MatrixAt(call, 0));
   const Tensor a = Cast(SymmetricFromLower(TransposedIf(triangle == "U" || triangle == "u", self)), kFloat64);
   const Tensor shift = LargestOrZero(Sum(Abs(a), {-1}), /*keepdim=*/true);
   const Tensor identity = Identity(call, a.size(-1), a.size(-1), kFloat64);

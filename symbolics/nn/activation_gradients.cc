@@ -33,7 +33,7 @@ Tensor OfElu(Call& call, const Tensor& gradient, const Tensor& x) {
   const double factor = call.real("alpha") * call.real("scale");
   const double input_scale = call.real("input_scale");
   const Tensor below = (call.flag("is_result") ? x + factor : Exp(x * input_scale) * factor) * input_scale;
-  return gradient * Where(x <= 0, below, call.scalar("scale"));
+  return gradient * Where(x <= 0, below, call.real("scale"));
 }
 
 Tensor OfSoftplus(Call& call, const Tensor& gradient, const Tensor& x) {

@@ -81,9 +81,9 @@ TEST(Arguments, OneThatNoSymbolicReadsRefusesTheExport) {
 }
 
 TEST(Errors, AreAllFoundInOneWalk) {
-  const std::string program = "a = torch.linalg_eig(x)[0]\nif bool(a.abs().sum() > 0):\n  x = x.to_sparse()\nreturn x";
+  const std::string program = "a = torch.linalg_eig(x)[0]\nif bool(a.abs().sum() > 0):\n  x = x.to_mkldnn()\nreturn x";
   EXPECT_TRUE(IsRefused(program, {"x:float32[3,3]"}, "aten::linalg_eig"));
-  EXPECT_TRUE(IsRefused(program, {"x:float32[3,3]"}, "aten::to_sparse"));
+  EXPECT_TRUE(IsRefused(program, {"x:float32[3,3]"}, "aten::to_mkldnn"));
 }
 
 TEST(Errors, VanishWithABranchThatRaises) {

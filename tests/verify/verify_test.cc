@@ -27,11 +27,17 @@ class Negation : public program::Program {
   const program::Interface& interface() const override { return interface_; }
   std::vector<program::Weight> Weights() const override { return {}; }
   std::vector<program::OperatorUse> Operators(const lowering::Registry& /*registry*/) const override { return {}; }
+  program::Outline Outlined() const override { return {}; }
+  std::shared_ptr<const Program> CutAt(const std::string& /*module_path*/) const override {
+    ir::Refuse("it has no parts");
+  }
   bool IsTrace() const override { return false; }
   lowering::Value Call(program::Walk& walk, lowering::Values arguments) const override {
     return -Resolve(walk.context, arguments.front()).as<lowering::Tensor>();
   }
-  c10::IValue Run(std::vector<c10::IValue> arguments) const override { return arguments.front().toTensor() * factor_; }
+  c10::IValue RunInARow(std::vector<Arguments> calls) const override {
+    return calls.back().front().toTensor() * factor_;
+  }
   Probe WithIntermediates() const override { ir::Refuse("it has no operators"); }
   std::shared_ptr<const Program> WithoutDropout() const override { return std::make_shared<Negation>(*this); }
 

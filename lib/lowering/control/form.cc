@@ -190,8 +190,10 @@ int64_t Unknowns(const ir::Type& type) {
   return type.shape ? std::ranges::count_if(*type.shape, &Dim::is_unknown) : INT64_MAX;
 }
 
-// It changes whenever the cases are widened.
-int64_t Generality(const std::vector<ir::Type>& ranks) {
+// It changes whenever the cases are widened. They count only once the type says less than they do.
+int64_t Generality(const Form& form) {
+  if (form.type.shape) return 0;
+  const std::vector<ir::Type>& ranks = form.ranks;
   return std::transform_reduce(ranks.begin(), ranks.end(), std::ssize(ranks), std::plus(), Unknowns);
 }
 
@@ -204,14 +206,14 @@ bool WidenTensor(Context& context, Form& form, const Form& other) {
                                           a.dtype() == b.dtype() ? " with another scale" : "", " on another"));
     return true;
   }
-  const auto before = std::tuple(Unknowns(form.type), Generality(form.ranks), form.contiguous);
+  const auto before = std::tuple(Unknowns(form.type), Generality(form), form.contiguous);
   form.type = Unite(form.type, other.type);
   form.contiguous &= other.contiguous;
   if (!form.ranks.empty()) {
     for (const ir::Type& type : other.ranks) AddRankCase(form.ranks, type);
     if (other.ranks.empty() || form.ranks.size() > kMostRanks) form.ranks.clear();
   }
-  return before != std::tuple(Unknowns(form.type), Generality(form.ranks), form.contiguous);
+  return before != std::tuple(Unknowns(form.type), Generality(form), form.contiguous);
 }
 
 bool WidenToRunTimeList(Context& context, Form& form, const Form& other) {

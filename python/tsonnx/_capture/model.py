@@ -14,11 +14,12 @@ from tsonnx._capture import calls, patches, state, torch_export
 from tsonnx._capture.functions import NeedsAutograd
 from tsonnx._capture.modules import Modules, Role
 from tsonnx._capture.recorder import CONTENTS, FIRST_FREE_SOURCE, VARIES, Recorder, current
+from tsonnx._capture.scripts import Scripts
 from tsonnx._capture.snapshot import Change, Snapshot
 from tsonnx._capture.survivors import Survivors
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
 from tsonnx._capture.symbols import SYMBOLS, plain
-from tsonnx._capture.tape import Kind, Recording, Script, find
+from tsonnx._capture.tape import Kind, Recording, find
 from tsonnx._diagnostics import Diagnostic, NotAFunction
 from tsonnx._interrupts import Interrupts
 from tsonnx._nested import Leaf, hidden_tensors, named_leaves
@@ -45,13 +46,14 @@ class EagerModel:
         self.warnings: list[Diagnostic] = []
         self.harmless_state: set[str] = set()  # tensors that every call sets to the same
         self.followed_numbers = {i for i, (_, leaf) in enumerate(self.inputs) if not isinstance(leaf, Tensor)}
-        self._function, self._call, self._mode = function, call, options.mode
+        self._function, self._call = function, call
         self.is_in_eval_mode = not any(module.training for module in modules) or not trains(options.mode)
         self._weights_vary = not options.export_params or options.keep_initializers_as_inputs
         self._snapshots, self._snapshot = snapshots, snapshots[-1]
         self._examples = [leaf for _, leaf in self.inputs]
         self._modules, self._attributes = modules, list(modules.attributes())
         self._operators: dict[str, _native.Operator] = {}
+        self._scripts = Scripts(self._snapshot, options.mode)
         self._symbolic_functions = SymbolicFunctions()
         self._symbols, self._interrupts = Survivors(), interrupts
         self._changes_itself = self._uses_autograd = False
@@ -223,13 +225,6 @@ class EagerModel:
         """Leaves the model as the call has left it."""
         recorder = Recorder(answers, self._operators, self._snapshot.protect, self._symbols.watch)
         recorder.uses_autograd = self._uses_autograd
-
-        def before_script(function: Any) -> Script:
-            with _torch.without_function_modes():
-                for tensor in self._snapshot.protect_script(function.owner) if hasattr(function, "owner") else ():
-                    recorder.tensors.memory_of(tensor, is_outside=True)
-            return Script(function, self._mode)
-
         for _, value, role in self._attributes if self._weights_vary else ():
             if role is not Role.OTHER:
                 recorder.outside_sources.set(value, VARIES)
@@ -244,7 +239,7 @@ class EagerModel:
                 result.append(self._apply(call))
                 return named_leaves(result[0], "output", private=False)
 
-            with patches.recording(self._modules.path_of, before_script, self._symbolic_functions):
+            with patches.recording(self._modules.path_of, self._scripts, self._symbolic_functions):
                 recording = calls.record(recorder, outputs)
         self._interrupts.check()  # PyTorch may have taken one for a wrong argument, and gone on
         if result and leaves is self._examples and not suspects:

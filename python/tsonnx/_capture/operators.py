@@ -1,4 +1,4 @@
-"""Records operators, through a dispatch mode, and calls of TorchScript, which are one step each."""
+"""Records operators, through a dispatch mode."""
 
 import contextlib
 import ctypes
@@ -10,12 +10,11 @@ import torch
 from torch import Tensor
 
 from tsonnx import _torch
-from tsonnx._call import signature_of
 from tsonnx._capture import shapes
 from tsonnx._capture.memory import is_wrapper
 from tsonnx._capture.recorder import CONTENTS, VARIES, Recorder, Uses, current
-from tsonnx._capture.symbols import Node, as_float, plain, symbol
-from tsonnx._capture.tape import Kind, Result, Script, find, nested
+from tsonnx._capture.symbols import Node, plain, symbol
+from tsonnx._capture.tape import Kind, Result, find, nested
 
 aten: Any = torch.ops.aten
 
@@ -143,10 +142,10 @@ def call(recorder: Recorder, op: Any, args: Sequence[Any], kwargs: dict[str, Any
     elif isinstance(result, list):
         if result and isinstance(result[0], Tensor):
             recorder.steps[step] = recorder.steps[step]._replace(pieces=len(result))
-        result = _apart(result, tensors)
+        result = apart(result, tensors)
         result = recorder.bind_items(result, step) if is_counted else recorder.bind(result, step)
     else:
-        result = recorder.bind(result if schema.written else _apart(result, tensors), step)
+        result = recorder.bind(result if schema.written else apart(result, tensors), step)
     if recorder.pins_all_sizes:
         recorder.pin_sizes(tensors + find(Tensor, result), "autograd")
     return result
@@ -185,7 +184,7 @@ def _draws_elsewhere(function: Any, kwargs: dict[str, Any], result: Any) -> bool
     return is_seeded and (kwargs.get("generator") is not None or any(not t.is_cpu for t in find(Tensor, result)))
 
 
-def _apart(result: Any, arguments: list[Tensor]) -> Any:
+def apart(result: Any, arguments: list[Tensor]) -> Any:
     """With a new object for each tensor that is an argument, or that comes twice."""
     seen = {id(tensor) for tensor in arguments}
 
@@ -195,48 +194,6 @@ def _apart(result: Any, arguments: list[Tensor]) -> Any:
         return item.detach() if is_known else item
 
     return nested(fresh, result)
-
-
-def call_script(recorder: Recorder, script: Script, run: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-    """TorchScript keeps its own control flow. It may write to any argument, and give any rank."""
-    bound = signature_of(script.function).bind(*args, **kwargs)
-    bound.apply_defaults()
-    types = [str(parameter.type) for parameter in script.function.schema.arguments][-len(bound.args) :]
-    operands = [_as_parameter(value, type) for value, type in zip(bound.args, types, strict=False)]
-    with _torch.without_dispatch_modes(), _torch.without_function_modes():
-        tensors = find(Tensor, operands)
-        step = recorder.add(Kind.SCRIPT, operands, script, sources=VARIES)
-
-        def protect(tensor: Tensor) -> None:
-            memory = recorder.tensors.memory_of(tensor, is_outside=False)
-            memory.sources |= recorder.sources_of(step)
-            if memory.is_outside:
-                recorder.protect(tensor)
-
-        with Protecting(protect), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
-            result = run_step(recorder, step, run, plain(operands), {}, [])
-        result = recorder.bind(_apart(result, tensors), step)
-        for tensor in find(Tensor, result):
-            shapes.doubt_any_rank(recorder, tensor)
-        if "Optional" in str(script.function.schema.returns[0].type):
-            _guard_nones(recorder, result, step)
-        return result
-
-
-def _as_parameter(value: Any, type: str) -> Any:
-    """Python's call of TorchScript converts numbers and tensors of one element."""
-    if type in ("int", "float", "Optional[int]", "Optional[float]") and value is not None:
-        value = value.item() if isinstance(value, Tensor) else value
-        return as_float(value) if "float" in type else value
-    return value
-
-
-def _guard_nones(recorder: Recorder, result: Any, step: Result) -> None:
-    if isinstance(result, tuple):
-        for index, item in enumerate(result):
-            _guard_nones(recorder, item, recorder.add_item(step, index))
-    else:
-        recorder.guard(recorder.add_operator("aten::__is__", (step, None)), result is None, can_be_told=False)
 
 
 def read_element(recorder: Recorder, tensor: Tensor) -> Any:

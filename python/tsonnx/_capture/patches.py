@@ -14,11 +14,12 @@ import torch
 from torch import Tensor, nn
 
 from tsonnx import _native, _torch
-from tsonnx._capture.operators import call_script, run_step
+from tsonnx._capture.operators import run_step
 from tsonnx._capture.recorder import current
+from tsonnx._capture.scripts import Scripts
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
 from tsonnx._capture.symbols import SYMBOLS, extreme, logarithm, plain
-from tsonnx._capture.tape import Form, Script, find
+from tsonnx._capture.tape import Form, find
 
 _ABSENT = object()
 
@@ -233,9 +234,7 @@ def _checking_scale(infer: Callable[[Tensor, Any], float]) -> Callable[[Tensor, 
     return infer_scale
 
 
-def recording(
-    path_of: Callable[[nn.Module], str | None], before_script: Callable[[Any], Script], functions: SymbolicFunctions
-) -> _Patches:
+def recording(path_of: Callable[[nn.Module], str | None], scripts: Scripts, functions: SymbolicFunctions) -> _Patches:
     """For one recorded call."""
 
     def module_call(call: Callable[..., Any]) -> Callable[..., Any]:
@@ -250,14 +249,6 @@ def recording(
 
         return with_path
 
-    def script_call(call: Callable[..., Any]) -> Callable[..., Any]:
-        def as_one_step(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-            if (recorder := current.recorder) is None:
-                return call(function, *args, **kwargs)
-            return call_script(recorder, before_script(function), functools.partial(call, function), args, kwargs)
-
-        return as_one_step
-
     # Function.apply may be C++, and a model may have bound it earlier. But it always looks `forward` up.
     def function_attribute(function: Any, name: str) -> Any:
         found = type.__getattribute__(function, name)
@@ -267,8 +258,10 @@ def recording(
 
     patches: list[tuple[Any, str, Callable[[Any], Any]]] = [
         (nn.Module, "__call__", module_call),
-        (torch.ScriptMethod, "__call__", script_call),
-        (torch.jit.ScriptFunction, "__call__", script_call),
+        (torch.ScriptMethod, "__call__", scripts.calling),
+        (torch.jit.ScriptFunction, "__call__", scripts.calling),
+        (torch.jit.RecursiveScriptModule, "__getattr__", functools.partial(scripts.accessing, writes=False)),
+        (torch.jit.RecursiveScriptModule, "__setattr__", functools.partial(scripts.accessing, writes=True)),
         (type(torch.autograd.Function), "__getattribute__", lambda _: function_attribute),
         (_torch.tracing_module, "is_tracing", _answering(True, lambda: current.recorder)),
         (torch, "broadcast_shapes", _broadcasting),

@@ -67,7 +67,7 @@ class Recorder:
         self.was_told = self.could_not_tell = False
         self.failed_steps: list[Result] = []  # the model may have caught that, and gone on
         self.has_failed = False  # in any call into PyTorch
-        self.uses_autograd = self.pins_all_sizes = False
+        self.uses_autograd = self.pins_all_sizes = self.has_used_script = False
         self.draws: list[tuple[bytes, Site]] = []
         self.last_call: tuple[int, Any] = (-1, None)  # the position of the last operator that ran, and that operator
         self.protect, self.on_symbol = protect, on_symbol
@@ -300,7 +300,8 @@ class Recorder:
         self._rank_doubts[step] = (*self._rank_doubts.get(step, ()), settle)
 
     def pin_sizes(self, tensors: Sequence[Tensor], how: str) -> None:
+        """For code that sees the real tensors, and so cannot be told other sizes."""
         for tensor in tensors:
             for size in self.sizes(tensor):
                 if isinstance(size, SYMBOLS):
-                    self.pin(size.node.result, size.node.value, how, Form.NUMBER)
+                    self._read(Kind.PIN, size.node.result, Read(size.node.value, how, Form.NUMBER))

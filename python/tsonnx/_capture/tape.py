@@ -53,6 +53,7 @@ class Read(NamedTuple):
 class Script(NamedTuple):
     function: Any
     mode: Mode
+    module: Any = None  # for a function that is no method, but takes this script module before the step's operands
 
 
 class Step(NamedTuple):

@@ -44,7 +44,7 @@ TEST_F(Legalizing, WidensWhatTheRuntimeLacks) {
 }
 
 TEST_F(Legalizing, KeepsTheMaximumOfOneInt64) {
-  EXPECT_EQ(At(20, Emit("Max", {Size(x_, 0), Size(x_, 1)})), "Shape Shape Max");
+  EXPECT_EQ(At(20, Emit("Max", {Size(x_, 0), Size(x_, 1)})), "Shape Slice Shape Slice Max");
 }
 
 TEST_F(Legalizing, MultipliesIntegersWithoutGemm) {

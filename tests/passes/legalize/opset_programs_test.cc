@@ -105,9 +105,27 @@ TEST(LegalizeOpsets, LeavesAGeluForTheRuntimeToFuse) {
 }
 
 TEST(LegalizeOpsets, NamesTheOpsetThatIsNeeded) {
-  EXPECT_TRUE(
-      IsRefused("torch.grid_sampler(x, x, 0, 0, False)", {"x:float32[1,2,2,2]"}, "needs opset 16", {.opset = 15}));
   EXPECT_TRUE(IsRefused("x, None", {"x:float32[n]"}, "needs opset 15", {.opset = 14}));
+}
+
+TEST(LegalizeOpsets, SamplesGridsWithGathers) {
+  for (const int mode : {0, 1, 2}) {
+    for (const int padding : {0, 1, 2}) {
+      const auto both = [&](const char* x) {
+        return absl::StrCat("torch.grid_sampler(", x, ", ", mode, ", ", padding, ", False), torch.grid_sampler(", x,
+                            ", ", mode, ", ", padding, ", True)");
+      };
+      EXPECT_TRUE(
+          MatchesTorch(both("x, grid"), {"x:float32[n,2,h,5]", "grid:float32[n,3,w,2] in -1.7..1.7"}, {.opset = 11}))
+          << mode << padding;
+      if (mode == 2) continue;
+      EXPECT_TRUE(MatchesTorch(both("x, grid"), {"x:float32[n,2,3,h,5]", "grid:float32[n,2,3,w,3] in -1.7..1.7"},
+                               {.opset = 11}))
+          << mode << padding;
+    }
+  }
+  EXPECT_TRUE(MatchesTorch("torch.affine_grid_generator(theta, [len(theta), 1, 3, 4], False)", {"theta:float32[n,2,3]"},
+                           {.opset = 11}));
 }
 
 }  // namespace

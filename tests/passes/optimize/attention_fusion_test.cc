@@ -22,8 +22,8 @@ TEST_F(AttentionFusion, GathersTheScale) {
   EXPECT_EQ(Producer().Get("scale", 0.0F), 0.25F);
 }
 
-TEST_F(AttentionFusion, LeavesABatchThatMayBeEmpty) { EXPECT_EQ(Fused(n_, {4, 5}), "MatMul"); }
-TEST_F(AttentionFusion, LeavesABiasThatBroadcastsOverQueries) { EXPECT_EQ(Fused(3, {1, 5}), "MatMul"); }
+TEST_F(AttentionFusion, PadsABatchThatMayBeEmpty) { EXPECT_EQ(Fused(n_, {4, 5}), "Slice"); }
+TEST_F(AttentionFusion, TakesABiasThatBroadcastsOverQueries) { EXPECT_EQ(Fused(3, {1, 5}), "Attention"); }
 TEST_F(AttentionFusion, LeavesAnOlderOpset) { EXPECT_EQ(Fused(3, {4, 5}, 22), "MatMul"); }
 
 }  // namespace

@@ -71,9 +71,12 @@ TEST(Optimization, FusesAttention) {
   const std::vector<std::string> inputs = {"q:float32[2,3,4,6]", "k:float32[2,3,5,6]", "v:float32[2,3,5,2]",
                                            "bias:float32[1,3,4,5]", "mask:bool[2,1,4,5] = 0, 0, 0, 0, 0, 1, 0, 1"};
   const Settings newest = {.opset = 23};
-  EXPECT_TRUE(ExportsAs("Attention", "(q @ k.transpose(2, 3) / 3 + bias).softmax(-1) @ v", inputs, newest));
+  EXPECT_TRUE(ExportsAs("Equal Where Attention", "(q @ k.transpose(2, 3) / 3 + bias).softmax(-1) @ v", inputs, newest));
   EXPECT_TRUE(ExportsAs("Attention", "torch.scaled_dot_product_attention(q, k, v, is_causal=True)", inputs, newest));
   EXPECT_TRUE(MatchesTorch("torch.scaled_dot_product_attention(q, k, v, mask)", inputs, newest));
+  EXPECT_TRUE(MatchesTorch("torch.scaled_dot_product_attention(q, k, v, mask, enable_gqa=True)",
+                           {"q:float32[b,4,n,6]", "k:float32[b,2,m,6]", "v:float32[b,2,m,6]", "mask:bool[b,1,n,m]"},
+                           newest));
 }
 
 TEST(Optimization, FusesNorms) {

@@ -28,5 +28,15 @@ TEST(NextAfter, StepsByOneUnit) {
   EXPECT_TRUE(MatchesTorch("torch.nextafter(x, y)", {"x:float64[n]", "y:float64[n]"}, {.rtol = 0, .atol = 0}));
 }
 
+TEST(ViewAsDType, KeepsTheBits) {
+  const auto view = [](const char* dtype) { return absl::StrCat("torch.view_copy(x, dtype=torch.", dtype, ")"); };
+  const Settings exactly = {.rtol = 0, .atol = 0};
+  EXPECT_TRUE(MatchesTorch(view("int32"), {"x:float32[n,7] = 0, -0.0, 1e-42, -1.5, inf, -inf, 3e38"}, exactly));
+  EXPECT_TRUE(MatchesTorch(view("int64"), {"x:float64[n] in -1e9..1e9"}, exactly));
+  EXPECT_TRUE(MatchesTorch(view("int16"), {"x:float16[n]"}, exactly));
+  EXPECT_TRUE(MatchesTorch(view("float32"), {"x:int32[n,9] in -2147483648..2147483647"}, exactly));
+  EXPECT_TRUE(IsRefused(view("int16"), {"x:float32[n]"}, "cannot reinterpret"));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

@@ -28,9 +28,13 @@ TEST(Dicts, ValuesKeepTheirIdentity) {
   EXPECT_TRUE(MatchesTorch("y = x + 1\nd = {'y': y}\ndict(d)['y'].mul_(2)\nreturn y", {"x:float32[n]"}));
 }
 
-TEST(Dicts, RefuseMissingAndRunTimeKeys) {
+TEST(Dicts, RefuseAMissingKey) {
   EXPECT_TRUE(IsRefused("d = {'a': x}\nreturn d['b']", {"x:float32[n]"}, "KeyError: b"));
-  EXPECT_TRUE(IsRefused("d = {1: x}\nreturn d[len(x)]", {"x:float32[n]"}, "keys of a dict"));
+}
+
+TEST(Dicts, AreReadWithARunTimeKey) {
+  EXPECT_TRUE(MatchesTorch("d = {1: x, 2: x + 1, 3: -x}\nreturn d[k] * 2", {"x:float32[n]", "k:int in 1..3"}));
+  EXPECT_TRUE(MatchesTorch("d = {1: 7, 3: 9}\nreturn x * d.get(k, 2), k in d", {"x:float32[n]", "k:int in 0..3"}));
 }
 
 }  // namespace

@@ -58,5 +58,15 @@ TEST(LinearSystems, Cholesky) {
   EXPECT_TRUE(MatchesTorch("torch.linalg_cholesky_ex(a)[1]", {"a:float32[3,3] = 1, 2, 0, 2, 1, 0, 0, 0, 1"}));
 }
 
+TEST(LinearSystems, OfComplexMatrices) {
+  for (const char* result : {"torch.linalg_solve(a, a.mT + 1)", "torch.linalg_inv(a)", "torch.linalg_det(a)",
+                             "torch.linalg_slogdet(a)[0]", "torch.linalg_cholesky(a @ a.mH)"}) {
+    EXPECT_TRUE(
+        MatchesTorch(absl::StrCat("a = torch.complex(x, y)\nreturn torch.view_as_real(", result, ".resolve_conj())"),
+                     {"x:float64[b,n,n]", "y:float64[b,n,n]"}))
+        << result;
+  }
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

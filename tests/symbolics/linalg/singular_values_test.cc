@@ -27,9 +27,11 @@ TEST(SingularValues, LeastSquares) {
       {"a:float64[2,5,3]", "y:float64[2,5,2]"}));
 }
 
-TEST(SingularValues, VectorsAreDeclined) {
-  EXPECT_TRUE(IsRefused("torch.linalg_svd(a)", {"a:float32[3,3]"}, "svdvals"));
-  EXPECT_TRUE(IsRefused("torch.linalg_eigh(a)", {"a:float32[3,3]"}, "eigvalsh"));
+TEST(SingularValues, OfComplexMatrices) {
+  EXPECT_TRUE(
+      MatchesTorch("a = torch.complex(x, y)\nreturn torch.linalg_svdvals(a), torch.view_as_real(torch.linalg_pinv(a))",
+                   {"x:float64[b,n,3]", "y:float64[b,n,3]"}));
+  EXPECT_TRUE(MatchesTorch("torch.linalg_eigvalsh(torch.complex(x, y))", {"x:float64[n,n]", "y:float64[n,n]"}));
 }
 
 }  // namespace
