@@ -185,7 +185,7 @@ Value LogDeterminant(Call& call) {
 Value Cholesky(Call& call) {
   const bool upper = call.flag("upper");
   const Tensor given = SquareAt(call, 0);
-  const Tensor a = TransposedIf(upper, AsReal(given));
+  const Tensor a = TransposedIf(upper, HermitianAsReal(given));
   const Tensor columns = ColumnNumbers(a);
   const Tensor packed = Steps(a.size(-1), {a}, [&](const Dim& k, const Tensors& carried) {
     const Tensor& rest = carried[0];

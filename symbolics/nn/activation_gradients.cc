@@ -9,13 +9,14 @@
 namespace tsonnx::symbolics::activation_gradients {
 namespace {
 
-// The first argument is the gradient of the result, and the second the activation's input or its result.
+// The first argument is the gradient of the result, and the next tensor the activation's input or its result.
 using Gradient = std::function<Tensor(Call& call, const Tensor& gradient, const Tensor& x)>;
 
 Symbolic Chained(Gradient rule) {
   return [rule = std::move(rule)](Call& call) {
     const Tensor gradient = TensorAt(call, 0);
-    return Cast(rule(call, Widened(gradient), Widened(TensorAt(call, 1))), gradient.dtype());
+    const Tensor x = call.has("self_or_result") ? call.tensor("self_or_result") : TensorAt(call, 1);
+    return Cast(rule(call, Widened(gradient), Widened(x)), gradient.dtype());
   };
 }
 
@@ -33,7 +34,7 @@ Tensor OfElu(Call& call, const Tensor& gradient, const Tensor& x) {
   const double factor = call.real("alpha") * call.real("scale");
   const double input_scale = call.real("input_scale");
   const Tensor below = (call.flag("is_result") ? x + factor : Exp(x * input_scale) * factor) * input_scale;
-  return gradient * Where(x <= 0, below, call.real("scale"));
+  return gradient * Where(x <= 0, below, call.scalar("scale"));
 }
 
 Tensor OfSoftplus(Call& call, const Tensor& gradient, const Tensor& x) {
