@@ -60,27 +60,29 @@ class Eager(Source):
     def _export_with_state(self) -> tuple[_native.Model, list[Diagnostic]]:
         """Each attempt may find more state, or more forms of it, and is then made again."""
         options, snapshot, declared_axes = self.options, self._eager.snapshot, self.options.dynamic_axes
-        streaming, has_state = Streaming(self._model, self.example, snapshot), False
-        options.first_state = {}
+        if len(options.input_names) > len(self._eager.inputs):
+            raise refusal(f"there are {len(options.input_names)} input names for {len(self._eager.inputs)} inputs")
+        with contextlib.suppress(ExportError):
+            self._eager.record_example()  # a first call may initialise the model
+        held = {path: value for path, value, _ in self._eager.attributes()}
+        streaming = Streaming(self._model, self.example, snapshot, held)
         for _ in range(_MOST_WIDENINGS):
-            try:
-                exported, warnings = self._export_function()
-                if not has_state:
-                    return exported, warnings
-                if not streaming.widen(exported.output_shapes()):
-                    streaming.check()
-                    return exported, warnings
-            except ExportError as error:
-                places = [*snapshot.places_of_written(), *(error.changes if isinstance(error, KeepsState) else ())]
-                if not streaming.keep(places) and not streaming.widen({}):
-                    raise
-                has_state = True
             self._eager = self._eager.for_function(streaming, streaming.example(), options)
             options.first_state = streaming.first_state()
             options.dynamic_axes = streaming.dynamic_axes() | declared_axes
             options.clear_inputs()
             for _, leaf in self._eager.inputs:
                 options.add_input(leaf)
+            try:
+                exported, warnings = self._export_function()
+            except ExportError as error:
+                places = [*snapshot.places_of_written(), *(error.changes if isinstance(error, KeepsState) else ())]
+                if not streaming.keep(places) and not streaming.widen({}):
+                    raise
+                continue
+            if not streaming.keep(snapshot.places_of_written()) and not streaming.widen(exported.output_shapes()):
+                streaming.check(options.output_names)
+                return exported, warnings
         raise refusal(f"the model's state does not settle on one form in {_MOST_WIDENINGS} attempts")
 
     def _export_function(self) -> tuple[_native.Model, list[Diagnostic]]:

@@ -1,6 +1,7 @@
 """tsonnx.redirect: for libraries that call torch.onnx.export themselves."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,7 @@ def redirect(**keywords: Any) -> Iterator[None]:
     """Inside, `torch.onnx.export` is `tsonnx.export`, on every thread. These keywords win over those of each call."""
     original = torch.onnx.export
 
+    @functools.wraps(original)  # libraries read its signature to choose their keywords
     def redirected(*args: Any, **kwargs: Any) -> Any:
         return export(*args, **(kwargs | keywords))
 
@@ -28,9 +30,9 @@ def redirect(**keywords: Any) -> Iterator[None]:
     finally:
         # Also where an import inside has taken ours.
         for module in list(sys.modules.values()):
-            table = getattr(module, "__dict__", None)
-            if type(table) is dict:
-                table.update(dict.fromkeys(_names_of(redirected, table), original))
+            names = getattr(module, "__dict__", None)
+            if type(names) is dict:
+                names.update(dict.fromkeys(_names_of(redirected, names), original))
 
 
 def _names_of(function: Any, table: dict[str, Any]) -> list[str]:

@@ -16,6 +16,7 @@ PAGES = [
     "docs/custom-operators.md",
     "docs/verifying.md",
     "docs/programs.md",
+    "docs/state.md",
 ]
 
 

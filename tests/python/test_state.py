@@ -1,5 +1,7 @@
 import collections
 import copy
+import enum
+import inspect
 import json
 import subprocess
 import types
@@ -131,6 +133,126 @@ def test_a_branch_on_a_buffer_that_is_written():
     assert_streams(module(forward, step=nn.Buffer(torch.tensor(0))), list(randn(5, 3)))
 
 
+def delaying(self, x):
+    y, self.c, self.b, self.a = self.c, self.b, self.a, x
+    return y
+
+
+def counting_a_streak(self, x):
+    self.streak = self.streak + 1 if x[0] > 0 else 0
+    return x * 2 if self.streak >= 3 else x
+
+
+def stepping_slowly(self, x):
+    y = x + self.epoch
+    self.step = self.step + 1
+    self.epoch = self.step // 40
+    return y
+
+
+def passing_on_rarely(self, x):
+    y = self.b + x
+    if x[0] > 2:
+        self.b = self.a
+    if x[0] > 1:
+        self.a = x
+    return y
+
+
+@pytest.mark.parametrize(
+    ("forward", "members"),
+    [
+        (delaying, {name: torch.zeros(1) for name in "abc"}),
+        (counting_a_streak, {"streak": 0}),
+        (stepping_slowly, {"step": 0, "epoch": 0}),
+        (stepping_slowly, {"step": torch.tensor(0), "epoch": torch.tensor(0)}),
+        (passing_on_rarely, {name: torch.zeros(1) for name in "ab"}),
+    ],
+)
+def test_state_that_reaches_a_result_only_after_many_calls(forward, members):
+    assert_streams(module(forward, **members), list(torch.linspace(-1, 3, 45)[:, None]))
+
+
+def test_a_remembered_size_is_state():
+    def forward(self, x):
+        y, self.size = x * self.size, x.size(0)
+        return y
+
+    assert_streams(module(forward, size=2), [randn(2), randn(5), randn(1), randn(2)])
+
+
+def test_a_log_and_a_recomputed_weight_are_no_state():
+    def forward(self, x):
+        self.weight = self.direction / self.direction.norm()
+        self.level = self.level * self.weight + x
+        self.log.append(x.sum())
+        return self.level
+
+    direction = randn(3)
+    model = module(forward, direction=direction, weight=direction / direction.norm(), level=randn(3), log=[])
+    assert list(assert_streams(model, list(randn(4, 3))).initial_state) == ["state.level"]
+
+
+def test_an_enum_is_state():
+    def forward(self, x):
+        y = x if self.phase is phases.UP else -x
+        self.phase = phases.UP if x[0] > 0 else phases.DOWN
+        return y
+
+    phases = enum.Enum("Phase", ["UP", "DOWN"])
+    assert_streams(module(forward, phase=phases.UP), list(randn(8, 3)))
+
+
+def sharing_a_tensor(self, x):
+    self.a[0].add_(x)
+    if x[0] > 100:
+        self.b = [self.a[0]]
+    return self.b[0] * 1
+
+
+def sharing_a_weight(self, x):
+    self.a[0].add_(x)
+    if x[0] > 100:
+        self.a = [self.weight]
+    return self.weight * x
+
+
+def sharing_a_list(self, x):
+    self.a[0] = self.a[0] + x
+    if x[0] > 100:
+        self.b = self.a
+    return self.b[0] * 1
+
+
+@pytest.mark.parametrize("forward", [sharing_a_tensor, sharing_a_weight, sharing_a_list])
+def test_sharing_on_a_rare_path_is_refused(forward):
+    model = module(forward, a=[randn(3)], b=[randn(3)], weight=nn.Buffer(randn(3)))
+    with pytest.raises(tsonnx.ExportError, match="may share its memory"):
+        tsonnx.export(model, randn(3), state=True)
+
+
+def test_a_dict_whose_order_matters_is_refused():
+    def forward(self, x):
+        oldest = next(iter(self.table))
+        self.table[oldest] = self.table.pop(oldest) + x
+        return self.table[oldest]
+
+    with pytest.raises(tsonnx.ExportError):
+        tsonnx.export(module(forward, table={"a": randn(3), "b": randn(3)}), randn(3), state=True)
+
+
+@pytest.mark.parametrize("make", [module, scripted])
+@pytest.mark.parametrize("keyword", ["input_names", "output_names"])
+def test_the_state_cannot_be_renamed(keyword, make):
+    with pytest.raises(tsonnx.ExportError, match=r"2 \w+ names"):
+        tsonnx.export(make(bound_anew, level=randn(3)), randn(3), state=True, **{keyword: ["a", "b"]})
+
+
+def test_redirect_keeps_the_signature_that_libraries_read():
+    with tsonnx.redirect():
+        assert "dynamic_shapes" in inspect.signature(torch.onnx.export).parameters
+
+
 @pytest.mark.parametrize("decompose", [False, True])
 def test_a_program_keeps_its_buffers(decompose):
     model = module(in_place, level=nn.Buffer(randn(3))).eval()
@@ -222,7 +344,9 @@ def test_the_command_line_lists_exports_and_verifies_state(tmp_path):
     listed = command("inspect", "m.pt")
     assert listed["state"] == ["front.level"] and "front.forward" in listed["methods"]
     assert listed["extra_files"] == {"blob": 2, "labels.txt": 8}
-    assert command("export", "m.pt", "-i", "3", "--state", "--extra-files")["metadata"] == {"labels.txt": "cat, dog"}
+    assert command("export", "m.pt", "-i", "float32[3]", "--state", "--extra-files")["metadata"] == {
+        "labels.txt": "cat, dog"
+    }
     assert "4 calls in a row" in str(command("verify", "m.pt", "m.onnx")["verify"]["notes"])
 
     # A file that forgets its state agrees on the first call alone.

@@ -3,6 +3,7 @@
 import collections
 import copy
 import dataclasses
+import enum
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,11 +11,12 @@ import torch
 from torch import Tensor
 
 from tsonnx import _torch
-from tsonnx._capture.snapshot import fields_of
+from tsonnx._capture.snapshot import ABSENT, fields_of
 from tsonnx._capture.symbols import SYMBOLS, plain
 from tsonnx._diagnostics import ExportError, refusal
 
 _MAX_DEPTH = 16
+_UNDIVIDED = (torch.nn.Module, enum.Enum, torch.ScriptMethod, torch.jit.ScriptFunction)
 _NUMBER_DTYPES = {int: torch.int64, float: torch.float64}
 
 
@@ -103,6 +105,25 @@ def parts_of(form: Form) -> Iterator[Slot | _Fixed]:
         yield form
 
 
+def mutables_of(form: Form) -> Iterator[Any]:
+    """The lists, dicts and objects that it was taken from."""
+    if isinstance(form, _Container):
+        if not isinstance(form.sample, tuple):
+            yield form.sample
+        for item in form.items:
+            yield from mutables_of(item)
+
+
+def is_plain(form: Form) -> bool:
+    """Whether it holds only tensors, numbers, bools and None."""
+    values = (part.value for part in parts_of(form) if isinstance(part, _Fixed))
+    return all(value is None or value is ABSENT or isinstance(value, (bool, enum.Enum)) for value in values)
+
+
+def is_single(form: Form) -> bool:
+    return not isinstance(form, _Container) and is_plain(form)
+
+
 def texts_of(form: Form) -> dict[str, str]:
     fixed = (part for part in parts_of(form) if isinstance(part, _Fixed))
     return {part.name: part.value for part in fixed if isinstance(part.value, str)}
@@ -113,4 +134,4 @@ def _entries_of(value: Any) -> dict[Any, Any] | None:
         return dict(enumerate(value))
     if isinstance(value, dict):
         return value
-    return None if isinstance(value, torch.nn.Module) else fields_of(value)
+    return None if isinstance(value, _UNDIVIDED) else fields_of(value)

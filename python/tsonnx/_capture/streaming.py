@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,9 @@ from tsonnx import _torch
 from tsonnx._call import Call
 from tsonnx._capture import calls, forms
 from tsonnx._capture.forms import Form, Slot
+from tsonnx._capture.memory import is_wrapper
 from tsonnx._capture.operators import Protecting
+from tsonnx._capture.recorder import VARIES, current
 from tsonnx._capture.snapshot import ABSENT, WHOLE, Change, Snapshot
 from tsonnx._capture.state import are_close
 from tsonnx._capture.symbols import plain
@@ -29,6 +32,31 @@ _CALLS_IN_A_ROW = 4
 class _Port:
     example: Tensor
     sizes: list[int | None]  # None for one that varies
+
+
+@dataclasses.dataclass
+class _Other:
+    """What a call has changed beside the state."""
+
+    change: Change
+    form: Form
+    leaves: dict[Slot, Any]
+    varies: bool
+
+    def may_be_state(self) -> bool:
+        """A few calls cannot show that a value never reaches a result, so it is, if tensors can hold it.
+
+        Not so a log that grows, a table that gains keys, or a weight that each call computes anew.
+        """
+        key = self.change.key
+        leaves: dict[Slot, Any] = {}
+        try:
+            first = forms.take_apart(_get(self.change), self.change.path, leaves)
+        except ExportError:
+            return False
+        if first != self.form:
+            return isinstance(key, str) and key.isidentifier() and forms.is_single(first) and forms.is_plain(self.form)
+        return self.varies or not all(_is_same(leaves[slot], self.leaves[slot]) for slot in leaves)
 
 
 def _get(place: Change) -> Any:
@@ -51,10 +79,15 @@ class Streaming:
     A call may show another form, or other sizes. Those count from the next `widen` on.
     """
 
-    def __init__(self, function: Callable[..., Any], call: Call, snapshot: Snapshot) -> None:
+    def __init__(self, function: Callable[..., Any], call: Call, snapshot: Snapshot, held: Mapping[str, Any]) -> None:
+        """`held` are the model's attributes, by their paths."""
         self._function, self._call, self._snapshot = function, call, snapshot
+        self._held = {path: value for path, value in held.items() if isinstance(value, Tensor)}
+        self._written: set[str] = set()  # the slots that any call has written in place
+        self._shared: dict[str, str] = {}  # for a slot, what any call has left sharing its memory
         self._places: list[Change] = []
-        self._forms: list[tuple[Form, ...]] = []
+        self._others: list[_Other] = []
+        self._forms: list[tuple[Form, ...]] = [()]
         self._ports: dict[Slot, _Port] = {}
         self._names: dict[Slot, str] = {}
         self._first: dict[Slot, Tensor] = {}
@@ -62,15 +95,17 @@ class Streaming:
         self._seen: list[tuple[tuple[Form, ...], dict[Slot, Tensor]]] = []
 
     def keep(self, places: Sequence[Change]) -> bool:
-        """Adds them to the state, and says whether any is new."""
+        """Adds them to the state, with whatever else calls have changed, and says whether any is new."""
+        others, self._others = [other.change for other in self._others if other.may_be_state()], []
+        places = [place for place in places if not isinstance(place.value, torch.ScriptMethod)]  # noted at first use
         known = {place.place for place in self._places}
-        every = {place.place: place for place in [*self._places, *places]}.values()
+        every = {place.place: place for place in [*self._places, *others, *places]}.values()
         self._places = sorted((p for p in every if not any(_holds(q, p) for q in every)), key=lambda p: p.path)
         if {place.place for place in self._places} <= known:
             return False
         self._forms, self._ports, self._seen = [], {}, []
         self._first = self._note()[2]
-        with self._for_real(), contextlib.suppress(_Failed):
+        with torch.random.fork_rng(devices=[]), self._for_real(), contextlib.suppress(_Failed):
             for _ in range(_CALLS_IN_A_ROW):
                 self._outputs(self._call, self._function)
                 self._note()
@@ -108,14 +143,24 @@ class Streaming:
             for slot, port in self._ports.items()
         }
 
-    def check(self) -> None:
-        """Holds the function to the model itself, over several calls."""
-        with self._for_real():
+    def check(self, output_names: Sequence[str]) -> None:
+        """Holds the function to the model itself, over several calls. The state's outputs cannot be renamed."""
+        if names := sorted(self._written & self._shared.keys()):
+            raise refusal(
+                f"the state '{names[0]}' may share its memory with '{self._shared[names[0]]}', and is written in place",
+                "keep a clone() of it",
+            )
+        if not self._places:
+            return
+        with torch.random.fork_rng(devices=[]), self._for_real():
             expected = [self._outputs(self._call, self._function) for _ in range(_CALLS_IN_A_ROW)]
+        if any(output_names[len(expected[0]) :]):
+            raise refusal(f"there are {len(output_names)} output names for {len(expected[0])} outputs")
         state = self.first_state()
-        with self._for_real():
+        with torch.random.fork_rng(devices=[]):
             for count, own in enumerate(expected, 1):
-                outputs = self._outputs(self._with_state(state), self)
+                with self._for_real():  # one at a time, as the file keeps nothing else
+                    outputs = self._outputs(self._with_state(state), self)
                 state = dict(zip(state, outputs[len(own) :], strict=True))
                 if not are_close(own, outputs[: len(own)]):
                     raise refusal(
@@ -131,15 +176,18 @@ class Streaming:
             slot: given[self._names[slot]].item() if slot.is_number else given[self._names[slot]].clone()
             for slot in _slots_in(form)
         }
-        originals = list(map(_get, self._places))
+        originals, values = list(map(_get, self._places)), [forms.put_together(part, leaves) for part in form]
         try:
-            for place, part in zip(self._places, form, strict=True):
-                _set(place, forms.put_together(part, leaves))
+            for place, value in zip(self._places, values, strict=True):
+                _set(place, value)
             result = self._function(*args, **kwargs)
+            self._note_writes(form, values, leaves, given)
             form, leaves, _ = self._note()
+            self._note_sharing(form, leaves)
         finally:
             for place, original in zip(self._places, originals, strict=True):
                 _set(place, original)
+        self._note_others()
         if form not in self._forms:
             raise RuntimeError("the state takes a form that it has not had before")
         outputs = self._as_inputs(self._forms.index(form), leaves)
@@ -153,6 +201,44 @@ class Streaming:
             copies = {slot: calls.as_tensor(plain(leaf)).detach().clone() for slot, leaf in leaves.items()}
         self._seen.append((form, copies))
         return form, leaves, copies
+
+    def _note_others(self) -> None:
+        for change in self._snapshot.changes():
+            leaves: dict[Slot, Any] = {}
+            with contextlib.suppress(ExportError):
+                form = forms.take_apart(change.value, change.path, leaves)
+                sources = current.recorder.sources_of(list(leaves.values())) if current.recorder else 0
+                values = {slot: plain(leaf) for slot, leaf in leaves.items()}
+                self._others.append(_Other(change, form, values, bool(sources & VARIES)))
+
+    def _note_writes(
+        self, form: Sequence[Form], values: Sequence[Any], leaves: Mapping[Slot, Any], given: Mapping[str, Tensor]
+    ) -> None:
+        """Of the values that a call has started from, those that it has changed in place."""
+        for slot, leaf in leaves.items():
+            if not slot.is_number and not _is_same(leaf, given[self._names[slot]]):
+                self._written.add(slot.name)
+        for place, part, value in zip(self._places, form, values, strict=True):
+            now: dict[Slot, Any] = {}
+            if forms.take_apart(value, place.path, now) != part or any(now[s] is not leaves[s] for s in now):
+                self._written.add(place.path)
+
+    def _note_sharing(self, form: Sequence[Form], leaves: Mapping[Slot, Any]) -> None:
+        """The file's inputs share no memory, so there a write to one reaches no other."""
+        tensors = {slot.name: leaf for slot, leaf in leaves.items() if not slot.is_number}
+        for name, leaf in tensors.items():
+            for other, tensor in itertools.chain(tensors.items(), self._held.items()):
+                if other != name and _overlap(leaf, tensor):
+                    self._shared.setdefault(name, other)
+        owners = {id(place.holder): place.path for place in self._places}
+        holders = set(owners)  # which calls write to
+        for place, part in zip(self._places, form, strict=True):
+            for container in forms.mutables_of(part):
+                if id(container) in owners:
+                    self._shared |= {place.path: owners[id(container)], owners[id(container)]: place.path}
+                if id(container) in holders:
+                    self._written.add(place.path)
+                owners[id(container)] = place.path
 
     def _add_form(self, form: tuple[Form, ...]) -> None:
         if form in self._forms:
@@ -183,9 +269,9 @@ class Streaming:
 
     @contextlib.contextmanager
     def _for_real(self) -> Iterator[None]:
-        """Unrecorded calls, which draw the same random numbers each time and are taken back."""
+        """Unrecorded calls, which are taken back."""
         try:
-            with torch.no_grad(), torch.random.fork_rng(devices=[]), Protecting(self._snapshot.protect):
+            with torch.no_grad(), Protecting(self._snapshot.protect):
                 yield
         finally:
             self._snapshot.restore()
@@ -209,6 +295,35 @@ def _holds(outer: Change, inner: Change) -> bool:
     if outer.path == inner.path:
         return inner.key is WHOLE and outer.key is not WHOLE
     return inner.path.startswith(f"{outer.path}.")
+
+
+def _is_dense(tensor: Tensor) -> bool:
+    return tensor.layout is torch.strided and not tensor.is_nested and not is_wrapper(tensor)
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    """Of two tensors or numbers. One that cannot be read, such as a fake tensor, is the same as any."""
+    with _torch.without_function_modes(), _torch.without_dispatch_modes():
+        if not isinstance(a, Tensor):
+            return bool(plain(a) == plain(b))
+        if not (_is_dense(a) and _is_dense(b)):
+            return True
+        return a.shape == b.shape and bool(((a == b) | (a.isnan() & b.isnan())).all())
+
+
+def _overlap(a: Tensor, b: Tensor) -> bool:
+    """Whether the spans do, from the first byte of each to its last."""
+
+    def span(tensor: Tensor) -> tuple[int, int]:
+        last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+        return tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size()
+
+    with _torch.without_function_modes(), _torch.without_dispatch_modes():
+        if not all(_is_dense(tensor) and tensor.numel() for tensor in (a, b)):
+            return False
+        if _torch.storage_identity(a.untyped_storage()) != _torch.storage_identity(b.untyped_storage()):
+            return False
+        return span(a)[0] < span(b)[1] and span(b)[0] < span(a)[1]
 
 
 def _generalize(sizes: list[int | None], other: Sequence[int | None]) -> None:
