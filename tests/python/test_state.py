@@ -181,16 +181,36 @@ def test_a_remembered_size_is_state():
     assert_streams(module(forward, size=2), [randn(2), randn(5), randn(1), randn(2)])
 
 
-def test_a_log_and_a_recomputed_weight_are_no_state():
+def test_a_recomputed_weight_is_no_state():
     def forward(self, x):
         self.weight = self.direction / self.direction.norm()
         self.level = self.level * self.weight + x
-        self.log.append(x.sum())
         return self.level
 
     direction = randn(3)
-    model = module(forward, direction=direction, weight=direction / direction.norm(), level=randn(3), log=[])
+    model = module(forward, direction=direction, weight=direction / direction.norm(), level=randn(3))
     assert list(assert_streams(model, list(randn(4, 3))).initial_state) == ["state.level"]
+
+
+def test_a_list_that_fills_on_a_rare_path_is_state():
+    def forward(self, x):
+        if x[0] > 1:
+            self.held.append(x)
+        if len(self.held) == 3:
+            x = sum(self.held)
+            self.held.clear()
+        return x * 1
+
+    assert_streams(module(forward, held=[]), list(torch.linspace(0, 3, 12)[:, None]))
+
+
+def test_a_window_that_is_read_only_when_full_is_not_left_out():
+    def forward(self, x):
+        self.window.append(x)
+        return self.window[0] * 1 if len(self.window) == 100 else x
+
+    with pytest.raises(tsonnx.ExportError, match=r"window.*length"):
+        tsonnx.export(module(forward, window=collections.deque(maxlen=100)), randn(3), state=True)
 
 
 def test_an_enum_is_state():

@@ -115,13 +115,9 @@ def mutables_of(form: Form) -> Iterator[Any]:
 
 
 def is_plain(form: Form) -> bool:
-    """Whether it holds only tensors, numbers, bools and None."""
+    """Whether it holds only tensors, numbers, bools, strings, enums and None."""
     values = (part.value for part in parts_of(form) if isinstance(part, _Fixed))
-    return all(value is None or value is ABSENT or isinstance(value, (bool, enum.Enum)) for value in values)
-
-
-def is_single(form: Form) -> bool:
-    return not isinstance(form, _Container) and is_plain(form)
+    return all(value is None or value is ABSENT or isinstance(value, (bool, str, enum.Enum)) for value in values)
 
 
 def texts_of(form: Form) -> dict[str, str]:

@@ -44,9 +44,9 @@ class _Other:
     varies: bool
 
     def may_be_state(self) -> bool:
-        """A few calls cannot show that a value never reaches a result, so it is, if tensors can hold it.
+        """A few calls cannot show that a value never reaches a result, so any change to plain data is.
 
-        Not so a log that grows, a table that gains keys, or a weight that each call computes anew.
+        Not so a table's new entry, which is taken for a cache, or a weight that each call computes anew.
         """
         key = self.change.key
         leaves: dict[Slot, Any] = {}
@@ -55,7 +55,8 @@ class _Other:
         except ExportError:
             return False
         if first != self.form:
-            return isinstance(key, str) and key.isidentifier() and forms.is_single(first) and forms.is_plain(self.form)
+            is_new_entry = _get(self.change) is ABSENT and not (isinstance(key, str) and key.isidentifier())
+            return not is_new_entry and forms.is_plain(self.form)
         return self.varies or not all(_is_same(leaves[slot], self.leaves[slot]) for slot in leaves)
 
 
@@ -161,7 +162,7 @@ class Streaming:
             for count, own in enumerate(expected, 1):
                 with self._for_real():  # one at a time, as the file keeps nothing else
                     outputs = self._outputs(self._with_state(state), self)
-                state = dict(zip(state, outputs[len(own) :], strict=True))
+                state = dict(zip(state, map(Tensor.contiguous, outputs[len(own) :]), strict=True))
                 if not are_close(own, outputs[: len(own)]):
                     raise refusal(
                         f"call {count} gives another result when the state is passed as tensors",
