@@ -403,8 +403,11 @@ ROWS = {"input_names": ["x"], "dynamic_axes": {"x": {0: "n"}}}
 
 
 def with_vmap(self, x):
+    """The recorder follows no vmap that may draw random numbers."""
     positions = torch.arange(x.size(0))
-    return torch.vmap(torch.vmap(lambda q, k: k <= q, (None, 0)), (0, None))(positions, positions).float() @ x
+    return (
+        torch.vmap(torch.vmap(lambda q, k: k <= q, (None, 0)), (0, None), 0, "same")(positions, positions).float() @ x
+    )
 
 
 @pytest.mark.parametrize("forward", [branches, with_vmap])
@@ -437,7 +440,7 @@ SQUARE = {"input_names": ["x"], "dynamic_axes": {"x": {0: "n", 1: "m"}}}
 
 def causal(x):
     positions = torch.arange(x.size(1))
-    return x * torch.vmap(torch.vmap(lambda q, k: k <= q, (None, 0)), (0, None))(positions, positions)
+    return x * torch.vmap(torch.vmap(lambda q, k: k <= q, (None, 0)), (0, None), 0, "same")(positions, positions)
 
 
 def test_axes_that_an_operator_makes_equal_still_broadcast():

@@ -450,3 +450,89 @@ def test_a_model_that_fails_is_reported_with_its_line():
     with pytest.raises(tsonnx.ExportError, match=r"test_recording.py:\d+:  exported") as caught:
         exported(lambda x: x @ x, X)
     assert isinstance(caught.value.__cause__, RuntimeError)
+
+
+def gradient_of(function, order=1):
+    def forward(x):
+        with torch.enable_grad():
+            result = function(x := x.detach().requires_grad_())
+            for remaining in reversed(range(order)):
+                (result,) = torch.autograd.grad(result.sin().sum(), x, create_graph=remaining > 0)
+            return result
+
+    return forward
+
+
+def pair_energies(x):
+    return (x[:, None] - x[None] + torch.eye(len(x))[..., None]).norm(dim=-1).neg().exp()
+
+
+@pytest.mark.parametrize(
+    ("function", "order"),
+    [
+        (pair_energies, 2),
+        (lambda x: F.normalize(x, dim=0).T.reshape(-1).cumsum(0), 1),
+        (lambda x: F.scaled_dot_product_attention(*[x[None]] * 3, is_causal=True), 1),
+        (lambda x: F.batch_norm(x, X[0], X[1]), 2),
+    ],
+)
+def test_a_gradient_holds_on_an_axis_of_one(function, order):
+    forward = gradient_of(function, order)
+    x = torch.linspace(-1, 2, 15).view(5, 3).cos()
+    assert_right(exported(forward, x[:3], **ROWS), forward, x, x[:1])
+
+
+def test_a_gradient_tells_apart_sizes_that_are_equal_in_every_recording():
+    forward = gradient_of(lambda x: x.sin().mean() + x[x < 500].mean())
+    assert_right(exported(forward, X[0], **ROWS), forward, torch.tensor([1.0, 600, 2, 700, 3]))
+
+
+def test_a_gradient_through_a_write_to_a_reshaped_tensor_is_refused():
+    def clamped(x):
+        y = x * 2
+        y.reshape(-1).clamp_(max=50)
+        return y
+
+    with pytest.raises(tsonnx.ExportError, match="share its memory with a reshaped one"):
+        exported(gradient_of(clamped), X, **ROWS)
+
+
+def test_an_attribute_of_a_script_module_that_only_eager_code_reads_is_state():
+    class Gain(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.gain = 2.0
+
+        def forward(self, x):
+            return x
+
+    def forward(self, x):
+        y = x * self.part.gain
+        self.part.gain = 3.0
+        return y
+
+    with pytest.raises(tsonnx.ExportError, match="reads `gain` and leaves it changed"):
+        exported(module(forward, part=torch.jit.script(Gain())), X)
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_followed"),
+    [
+        (lambda x, row, column: (column <= row) & (x[row, column] > 0.5), True),
+        (lambda x, row, column: torch.where(row % 2 == 0, row, -1), True),
+        (lambda x, row, column: row.sum() + column, False),
+        (lambda x, row, column: (row * torch.ones(3)).sum() + column, False),
+    ],
+)
+def test_vmap_of_a_rule_on_elements_needs_no_torch_export(rule, is_followed):
+    def forward(x):
+        if torch.compiler.is_compiling():
+            raise NotImplementedError
+        over_columns = torch.vmap(functools.partial(rule, x), (None, 0))
+        return torch.vmap(over_columns, (0, None))(torch.arange(x.size(0)), torch.arange(3))
+
+    if is_followed:
+        assert_right(exported(forward, X, **ROWS), forward, torch.rand(1, 3), torch.rand(5, 3))
+    else:
+        with pytest.raises(tsonnx.ExportError, match="more than a rule for single elements"):
+            exported(forward, X, **ROWS)

@@ -63,6 +63,8 @@ def record(recorder: Recorder, call: Callable[[], list[tuple[str, Leaf]]]) -> Re
         traceback.clear_frames(error.__traceback__)
         recorder.add(Kind.RAISE, recorder.failed_steps[-1:])
         return recording
+    while recorder.final_checks:
+        recorder.final_checks.popitem()[1]()
     if not outputs:
         raise refusal("the model returns no tensor or number")
     for step in recorder.failed_steps:

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from tsonnx import _torch
-from tsonnx._capture import indexing, literals, operators, sites
+from tsonnx._capture import gradients, indexing, literals, operators, sites
 from tsonnx._capture.memory import geometry, is_wrapper
 from tsonnx._capture.operators import aten, read_element, schema_of
 from tsonnx._capture.recorder import FIRST_FREE_SOURCE, VARIES, Recorder
@@ -25,7 +25,7 @@ from tsonnx._diagnostics import Diagnostic, ExportError
 
 _ANY_TENSOR: Any = Tensor
 _OPERATORS = (_torch.Overload, _torch.OverloadPacket)
-_DIFFERENTIATING = frozenset({torch.autograd.grad, torch.autograd.backward, Tensor.backward})
+_DIFFERENTIATING: frozenset[Any] = frozenset({torch.autograd.grad, torch.autograd.backward, Tensor.backward})
 _PLAIN_TYPES = frozenset({Tensor, torch.nn.Parameter})
 _LONGEST_LIST_FOLLOWED = 4096
 
@@ -180,6 +180,9 @@ class Functions(TorchFunctionMode):
                 [Diagnostic("the model computes a gradient on a side of a branch that the example does not take")]
             )
         if handler is None and inspect.isfunction(function) and function is not self._inside:
+            if function in _DIFFERENTIATING and kwargs.get("create_graph"):
+                with gradients.autograd(recorder):
+                    return self._look_inside(function, types, args, kwargs)
             return self._look_inside(function, types, args, kwargs)
         if (
             recorder.uses_autograd
@@ -213,17 +216,19 @@ class Functions(TorchFunctionMode):
 
     def _with_autograd(self, handler: Any, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """It keeps real sizes for its backward pass, so all of them are pinned."""
-        recorder = self._recorder
+        recorder, name = self._recorder, name_of(function)
+        if name in gradients.FORMS:
+            with self:
+                if (result := gradients.FORMS[name](*args, **kwargs)) is not None:
+                    return result
+        if name.rstrip("_") in gradients.BROADCASTING:
+            args = gradients.broadcast(recorder, args, in_place=name.endswith("_"))
         read = lambda leaf: leaf.node.read("autograd") if isinstance(leaf, SYMBOLS) else leaf  # noqa: E731
         args, kwargs = nested(read, (args, kwargs))
         with _torch.without_function_modes():
             recorder.pin_sizes(find(Tensor, (args, kwargs)), "autograd")
-        outer, recorder.pins_all_sizes = recorder.pins_all_sizes, True
-        try:
-            with _torch.set_key_excluded(_torch.DispatchKey.AutogradFunctionality, False):
-                return self._call(handler, function, args, kwargs)
-        finally:
-            recorder.pins_all_sizes = outer
+        with gradients.autograd(recorder):
+            return self._call(handler, function, args, kwargs)
 
     def _call(self, handler: Any, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         recorder = self._recorder
@@ -236,7 +241,7 @@ class Functions(TorchFunctionMode):
             recorder.has_failed = True
             raise
         if len(recorder.steps) > first + 1:
-            _follow_arguments(recorder, _name_of(function), first, args, kwargs)
+            _follow_arguments(recorder, name_of(function), first, args, kwargs)
             recorder.sources_read = sources_read | _sources_read_since(recorder, first)
         elif len(recorder.steps) == first and result is not None and not isinstance(result, Tensor):
             return _unseen_answer(recorder, function, args, kwargs, result)
@@ -244,14 +249,14 @@ class Functions(TorchFunctionMode):
         return symbol(result.node) if isinstance(result, SYMBOLS) and not isinstance(result, Symbol) else result
 
 
-def _name_of(function: Any) -> str:
+def name_of(function: Any) -> str:
     name: str = getattr(function, "__name__", "")
     return function.__self__.__name__ if name == "__get__" else name.partition(".")[0]
 
 
 def _unseen_answer(recorder: Recorder, function: Any, args: Any, kwargs: dict[str, Any], answer: Any) -> Any:
     """What no operator gave, such as data_ptr()."""
-    name = _name_of(function)
+    name = name_of(function)
     if name in _STATIC or name.startswith("_record_function") or find(Tensor, answer):
         return answer
     if isinstance(function, _OPERATORS):

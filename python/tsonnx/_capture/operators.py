@@ -116,6 +116,8 @@ def call(recorder: Recorder, op: Any, args: Sequence[Any], kwargs: dict[str, Any
     """Runs an operator, and records it. The modes must be off."""
     schema = schema_of(op)
     operands = schema.operands(args, kwargs)
+    if recorder.forward_steps:
+        recorder.recall_forward(find(Tensor, operands))
     squeezed = shapes.squeezed_sizes(recorder, schema.name, operands)
     is_counted = shapes.count_pieces(recorder, schema.key, operands)
     step = recorder.add(Kind.OPERATOR, operands, recorder.operator(schema.key), uses=(uses := Uses()))
@@ -147,7 +149,7 @@ def call(recorder: Recorder, op: Any, args: Sequence[Any], kwargs: dict[str, Any
     else:
         result = recorder.bind(result if schema.written else apart(result, tensors), step)
     if recorder.pins_all_sizes:
-        recorder.pin_sizes(tensors + find(Tensor, result), "autograd")
+        recorder.note_forward(tensors, find(Tensor, result))
     return result
 
 

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from tsonnx import _native, _torch
+from tsonnx._capture import vmap
 from tsonnx._capture.operators import run_step
 from tsonnx._capture.recorder import current
 from tsonnx._capture.scripts import Scripts
@@ -265,6 +266,7 @@ def recording(path_of: Callable[[nn.Module], str | None], scripts: Scripts, func
         (type(torch.autograd.Function), "__getattribute__", lambda _: function_attribute),
         (_torch.tracing_module, "is_tracing", _answering(True, lambda: current.recorder)),
         (torch, "broadcast_shapes", _broadcasting),
+        (_torch.transforms_module, "vmap_impl", vmap.following),
         (builtins, "len", _length),
         (builtins, "min", _extreme),
         (builtins, "max", _extreme),

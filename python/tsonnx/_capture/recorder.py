@@ -5,8 +5,9 @@ import sys
 import threading
 from builtins import len  # the real one, which is faster than its patch
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
 from tsonnx import _native, _torch
@@ -50,6 +51,13 @@ class Uses:
         self.has_symbols = False
 
 
+class ForwardStep(NamedTuple):
+    """What the backward pass of an operator may use of it."""
+
+    sizes: list[Any]  # of its results, and then of its operands from the last to the first
+    results: dict[tuple[Memory, Any], Result]  # by memory and geometry
+
+
 class Recorder:
     def __init__(
         self,
@@ -68,12 +76,15 @@ class Recorder:
         self.failed_steps: list[Result] = []  # the model may have caught that, and gone on
         self.has_failed = False  # in any call into PyTorch
         self.uses_autograd = self.pins_all_sizes = self.has_used_script = False
+        self.forward_steps: dict[int, ForwardStep] = {}  # by the number of the node that autograd made for each
+        self.final_checks: dict[Any, Callable[[], None]] = {}  # which run once the model has returned, and may refuse
         self.draws: list[tuple[bytes, Site]] = []
         self.last_call: tuple[int, Any] = (-1, None)  # the position of the last operator that ran, and that operator
         self.protect, self.on_symbol = protect, on_symbol
         self._answers, self._operators = answers, operators
         self._size_operator = self.operator("aten::size.int")
         self._outside = IdentityMap[tuple[None, Memory]]()
+        self._shared_unseen: set[Memory] = set()  # by autograd
         self._sources: list[int] = []  # by position
         self._rank_doubts: dict[Result, tuple[Callable[[], object], ...]] = {}  # what a read of its rank must ask first
         self._sizes: dict[tuple[Result, int], Any] = {}
@@ -93,6 +104,7 @@ class Recorder:
             current.recorder, current.is_exporting = None, False
             del self._blame
             self._sizes.clear()
+            self.forward_steps.clear()
             self._rank_doubts.clear()
 
     def site(self) -> Site:
@@ -200,6 +212,11 @@ class Recorder:
     def note_write(self, tensor: Tensor, step: Result) -> None:
         """Call it before the write."""
         memory = self._locate(tensor)[1]
+        if self.pins_all_sizes and memory in self._shared_unseen:
+            raise self.refusal(
+                "the code takes a gradient through a write to a tensor that may share its memory with a reshaped one",
+                "compute a new tensor, or use view() where you have reshape(), flatten() or contiguous()",
+            )
         if memory.is_outside:
             self.protect(tensor)
         memory.sources |= self._sources[step]
@@ -302,6 +319,40 @@ class Recorder:
     def pin_sizes(self, tensors: Sequence[Tensor], how: str) -> None:
         """For code that sees the real tensors, and so cannot be told other sizes."""
         for tensor in tensors:
-            for size in self.sizes(tensor):
-                if isinstance(size, SYMBOLS):
-                    self._read(Kind.PIN, size.node.result, Read(size.node.value, how, Form.NUMBER))
+            self._pin_symbols(self.sizes(tensor), how)
+
+    def _pin_symbols(self, sizes: Sequence[Any], how: str) -> None:
+        for size in sizes:
+            if isinstance(size, SYMBOLS):
+                self._read(Kind.PIN, size.node.result, Read(size.node.value, how, Form.NUMBER))
+
+    # Autograd.
+
+    def note_forward(self, operands: list[Tensor], results: list[Tensor]) -> None:
+        """Call it after an operator that has run under autograd."""
+        self.pin_sizes(operands + results, "autograd")
+        if any(tensor.requires_grad for tensor in operands):
+            sizes = [size for tensor in results + operands[::-1] for size in self.sizes(tensor)]
+            located = [(*self._locate(tensor), geometry(tensor)) for tensor in results]
+            made = {(memory, view): result for result, memory, view in located if result is not None}
+            self.forward_steps.setdefault(_torch.number_of_next_node() - 1, ForwardStep(sizes, made))
+
+    def hide_sharing(self, *tensors: Tensor) -> None:
+        """They may be views of each other, which autograd does not know."""
+        self._shared_unseen.update(self._locate(tensor)[1] for tensor in tensors)
+
+    def recall_forward(self, operands: list[Tensor]) -> None:
+        """Call it before an operator that may be part of a backward pass.
+
+        A number is fitted to the latest pin that explains it, and two sizes may be equal in every recording, as under
+        a mask that keeps everything. So the sizes that the node has kept are pinned again.
+        """
+        node = _torch.running_backward_node()
+        if node is None or (forward := self.forward_steps.get(_torch.number_of_node(node))) is None:
+            return
+        self._pin_symbols(forward.sizes, "autograd")
+        for tensor in operands:  # a saved result comes back as another object
+            if self.tensors.results.get(tensor) is None and tensor.layout is torch.strided:
+                memory = self.tensors.memory_of(tensor, is_outside=True)
+                if (result := forward.results.get((memory, geometry(tensor)))) is not None:
+                    self.tensors.results.set(tensor, (result, memory))

@@ -14,7 +14,8 @@ from tsonnx._capture.operators import Protecting, apart, run_step
 from tsonnx._capture.recorder import VARIES, Recorder, current
 from tsonnx._capture.snapshot import Snapshot
 from tsonnx._capture.symbols import as_float, plain
-from tsonnx._capture.tape import Kind, Result, Script, find
+from tsonnx._capture.tape import Kind, Result, Script, find, nested
+from tsonnx._diagnostics import Diagnostic, NotAFunction
 
 
 class Scripts:
@@ -40,7 +41,10 @@ class Scripts:
             native = _torch.native_module(module)
             # Until TorchScript has been used, an attribute is what it was before the call.
             if not writes and not recorder.has_used_script:
-                return access(module, name)
+                found = access(module, name)
+                check = _check_for_change(recorder, native, name, found)
+                recorder.final_checks.setdefault((native, name), check)
+                return found
             self._protect(recorder, native)
             script = Script(self._accessor(module, name, writes), self._mode, native)
             return _call(recorder, script, functools.partial(access, module, name), value, {})
@@ -51,6 +55,25 @@ class Scripts:
         with _torch.without_function_modes():
             for tensor in self._snapshot.protect_script(module):
                 recorder.tensors.memory_of(tensor, is_outside=True)
+
+
+def _check_for_change(recorder: Recorder, module: Any, name: str, found: Any) -> Callable[[], None]:
+    """For an attribute that is read without a step, where the library cannot see that it is state."""
+    before, (file, line, path) = nested(lambda leaf: leaf, found), recorder.site()  # `found` may be written to
+
+    def comparable(value: Any) -> Any:
+        return nested(lambda leaf: id(leaf) if isinstance(leaf, Tensor) else repr(leaf), value)
+
+    def check() -> None:
+        if recorder.has_used_script and comparable(module.getattr(name)) != comparable(before):
+            reason = (
+                f"the model reads `{name}` and leaves it changed for the next call, but an ONNX file keeps no state"
+            )
+            hint = "pass it in as an argument, and return its new value"
+            raise NotAFunction([Diagnostic(reason, hint, file=file, line=line, module_path=path)])
+
+    is_plain = isinstance(found, (Tensor, int, float, str, list, tuple, dict, type(None)))
+    return check if is_plain else lambda: None
 
 
 def _call(recorder: Recorder, script: Script, run: Callable[..., Any], args: Any, kwargs: Any) -> Any:
