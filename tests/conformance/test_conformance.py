@@ -34,6 +34,7 @@ def outcomes_of(suite: str, pattern: str, folder: Path, *flags: str) -> dict[str
         ("reported.py", ""),
         ("models.py", MODELS),
         ("more_models.py", ""),
+        ("recent.py", ""),
     ],
 )
 def test_every_case_passes(suite, pattern, tmp_path):
