@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -103,6 +104,8 @@ class Context {
   RankSplits& rank_splits() { return rank_splits_; }
   // The values that were made for nothing, by giving up on unrolling a loop of the nest at hand.
   std::optional<int64_t>& wasted_unrolling() { return wasted_unrolling_; }
+  // Memory that a sparse tensor shares, which holds plain values and so would miss a write.
+  std::set<CellId>& frozen() { return frozen_; }
   // Of the cells that existed before the call: where each was first changed.
   absl::flat_hash_map<CellId, ir::OriginPtr>& writers() { return writers_; }
 
@@ -124,6 +127,7 @@ class Context {
   Memo<std::pair<Dim, int>, ir::Value*> sizes_;
   Memo<const ir::Value*, bool> conditions_;
   absl::flat_hash_map<const ir::Value*, std::vector<ir::Type>> rank_cases_;
+  std::set<CellId> frozen_;
   RankSplits rank_splits_;
   std::optional<int64_t> wasted_unrolling_;
   absl::flat_hash_map<CellId, ir::OriginPtr> writers_;

@@ -12,6 +12,7 @@
 #include "lib/lowering/ops.h"
 #include "lib/lowering/overlap.h"
 #include "lib/lowering/references.h"
+#include "lib/lowering/sparse_tensor.h"
 #include "lib/lowering/tables.h"
 #include "lib/lowering/torch_codes.h"
 #include "lib/lowering/views.h"
@@ -54,6 +55,10 @@ class Application {
     result = Allocate(context_, Fresh(std::move(result)));
     if (registration_.may_alias || registration_.view || call_.schema().returns_alias) {
       MayShareMemory(context_, result, Tuple{arguments_});
+      if (SparseTensor::Is(result) || std::ranges::any_of(arguments_, SparseTensor::Is)) {
+        for (const CellId memory : MemoriesIn(context_, Tuple{{result, Tuple{arguments_}}}))
+          context_.frozen().insert(memory);
+      }
     }
     return result;
   }

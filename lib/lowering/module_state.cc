@@ -18,6 +18,19 @@ Value ResolveOrPoison(Context& context, const Value& value) {
   }
 }
 
+// An earlier call may have left any view behind.
+Value WithUnknownStrides(Context& context, Value value) {
+  if (const auto* tensor = value.get_if<Tensor>())
+    return NewTensor(context, *tensor, tensor->has_rank() && tensor->rank() <= 1);
+  if (const auto* optional = value.get_if<Optional>()) {
+    return Optional{optional->present, std::make_shared<const Value>(WithUnknownStrides(context, *optional->payload))};
+  }
+  if (Values* items = value.children()) {
+    for (Value& item : *items) item = WithUnknownStrides(context, std::move(item));
+  }
+  return value;
+}
+
 }  // namespace
 
 Tensor ModuleState::Weight(ir::TensorData data, const std::string& name, int64_t order) {
@@ -57,7 +70,7 @@ CellId ModuleState::Watch(Value value, std::string name, Place place) {
 }
 
 void ModuleState::Substitute(const std::string& name, Place place, const Value& value) {
-  Value held = place == Place::kElements ? value : Allocate(context_, value);
+  Value held = place == Place::kElements ? value : Allocate(context_, WithUnknownStrides(context_, value));
   if (place == Place::kContainer) held = Contents(context_, held);
   Substituted& substitute = substitutes_[name] = {place, held};
   for (const CellId memory : MemoriesIn(context_, held))
@@ -95,6 +108,8 @@ std::vector<ModuleState::Change> ModuleState::CarriedState() {
 bool ModuleState::IsWrittenInPlace(const Watched& watched) const {
   if (!watched.replaced) return false;
   return watched.place == Place::kElements ||
+         (watched.place == Place::kContainer &&
+          !Identical(context_.heap().Peek(watched.cell).content, watched.initial)) ||
          std::ranges::any_of(substitutes_.at(watched.name).memories, [&](const auto& memory) {
            return !Identical(context_.heap().Peek(memory.first).content, memory.second);
          });
@@ -104,10 +119,13 @@ void ModuleState::RequireSeparateState() const {
   if (std::ranges::none_of(watched_, [&](const Watched& watched) { return IsWrittenInPlace(watched); })) return;
   std::multimap<CellId, const Watched*> holders;
   for (const Watched& watched : watched_) {
-    if (watched.place == Place::kElements) holders.emplace(watched.cell, &watched);
+    if (watched.place == Place::kElements || watched.place == Place::kContainer)
+      holders.emplace(watched.cell, &watched);
     if (watched.place != Place::kAttribute && !watched.replaced) continue;
     for (const Value& value : {context_.heap().Peek(watched.cell).content, watched.replaced.value_or(None{})}) {
-      for (const CellId memory : MemoriesIn(context_, value)) {
+      std::vector<CellId> memories = MemoriesIn(context_, value);
+      if (value.is<Ref>() && value.as<Ref>().kind != Ref::Kind::kTensor) memories.push_back(value.as<Ref>().cell);
+      for (const CellId memory : memories) {
         holders.emplace(memory, &watched);
         for (const CellId alias : context_.heap().DoubtfulAliases(memory)) holders.emplace(alias, &watched);
       }

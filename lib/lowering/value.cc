@@ -74,7 +74,7 @@ std::string_view Value::kind_name() const {
       "a list of containers of run-time length",
       "a dict",
       "a value that may be None at run time",
-      "an enum member or packed object",
+      "a sparse tensor, enum member or packed object",
       "an object",
       "a tensor",
       "an object"};

@@ -124,6 +124,10 @@ void WriteView(Context& context, const View& view, const Tensor& elements) {
 }
 
 void PoisonDoubtfulAliases(Context& context, CellId cell) {
+  if (context.frozen().contains(cell)) {
+    ir::RefuseWithHint("it writes to memory that a sparse tensor shares",
+                       "write to a clone(), or build the sparse tensor afterwards");
+  }
   ++context.mutations();
   if (context.heap().Peek(cell).inherited) context.writers().try_emplace(cell, context.builder().origin());
   const std::vector<CellId> aliases = context.heap().SoundAliases(cell);

@@ -245,7 +245,8 @@ double ElementsAt(const Inputs& inputs, const Sizes& sizes) {
 }
 
 bool TrustsItsOperands(std::string_view op) {
-  constexpr std::array kWords = {"segment_reduce", "lu_unpack", "lu_solve", "ldl_solve", "embedding_bag", "ctc_loss"};
+  constexpr std::array kWords = {"segment_reduce", "lu_unpack", "lu_solve", "ldl_solve",
+                                 "embedding_bag",  "ctc_loss",  "sparse"};
   constexpr std::array kCheckedLibraries = {"aten::", "prim::", "prims::", "quantized", "onnx::", "torchvision::nms"};
   return std::ranges::any_of(kWords, [&](const char* word) { return absl::StrContains(op, word); }) ||
          std::ranges::none_of(kCheckedLibraries, [&](const char* prefix) { return op.starts_with(prefix); });

@@ -49,15 +49,10 @@ c10::IValue Conformed(c10::IValue value, const c10::TypePtr& declared) {
 }
 
 bool MayWrite(const Tape& tape) {
-  const auto has_statistics = [](const c10::FunctionSchema& schema, const Step& step) {
-    const std::optional<int> flag =
-        schema.argumentIndexWithName("running_mean") ? schema.argumentIndexWithName("training") : std::nullopt;
-    return flag ? step.operands[*flag].constant != false : schema.name() == "aten::instance_norm";
-  };
   return std::ranges::any_of(tape, [&](const Step& step) {
     if (step.control != nullptr) return std::ranges::any_of(step.control->bodies, MayWrite);
     if (step.op == nullptr) return step.script != nullptr || MayWrite(step.otherwise);
-    return step.op->schema().is_mutable() || has_statistics(step.op->schema(), step);
+    return Writes(step);
   });
 }
 

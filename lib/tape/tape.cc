@@ -1,5 +1,6 @@
 #include "lib/tape/tape.h"
 
+#include <array>
 #include <map>
 #include <ranges>
 #include <span>
@@ -17,7 +18,7 @@ using Positions = absl::flat_hash_set<size_t>;
 bool HasEffect(const Step& step, Reads reads) {
   if (step.is_read()) return reads == Reads::kNeeded || step.has_two_sides();
   if (step.is_undefined) return true;
-  if (step.kind == Step::Kind::kOperator) return step.op->schema().is_mutable() || step.op->schema().returns().empty();
+  if (step.kind == Step::Kind::kOperator) return Writes(step) || step.op->schema().returns().empty();
   return step.kind != Step::Kind::kItem;
 }
 
@@ -87,6 +88,20 @@ bool DrawsRandomNumbers(const Step& step) {
   return step.op != nullptr && step.op->isC10Op() &&
          std::ranges::count(step.op->getTags(), at::Tag::nondeterministic_seeded) > 0 && !is("train", false) &&
          !is("training", false) && !is("dropout_p", 0.0);
+}
+
+// The norms update their statistics without saying so.
+bool Writes(const Step& step) {
+  const c10::FunctionSchema& schema = step.op->schema();
+  if (schema.is_mutable()) return true;
+  const std::optional<int> statistics = schema.argumentIndexWithName("running_mean");
+  if (!statistics) return false;
+  const Operand& mean = step.operands[*statistics];
+  if (mean.kind == Operand::Kind::kConstant && mean.constant.isNone()) return false;
+  return std::ranges::any_of(std::array{"training", "use_input_stats"}, [&](const char* name) {
+    const std::optional<int> flag = schema.argumentIndexWithName(name);
+    return flag && step.operands[*flag].constant != false;
+  });
 }
 
 bool LeavesUninitialised(const Step& step) {

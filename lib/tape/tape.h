@@ -144,6 +144,7 @@ struct Step {
 ir::OriginPtr PlaceOf(const Step& step);
 
 bool DrawsRandomNumbers(const Step& step);  // as far as its operator shows
+bool Writes(const Step& step);              // of an operator
 bool LeavesUninitialised(const Step& step);
 bool GivesOneTensor(const Step& step, const Tape& tape);
 

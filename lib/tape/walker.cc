@@ -254,7 +254,7 @@ class Walker {
 
 lowering::Value Walk(const Tape& tape, const std::vector<Attribute>& attributes, program::Walk& walk,
                      const lowering::Values& arguments, const OnRead& on_read) {
-  torchscript::Attributes named(walk.context, walk.state, walk.overrides, Mode::kEval);
+  torchscript::Attributes named(walk.context, walk.state, walk.overrides);
   for (const auto& [path, value, role] : attributes) named.Name(value, path, role != Attribute::Role::kOther);
   try {
     return lowering::Tuple{Walker(walk, named, arguments, on_read).RunFrom(tape, 0)};

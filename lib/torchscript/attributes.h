@@ -17,11 +17,13 @@ namespace tsonnx::torchscript {
 // Brings modules, their attributes and the graph's constants onto the heap, as the walk comes across them.
 class Attributes {
  public:
-  Attributes(lowering::Context& context, lowering::ModuleState& state, const program::Overrides& overrides, Mode mode)
-      : context_(context), state_(state), overrides_(overrides), mode_(mode) {}
+  Attributes(lowering::Context& context, lowering::ModuleState& state, const program::Overrides& overrides)
+      : context_(context), state_(state), overrides_(overrides) {}
 
   // Ahead of the walk, tells the path of a tensor, a module or packed weights. The first path counts.
   void Name(const c10::IValue& value, const std::string& path, bool is_weight = false);
+
+  void set_mode(Mode mode) { mode_ = mode; }
 
   lowering::Value Constant(const c10::IValue& value);
   lowering::Value NewObject(const c10::ClassTypePtr& type);
@@ -46,7 +48,7 @@ class Attributes {
   lowering::Context& context_;
   lowering::ModuleState& state_;
   const program::Overrides& overrides_;
-  Mode mode_;
+  Mode mode_ = Mode::kEval;
   absl::flat_hash_map<TensorKey, Weight> weights_;
   absl::flat_hash_map<const void*, std::string> paths_;  // of tensors and objects
   absl::flat_hash_map<TensorKey, lowering::Value> tensors_;

@@ -99,6 +99,7 @@ Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode 
 lowering::Value CallScript(const Script& script, program::Walk& walk, Attributes& attributes,
                            lowering::Values arguments) {
   const absl::Cleanup leave = [&walk, caller = walk.context.function()] { walk.context.function() = caller; };
+  attributes.set_mode(script.mode);
   if (script.self) {
     arguments.insert(arguments.begin(), attributes.Constant(script.self->_ivalue()));
     walk.context.function() = script.self->type()->name().value().qualifiedName();
@@ -143,7 +144,7 @@ std::vector<program::OperatorUse> ScriptProgram::Operators(const lowering::Regis
 bool ScriptProgram::IsTrace() const { return HoldsTrace(*script_.graph); }
 
 lowering::Value ScriptProgram::Call(program::Walk& walk, lowering::Values arguments) const {
-  Attributes attributes(walk.context, walk.state, walk.overrides, script_.mode);
+  Attributes attributes(walk.context, walk.state, walk.overrides);
   for (const program::Parameter& left_out : std::span(interface_.parameters).subspan(arguments.size())) {
     arguments.push_back(attributes.Constant(left_out.default_value.value()));
   }

@@ -9,7 +9,7 @@ namespace {
 struct Tap {
   Expr index;
   std::optional<Expr> weight;
-  std::optional<Expr> is_inside;
+  Expr is_inside;
 };
 
 class Axis {
@@ -48,8 +48,7 @@ class Axis {
 
   Tap At(Expr pixel, std::optional<Expr> weight) const {
     const Expr clipped = Clipped(pixel);
-    return {Cast(clipped, DType::kInt64), weight,
-            padding_ == "zeros" ? std::optional(Eq(clipped, pixel)) : std::nullopt};
+    return {Cast(clipped, DType::kInt64), weight, Eq(clipped, pixel)};
   }
 
   std::string padding_;
@@ -60,7 +59,7 @@ class Axis {
 Tap Nested(const Tap& outer, const Tap& inner, Expr inner_size) {
   return {outer.index * inner_size + inner.index,
           inner.weight ? std::optional(*outer.weight * *inner.weight) : std::nullopt,
-          inner.is_inside ? std::optional(*outer.is_inside & *inner.is_inside) : std::nullopt};
+          outer.is_inside & inner.is_inside};
 }
 
 }  // namespace
@@ -98,7 +97,7 @@ Replacement GridSampleAsGathers(const Site& site) {
   for (const auto& [index, weight, is_inside] : taps) {
     Expr term = Op("GatherElements", {pixels, Op("Expand", {index, channels})}, {{"axis", 2}});
     if (weight) term = term * *weight;
-    if (is_inside) term = Where(*is_inside, term, x.Like(0));
+    term = Where(is_inside, term, x.Like(0));
     total = total ? *total + term : term;
   }
   const Expr shape = Concat({Size(x, 0), Size(x, 1), Op("Shape", {grid}, {{"start", 1}, {"end", rank - 1}})}, 0);

@@ -144,10 +144,13 @@ class Quantizer {
             has_blocks ? Ints{shape[0], blocks.per_row()} : Ints{shape[0]});
     const ir::Attributes along =
         has_blocks ? ir::Attributes{{"axis", 1}, {"block_size", blocks.size}} : ir::Attributes{{"axis", 0}};
-    ir::Value* floats = builder_
-                            ->EmitTyped("DequantizeLinear", {blocks.codes, blocks.scales}, along,
-                                        {ir::Type::Tensor(kFloat32, weight->type.shape)})
-                            .front();
+    ir::ValueList inputs = {blocks.codes, blocks.scales};
+    // Without a zero point, optimisers take the codes for unsigned.
+    if (!has_blocks)
+      inputs.push_back(builder_->Constant(ir::TensorData::FromInts(kInt8, {shape[0]}, Ints(shape[0], 0))));
+    ir::Value* floats =
+        builder_->EmitTyped("DequantizeLinear", inputs, along, {ir::Type::Tensor(kFloat32, weight->type.shape)})
+            .front();
     return Cast({builder_, floats}, weight->type.dtype);
   }
 

@@ -78,7 +78,7 @@ class Eager(Source):
             except ExportError as error:
                 places = [*snapshot.places_of_written(), *(error.changes if isinstance(error, KeepsState) else ())]
                 if not streaming.keep(places) and not streaming.widen({}):
-                    raise
+                    raise _without_hint_at_option(error) from error.__cause__
                 continue
             if not streaming.keep(snapshot.places_of_written()) and not streaming.widen(exported.output_shapes()):
                 streaming.check(options.output_names)
@@ -129,3 +129,9 @@ class Eager(Source):
                 "present", example.output_names, self.options.output_names
             )
         return _native.Source.of_eager(self._eager, example, self.options.allow_baked)
+
+
+def _without_hint_at_option(error: ExportError) -> ExportError:
+    """State that is left when the option is on lies inside a script submodule."""
+    hint = "script the whole model, or export that submodule by itself"
+    return ExportError([dataclasses.replace(d, hint=hint) if "state=True" in d.hint else d for d in error.diagnostics])

@@ -15,7 +15,10 @@ def symbolics(opset: int, warn: Callable[[Diagnostic], None]) -> dict[str, Symbo
     """By operator. `warn` is told once of each that is used in place of one of tsonnx's."""
     found = {}
     for op, by_opset in _torch.registered_symbolics().items():
-        symbolic = by_opset[max((version for version in by_opset if version <= opset), default=min(by_opset))]
+        versions = [version for version in by_opset if version <= opset]
+        if not versions and _native.has_symbolic(op):
+            continue
+        symbolic = by_opset[max(versions, default=min(by_opset))]
         if _torch.is_operator(op) and not str(getattr(symbolic, "__module__", "")).startswith(_LIBRARIES):
             found[op] = _announcing(op, symbolic, warn)
     return found

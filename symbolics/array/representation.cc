@@ -113,6 +113,13 @@ Tensor FromBits(const Tensor& bits, DType dtype) {
   return Cast(size * (1 - 2 * Cast(bits < 0, kFloat64)), dtype);
 }
 
+// No operator reads the payload of a NaN, so the way back starts from these.
+struct MadeOfBits : Note {
+  explicit MadeOfBits(Tensor of) : bits(std::move(of)) {}
+
+  Tensor bits;
+};
+
 Value ViewAsDType(Call& call) {
   const Tensor self = call.tensor("self");
   const DType from = self.dtype();
@@ -122,9 +129,11 @@ Value ViewAsDType(Call& call) {
     RefuseWithHint(absl::StrCat("ONNX cannot reinterpret the bits of ", from, " as ", to),
                    "convert the values with to(dtype), or reinterpret them outside the model");
   }
-  const Tensor integers = IsFloating(from) ? BitsOf(self, from) : self;
+  const auto* source = self.note<MadeOfBits>();
+  const Tensor integers = source != nullptr ? source->bits : IsFloating(from) ? BitsOf(self, from) : self;
   if (!IsFloating(to)) return Cast(integers, to);
-  return FromBits(Cast(Cast(integers, ByteSize(to) == 2 ? kInt16 : ByteSize(to) == 4 ? kInt32 : kInt64), kInt64), to);
+  const Tensor bits = Cast(Cast(integers, ByteSize(to) == 2 ? kInt16 : ByteSize(to) == 4 ? kInt32 : kInt64), kInt64);
+  return FromBits(bits, to).WithNote(std::make_shared<MadeOfBits>(bits));
 }
 
 Value Hash(Call& call) {

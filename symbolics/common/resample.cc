@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "symbolics/common/elementwise.h"
+#include "symbolics/common/movement.h"
 #include "symbolics/common/spatial.h"
 
 namespace tsonnx::symbolics {
@@ -126,9 +127,13 @@ Tensor NearestSources(Context& context, const Resampling& resampling, const Stre
   return Where(is_small, places(kFloat32) * small_step, general);
 }
 
-Tensor GatherNearest(const Tensor& x, int64_t axis, const Resampling& resampling, const Stretch& stretch) {
+Tensor NearestIndices(const Tensor& x, const Resampling& resampling, const Stretch& stretch) {
   const Tensor sources = NearestSources(x.context(), resampling, stretch, x.dtype() == kFloat64 ? kFloat64 : kFloat32);
-  return Gather(x, axis, Minimum(Cast(sources, kInt64), stretch.from - 1));
+  return Minimum(Cast(sources, kInt64), stretch.from - 1);
+}
+
+Tensor GatherNearest(const Tensor& x, int64_t axis, const Resampling& resampling, const Stretch& stretch) {
+  return Gather(x, axis, NearestIndices(x, resampling, stretch));
 }
 
 int Radius(Filter filter) {
@@ -178,15 +183,47 @@ Taps AntialiasingTaps(const Resampling& resampling, const Stretch& stretch, cons
   return {positions, weights / Where(Eq(total, 0), 1, total)};
 }
 
-Tensor GatherWeighted(const Tensor& x, int64_t axis, const Resampling& resampling, const Stretch& stretch) {
+// With positions that are indices, and weights of the dtype of `x`.
+Taps TapsFor(const Tensor& x, const Resampling& resampling, const Stretch& stretch) {
   Tensor step = StepOf(x.context(), stretch, resampling.align_corners, x.dtype());
   // All but plain cubic interpolation leave alone an axis that keeps its size, whatever the scale.
   if (stretch.scale && (resampling.antialias || resampling.filter == Filter::kLinear)) {
     step = Where(SizesAre(x.context(), stretch, 1), 1, step);
   }
   const Taps taps = (resampling.antialias ? AntialiasingTaps : InterpolatingTaps)(resampling, stretch, step);
-  const Tensor indices = Minimum(Cast(Relu(taps.positions), kInt64), stretch.from - 1);
-  return Sum(Gather(x, axis, indices) * Unsqueeze(taps.weights, AxisRange(2, x.rank() - axis + 1)), {axis + 1});
+  return {Minimum(Cast(Relu(taps.positions), kInt64), stretch.from - 1), taps.weights};
+}
+
+Tensor AlongTaps(const Tensor& weights, int64_t axis, int64_t rank) {
+  return Unsqueeze(weights, AxisRange(2, rank - axis + 1));
+}
+
+Tensor Weighted(const Tensor& x, int64_t axis, const Taps& taps) {
+  return Sum(Gather(x, axis, taps.positions) * AlongTaps(taps.weights, axis, x.rank()), {axis + 1});
+}
+
+Tensor GatherWeighted(const Tensor& x, int64_t axis, const Resampling& resampling, const Stretch& stretch) {
+  return Weighted(x, axis, TapsFor(x, resampling, stretch));
+}
+
+// PyTorch resizes bytes an axis at a time, with weights of 16 bits, and rounds after each.
+Tensor GatherBytes(const Tensor& bytes, int64_t axis, const Resampling& resampling, const Stretch& stretch) {
+  constexpr int64_t kMostBits = 22;
+  Context& context = bytes.context();
+  const Tensor x = Cast(bytes, kFloat64);
+  const auto [positions, given] = TapsFor(x, resampling, stretch);
+  const Tensor first = Narrow(positions, 1, 0, 1);
+  const Tensor merged = ScatterElements(FullLike(given, 0), 1, positions - first, given, "add");  // at the borders
+  const Tensor powers = Pow(2, Cast(Iota(context, kMostBits) + 1, kFloat64));
+  const Tensor fits = Reduce("ReduceMax", merged, {0, 1}) * powers + 0.5 < 1 << 15;
+  const Tensor unit = Pow(2, Sum(Cast(fits, kFloat64), {0}));
+  const Tensor weights = Emit("Sign", {merged}) * Floor(Abs(merged) * unit + 0.5);
+  const Tensor sum = Weighted(x, axis, {Minimum(first + Iota(context, given.size(1)), stretch.from - 1), weights});
+  return Cast(Minimum(Maximum(Floor(sum / unit + 0.5), 0), 255), kUInt8);
+}
+
+bool KeepsAxis(const Stretch& stretch) {
+  return stretch.from == stretch.to && (!stretch.scale || stretch.scale->Is(1));
 }
 
 }  // namespace
@@ -204,18 +241,33 @@ Tensor Resample(const Tensor& x, const Resampling& resampling) {
     RaiseUnless(Possibly(Greater(Min(stretch.from, stretch.to), 0)), "input and output sizes should be greater than 0");
   }
   const bool nearest = IsNearest(resampling.filter);
-  if (!nearest && !IsFloating(x.dtype())) {
-    RefuseWithHint("PyTorch interpolates integers in a fixed-point arithmetic that depends on the processor",
-                   "convert to float32 first");
-  }
-  if (const auto resized = TryResize(x, resampling)) return *resized;
-  Tensor result = nearest ? x : Widened(x);
+  const bool of_bytes = !nearest && x.dtype() == kUInt8;
+  RaiseUnless(nearest || IsFloating(x.dtype()) || (of_bytes && x.rank() == 4), "it cannot interpolate ", x.dtype());
+  if (const auto resized = of_bytes ? std::nullopt : TryResize(x, resampling)) return *resized;
+  Tensor result = nearest || of_bytes ? x : Widened(x);
   for (int64_t axis = x.rank() - 1; axis >= kFirstSpatialAxis; --axis) {
     const Stretch& stretch = resampling.axes[axis - kFirstSpatialAxis];
-    if (stretch.from == stretch.to && (!stretch.scale || stretch.scale->Is(1))) continue;
-    result = (nearest ? GatherNearest : GatherWeighted)(result, axis, resampling, stretch);
+    if (KeepsAxis(stretch)) continue;
+    result = (nearest ? GatherNearest : of_bytes ? GatherBytes : GatherWeighted)(result, axis, resampling, stretch);
   }
   return Cast(result, x.dtype());
+}
+
+Tensor ResampleBack(const Tensor& gradient, const Resampling& resampling) {
+  Tensor result = Widened(gradient);
+  for (int64_t axis = kFirstSpatialAxis; axis < gradient.rank(); ++axis) {
+    const Stretch& stretch = resampling.axes[axis - kFirstSpatialAxis];
+    if (KeepsAxis(stretch)) continue;
+    const Tensor zeros = Full(result.context(), WithSize(result.shape(), axis, stretch.from), 0, result.dtype());
+    if (IsNearest(resampling.filter)) {
+      result = ScatterAlong(zeros, axis, NearestIndices(result, resampling, stretch), result, "add");
+      continue;
+    }
+    const Taps taps = TapsFor(result, resampling, stretch);
+    const Tensor shares = Unsqueeze(result, axis + 1) * AlongTaps(taps.weights, axis, result.rank());
+    result = ScatterAlong(zeros, axis, Flatten(taps.positions), MergeAxes(shares, axis, axis + 2), "add");
+  }
+  return Cast(result, gradient.dtype());
 }
 
 }  // namespace tsonnx::symbolics

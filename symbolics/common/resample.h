@@ -31,4 +31,7 @@ Dim ScaledSize(Context& context, const Dim& size, const Scalar& scale);
 // PyTorch's own arithmetic, rounding errors included.
 Tensor Resample(const Tensor& x, const Resampling& resampling);
 
+// The gradient of its input, from that of its result.
+Tensor ResampleBack(const Tensor& gradient, const Resampling& resampling);
+
 }  // namespace tsonnx::symbolics

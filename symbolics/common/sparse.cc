@@ -122,6 +122,14 @@ Value Coalesce(Call& call) {
       ScatterElements(Full(call, {unique[1].size(0)}, 0, a.values.dtype()), 0, unique[2], a.values, "add"), a.shape};
 }
 
+// For a function that leaves 0 as it is.
+Symbolic OnValues(UnaryFunction function) {
+  return [function = std::move(function)](Call& call) -> Value {
+    const SparseTensor a = SparseTensor::Of(Coalesce(call));
+    return SparseTensor{a.indices, function(a.values), a.shape};
+  };
+}
+
 Value FromCoordinates(Call& call) {
   call.ignore({"is_coalesced", "sparse_dim", "dense_dim", "layout"});
   const Tensor indices = call.tensor("indices");
@@ -157,6 +165,11 @@ const absl::flat_hash_map<std::string_view, Symbolic>& SparseForms() {
       {"aten::transpose.int", SparseTranspose},
       {"aten::to_dense", [](Call& call) { return DenseAt(call, 0); }},
       {"aten::detach", [](Call& call) { return call.value(0); }},
+      {"aten::clone", [](Call& call) { return call.value(0); }},
+      {"aten::neg", OnValues([](const Tensor& x) { return -x; })},
+      {"aten::abs", OnValues(Abs)},
+      {"aten::relu", OnValues(Relu)},
+      {"aten::sqrt", OnValues(Sqrt)},
       {"aten::size", size},
       {"aten::size.int", size},
       {"aten::sym_size.int", size},
@@ -167,16 +180,18 @@ const absl::flat_hash_map<std::string_view, Symbolic>& SparseForms() {
 }  // namespace
 
 void ExtendToSparse(Registry& registry) {
-  registry.Add({"aten::sparse_coo_tensor.indices", "aten::sparse_coo_tensor.indices_size",
-                "aten::_sparse_coo_tensor_unsafe", "aten::_sparse_coo_tensor_with_dims_and_tensors"},
-               FromCoordinates);
+  registry
+      .Add({"aten::sparse_coo_tensor.indices", "aten::sparse_coo_tensor.indices_size",
+            "aten::_sparse_coo_tensor_unsafe", "aten::_sparse_coo_tensor_with_dims_and_tensors"},
+           FromCoordinates)
+      .MayAlias();
   registry.Add({"aten::to_sparse", "aten::_to_sparse", "aten::to_sparse_csr", "aten::_to_sparse_csr"}, ToSparse);
   registry.Add({"aten::_sparse_mm", "aten::_sparse_sparse_matmul"}, [](Call& call) { return SparseProduct(call, 0); });
   registry.Add("aten::_sparse_addmm", SparseAddProduct);
   registry.Add({"aten::_sparse_sum", "aten::_sparse_sum.dim"}, SparseSum);
-  registry.Add({"aten::coalesce", "aten::_coalesce"}, Coalesce);
-  registry.Add("aten::indices", [](Call& call) { return SparseTensor::Of(Coalesce(call)).indices; });
-  registry.Add("aten::values", [](Call& call) { return SparseTensor::Of(Coalesce(call)).values; });
+  registry.Add({"aten::coalesce", "aten::_coalesce"}, Coalesce).MayAlias();
+  registry.Add("aten::indices", [](Call& call) { return SparseTensor::Of(Coalesce(call)).indices; }).MayAlias();
+  registry.Add("aten::values", [](Call& call) { return SparseTensor::Of(Coalesce(call)).values; }).MayAlias();
 
   absl::flat_hash_set<Registration*> entries;  // several keys may share one
   for (const auto& [key, form] : SparseForms()) entries.insert(registry.Edit(key));

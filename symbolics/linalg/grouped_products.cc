@@ -1,6 +1,7 @@
 // The product by which a mixture of experts gives each token to its own experts alone.
 
 #include "lib/lowering/context.h"
+#include "symbolics/common/elementwise.h"
 #include "symbolics/common/linear.h"
 #include "symbolics/common/prelude.h"
 
@@ -24,8 +25,8 @@ Tensor MatrixOf(const Tensor& stack, int64_t index) {
 // `offs` are the ends of the groups along the axis of each operand that is one matrix. A group that is empty costs
 // nothing. What lies past the last is uninitialised in PyTorch, and zeros here.
 Value GroupedProduct(Call& call) {
-  const Tensor a = call.tensor("self");
-  const Tensor b = call.tensor("mat2");
+  const Tensor a = TensorAt(call, 0);
+  const Tensor b = TensorAt(call, 1);
   RaiseUnless(!call.has("bias"), "a grouped product takes no bias");
   RaiseUnless(call.optional_dtype("out_dtype").value_or(a.dtype()) == a.dtype(), "out_dtype must be that of the input");
   if (!call.has("offs")) return MatrixProduct(a, b);
@@ -54,6 +55,9 @@ Value GroupedProduct(Call& call) {
 
 }  // namespace
 
-void Register(Registry& registry) { registry.Add("aten::_grouped_mm", GroupedProduct).WithContiguousResult(false); }
+void Register(Registry& registry) {
+  // Under torch.export, transformers calls an operator of its own.
+  registry.Add({"aten::_grouped_mm", "transformers::grouped_mm_fallback"}, GroupedProduct).WithContiguousResult(false);
+}
 
 }  // namespace tsonnx::symbolics::grouped_products

@@ -57,6 +57,19 @@ Tensor OfLogSoftmax(Call& call, const Tensor& gradient, const Tensor& y) {
   return gradient - (Exp(y) * (y.rank() == 0 ? gradient : Sum(gradient, {call.axis("dim", y)}, true)));
 }
 
+Tensor OfGlu(Call& call, const Tensor& gradient, const Tensor& x) {
+  const int64_t axis = call.axis("dim", x);
+  const Tensors halves = Split(x, axis, {gradient.size(axis), gradient.size(axis)});
+  const Tensor gate = Sigmoid(halves[1]);
+  return Concat({gradient * gate, gradient * halves[0] * gate * (1 - gate)}, axis);
+}
+
+Value OfPrelu(Call& call) {
+  const Tensor gradient = call.tensor("grad_output");
+  const Tensor x = call.tensor("self");
+  return Tuple{{Where(x > 0, gradient, gradient * call.tensor("weight")), Where(x > 0, 0, gradient * x)}};
+}
+
 }  // namespace
 
 void Register(Registry& registry) {
@@ -76,6 +89,15 @@ void Register(Registry& registry) {
     const Tensor gate = Sigmoid(x);
     return gradient * gate * (1 + (x * (1 - gate)));
   });
+  add("aten::log_sigmoid_backward", [](Call& call, In gradient, In x) {
+    call.ignore({"buffer"});
+    return gradient * Sigmoid(-x);
+  });
+  registry.Add({"aten::softshrink_backward", "aten::hardshrink_backward"}, Chained([](Call& call, In gradient, In x) {
+                 return Where(Abs(x) <= call.scalar("lambd"), 0, gradient);
+               }));
+  registry.Add("aten::_prelu_kernel_backward", OfPrelu);
+  add("aten::glu_backward", OfGlu);
   add("aten::gelu_backward", OfGelu);
   add("aten::elu_backward", OfElu);
   add("aten::softplus_backward", OfSoftplus);

@@ -10,6 +10,8 @@
 namespace tsonnx::symbolics::layer_gradients {
 namespace {
 
+constexpr int64_t kMean = 1;  // as a reduction
+
 // Each result that `output_mask` asks for, and None for the others.
 Value Masked(Call& call, const std::vector<std::function<Value()>>& results) {
   Tuple all;
@@ -36,9 +38,53 @@ Value OfSlice(Call& call) {
   return ScatterAlong(Full(call, shape, 0, gradient.dtype()), axis, taken, gradient);
 }
 
+// Of max, sort and topk along an axis.
+Value OfChoosing(Call& call) {
+  const Dims shape = call.dims("sizes");
+  const bool keeps_axis = call.flag("keepdim");
+  const int64_t axis = call.axis("dim", std::ssize(shape));
+  const auto with_axis = [&](std::string_view name) {
+    return keeps_axis ? call.tensor(name) : Unsqueeze(call.tensor(name), axis);
+  };
+  const Tensor indices = with_axis("indices");
+  const Tensor gradient = with_axis("grad");
+  return shape.empty() ? call.tensor("grad")
+                       : ScatterElements(Full(call, shape, 0, gradient.dtype()), axis, indices, gradient);
+}
+
+Value OfGather(Call& call) {
+  const Tensor self = call.tensor("self");
+  Require(!call.flag("sparse_grad"), "sparse gradients are not supported");
+  return ScatterElements(FullLike(self, 0), call.axis("dim", self), call.tensor("index"), call.tensor("grad"), "add");
+}
+
+Value OfIndexSelect(Call& call) {
+  const Dims shape = call.dims("self_sizes");
+  const Tensor gradient = call.tensor("grad");
+  return ScatterAlong(Full(call, shape, 0, gradient.dtype()), call.axis("dim", std::ssize(shape)),
+                      Flatten(Cast(call.tensor("index"), kInt64)), gradient, "add");
+}
+
+// Each element goes back to the one that it is a copy of.
+Value OfPadding(Call& call) {
+  const Tensor self = call.tensor("self");
+  const Dims padding = call.dims("padding");
+  const bool reflects = call.schema().name.starts_with("aten::reflection");
+  Tensor gradient = call.tensor("grad_output");
+  for (int64_t i = 0; 2 * i < std::ssize(padding); ++i) {
+    const int64_t axis = self.rank() - 1 - i;
+    const Dim last = self.size(axis) - 1;
+    const Tensor places = Iota(call, gradient.size(axis)) - padding[2 * i];
+    const Tensor sources = reflects ? last - Abs(last - Abs(places)) : Minimum(Maximum(places, 0), last);
+    gradient = ScatterAlong(Full(call, WithSize(gradient.shape(), axis, last + 1), 0, gradient.dtype()), axis, sources,
+                            gradient, "add");
+  }
+  return gradient;
+}
+
 Value OfMaxPool(Call& call) {
   call.ignore({"kernel_size", "stride", "padding", "dilation", "ceil_mode"});  // the indices say it all
-  const int64_t spatial = call.schema().name == "aten::max_pool2d_with_indices_backward" ? 2 : 3;
+  const int64_t spatial = call.schema().name == "aten::max_pool3d_with_indices_backward" ? 3 : 2;
   const auto flat = [&](const Tensor& x) { return MergeAxes(x, x.rank() - spatial, x.rank()); };
   const Tensor self = call.tensor("self");
   return Reshape(ScatterElements(FullLike(flat(self), 0), -1, flat(call.tensor("indices")),
@@ -179,8 +225,30 @@ Value OfGroupNorm(Call& call) {
 
 Value OfSquaredError(Call& call) {
   const Tensor slope = (call.tensor("self") - call.tensor("target")) * 2;
-  constexpr int64_t kMean = 1;
   return (call.integer("reduction") == kMean ? slope / slope.numel() : slope) * call.tensor("grad_output");
+}
+
+Value OfLikelihood(Call& call) {
+  const Tensor self = call.tensor("self");
+  const Tensor target = Unsqueeze(Cast(call.tensor("target"), kInt64), self.rank() == 1 ? 0 : 1);
+  const int64_t axis = self.rank() == 1 ? 0 : 1;
+  const int64_t reduction = call.integer("reduction");
+  const Tensor total = call.tensor("total_weight");
+  Tensor slope = -call.tensor("grad_output");
+  if (reduction == kMean) slope = slope / total;
+  if (reduction == 0 && self.rank() > 1) slope = Unsqueeze(slope, 1);
+  if (call.has("weight")) slope = slope * AlongAxis(call.tensor("weight"), axis, self.rank());
+  const Tensor is_target =
+      Eq(IotaAlong(call, self.size(axis), axis, self.rank()), target) & Ne(target, call.dim("ignore_index"));
+  return Reshape(Where(is_target, slope, 0), self.shape());
+}
+
+// Of the first of two sets of points, by their Euclidean distances.
+Value OfDistances(Call& call) {
+  Require(call.scalar("p").Is(2), "only Euclidean distances are supported");
+  const Tensor distances = call.tensor("cdist");
+  const Tensor rates = Where(Eq(distances, 0), 0, call.tensor("grad") / distances);
+  return Sum(Unsqueeze(rates, -1) * (Unsqueeze(call.tensor("x1"), -2) - Unsqueeze(call.tensor("x2"), -3)), {-2});
 }
 
 }  // namespace
@@ -188,13 +256,24 @@ Value OfSquaredError(Call& call) {
 void Register(Registry& registry) {
   registry.Add("aten::select_backward", OfSelect);
   registry.Add("aten::slice_backward", OfSlice);
-  registry.Add({"aten::max_pool2d_with_indices_backward", "aten::max_pool3d_with_indices_backward"}, OfMaxPool);
+  registry.Add({"aten::max_pool2d_with_indices_backward", "aten::max_pool3d_with_indices_backward",
+                "aten::adaptive_max_pool2d_backward"},
+               OfMaxPool);
   registry.Add("aten::avg_pool2d_backward", OfAveragePool);
   registry.Add("aten::_adaptive_avg_pool2d_backward", OfAdaptiveAveragePool);
   registry.Add("aten::convolution_backward", OfConvolution);
   registry.Add("aten::native_layer_norm_backward", OfLayerNorm);
   registry.Add("aten::native_batch_norm_backward", OfBatchNorm);
   registry.Add("aten::native_group_norm_backward", OfGroupNorm);
+  registry.Add("aten::value_selecting_reduction_backward", OfChoosing);
+  registry.Add("aten::gather_backward", OfGather);
+  registry.Add("aten::index_select_backward", OfIndexSelect);
+  registry.Add(
+      {"aten::reflection_pad1d_backward", "aten::reflection_pad2d_backward", "aten::reflection_pad3d_backward",
+       "aten::replication_pad1d_backward", "aten::replication_pad2d_backward", "aten::replication_pad3d_backward"},
+      OfPadding);
+  registry.Add({"aten::nll_loss_backward", "aten::nll_loss2d_backward"}, OfLikelihood);
+  registry.Add("aten::_cdist_backward", OfDistances);
   registry.Add("aten::mse_loss_backward", OfSquaredError);
 }
 

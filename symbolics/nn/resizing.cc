@@ -50,6 +50,19 @@ Symbolic Upsample(Filter filter, bool antialias = false) {
   };
 }
 
+Symbolic UpsampleGradient(Filter filter) {
+  return [=](Call& call) -> Value {
+    call.ignore({"output_size"});
+    const Tensor gradient = call.tensor("grad_output");
+    const Dims input = call.dims("input_size");
+    const Scales scales = ScalesOf(call, gradient.rank() - 2);
+    Resampling resampling{filter, false, call.flag("align_corners", false)};
+    for (int64_t axis = 2; axis < gradient.rank(); ++axis)
+      resampling.axes.push_back({input[axis], gradient.size(axis), scales[axis - 2]});
+    return ResampleBack(gradient, resampling);
+  };
+}
+
 Filter FilterNamed(const std::string& mode) {
   if (mode == "nearest") return Filter::kNearest;
   if (mode == "bicubic") return Filter::kCubic;
@@ -159,6 +172,13 @@ void Register(Registry& registry) {
   registry.Add(
       {"aten::grid_sampler", "aten::grid_sampler_2d", "aten::grid_sampler_3d", "aten::_grid_sampler_2d_cpu_fallback"},
       GridSample);
+  registry.Add(
+      {"aten::upsample_nearest1d_backward", "aten::upsample_nearest2d_backward", "aten::upsample_nearest3d_backward"},
+      UpsampleGradient(Filter::kNearest));
+  registry.Add(
+      {"aten::upsample_linear1d_backward", "aten::upsample_bilinear2d_backward", "aten::upsample_trilinear3d_backward"},
+      UpsampleGradient(Filter::kLinear));
+  registry.Add("aten::upsample_bicubic2d_backward", UpsampleGradient(Filter::kCubic));
   registry.Add("aten::affine_grid_generator", AffineGrid);
 }
 

@@ -13,11 +13,12 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 
+from runtimes import RUNTIMES, Feeds, Outputs
+
 # pass: right on every input. refused: export raised. invalid: export returned, but the file fails the
-# strict checker, misstates a shape, or ONNX Runtime cannot run it. wrong: it disagrees with PyTorch.
+# strict checker, misstates a shape, or the runtime cannot run it. wrong: it disagrees with PyTorch.
 # unfit: PyTorch itself cannot run the case. no-kernel: the file is valid, the runtime lacks a kernel.
 # crash: the process died or ran out of time.
 PASS, REFUSED, INVALID, WRONG, CRASH, UNFIT, NO_KERNEL = (
@@ -50,14 +51,13 @@ def all_dynamic(*example: torch.Tensor) -> dict[str, Any]:
     return {"input_names": names, "dynamic_axes": axes}
 
 
-def export(exporter: str, model: Any, args: tuple[Any, ...], path: str, options: dict[str, Any]) -> None:
+def export(exporter: str, model: Any, args: tuple[Any, ...], path: str, options: dict[str, Any]) -> Any:
     if exporter == "tsonnx":
         import tsonnx
 
-        tsonnx.export(model, args, path, **options)
-    else:
-        model = torch.export.load(model) if isinstance(model, pathlib.Path) else model
-        torch.onnx.export(model, args, path, dynamo=exporter == "dynamo", verbose=False, **options)
+        return tsonnx.export(model, args, path, **options)
+    model = torch.export.load(model) if isinstance(model, pathlib.Path) else model
+    return torch.onnx.export(model, args, path, dynamo=exporter == "dynamo", verbose=False, **options)
 
 
 def leaves(value: Any) -> Iterator[np.ndarray]:
@@ -83,12 +83,26 @@ def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:240]}"
 
 
-def _feeds(session: onnxruntime.InferenceSession, case: Case, args: tuple[Any, ...]) -> dict[str, np.ndarray]:
-    given, wanted = list(leaves(args)), [i.name for i in session.get_inputs()]
+def _feeds(graph: onnx.GraphProto, case: Case, args: tuple[Any, ...]) -> dict[str, np.ndarray]:
+    weights = {tensor.name for tensor in graph.initializer}
+    wanted = [i.name for i in graph.input if i.name not in weights and not i.name.startswith("state.")]
+    given = list(leaves(args))
     if len(given) == len(wanted):
         return dict(zip(wanted, given))
     named = dict(zip(case.options.get("input_names", ()), given))  # an exporter may drop unused inputs
     return {name: named[name] for name in wanted}
+
+
+def _stream(path: str, graph: onnx.GraphProto, runs: list[Feeds], runtime: str) -> list[Outputs]:
+    """Runs a file with state, call after call: each output next_state.X is the next call's input state.X."""
+    from safetensors.numpy import load_file
+
+    state, results = load_file(f"{path}.state.safetensors"), []
+    for feeds in runs:
+        outputs = dict(zip((o.name for o in graph.output), RUNTIMES[runtime](path, [feeds | state])[0]))
+        state = {name: outputs.pop(f"next_{name}") for name in state}
+        results.append(list(outputs.values()))
+    return results
 
 
 def _compare(case: Case, expected: list[np.ndarray], got: list[np.ndarray]) -> None:
@@ -103,17 +117,11 @@ def _compare(case: Case, expected: list[np.ndarray], got: list[np.ndarray]) -> N
             np.testing.assert_array_equal(have, want)
 
 
-def _check_declared_shapes(session: onnxruntime.InferenceSession, outputs: list[Any]) -> None:
-    for declared, actual in zip(session.get_outputs(), outputs):
-        if isinstance(actual, np.ndarray) and len(declared.shape) == actual.ndim:
-            agree = all(d == size for d, size in zip(declared.shape, actual.shape) if isinstance(d, int))
-            assert agree, f"{declared.name} is declared {declared.shape} but is {actual.shape}"
-
-
-def judge(case: Case, exporter: str) -> tuple[str, str]:
+def judge(case: Case, exporter: str, runtime: str = "onnxruntime") -> tuple[str, str]:
     """Exports once from the first input, then runs every input. Returns the outcome and a detail."""
+    stateful = case.options.get("state")
     try:
-        reference = copy.deepcopy(case.model) if case.may_refuse else case.model  # such models hold state
+        reference = copy.deepcopy(case.model) if stateful or case.may_refuse else case.model  # calls may change it
         with torch.no_grad():
             expected = [[a.copy() for a in leaves(reference(*copy.deepcopy(args)))] for args in case.inputs]
     except Exception as error:
@@ -127,12 +135,9 @@ def judge(case: Case, exporter: str) -> tuple[str, str]:
             return (PASS if case.may_refuse and deliberate else REFUSED), first_line(error)
         try:
             onnx.checker.check_model(path, full_check=True)
-            settings = onnxruntime.SessionOptions()
-            settings.log_severity_level, settings.intra_op_num_threads = 4, 1
-            session = onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
-            results = [session.run(None, _feeds(session, case, args)) for args in case.inputs]
-            for outputs in results:
-                _check_declared_shapes(session, outputs)
+            graph = onnx.load(path, load_external_data=False).graph
+            runs = [_feeds(graph, case, args) for args in case.inputs]
+            results = _stream(path, graph, runs, runtime) if stateful else RUNTIMES[runtime](path, runs)
         except Exception as error:
             return (NO_KERNEL if "NOT_IMPLEMENTED" in str(error) else INVALID), first_line(error)
         try:

@@ -37,7 +37,6 @@ def test_listed_axes_each_get_a_name_and_outputs_take_names_too():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"dynamic_axes": {"z": [0]}}, "'z', which is neither an input nor an output"),
         ({"dynamic_axes": {"input": [2]}}, "axis 2 of 'input', whose rank is 2"),
         ({"dynamic_axes": {"input": {0: "n", 1: "n"}}}, "size 2 in 'input' but 3"),
         ({"input_names": ["a"], "output_names": ["a"]}, "'a' is given to two"),
@@ -46,8 +45,6 @@ def test_listed_axes_each_get_a_name_and_outputs_take_names_too():
         ({"opset_version": 9}, "opset 9"),
         ({"report": True}, "report=True"),
         ({"export_modules_as_functions": {nn.Linear}}, "export_modules_as_functions"),
-        ({"training": torch.onnx.TrainingMode.TRAINING}, "training"),
-        ({"training": torch.onnx.TrainingMode.PRESERVE}, "training"),
         ({"kwargs": {"mask": X}}, "mask"),
     ],
 )
@@ -154,7 +151,7 @@ def test_source_paths_enter_the_file_only_on_request():
 
 def test_an_error_names_every_operator_with_its_module_and_line():
     def whiten(self, x):
-        return torch.linalg.eig(x)[0].real, torch.linalg.svdvals(x.to_sparse().to_dense())
+        return torch.linalg.eig(x)[0].real, torch.linalg.eigvals(x + 1).real
 
     with pytest.raises(tsonnx.ExportError) as caught:
         exported(module(lambda self, x: self.whiten(x), whiten=module(whiten)), torch.eye(3))

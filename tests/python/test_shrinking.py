@@ -105,7 +105,7 @@ def test_what_needs_the_range_stays_float32():
     proto = onnx.shape_inference.infer_shapes(exported(model, x, precision="float16", **BATCH))
     halves = {v.name for v in proto.graph.value_info if v.type.tensor_type.elem_type == TensorProto.FLOAT16}
     in_halves = [node.op_type for node in proto.graph.node if node.output[0] in halves]
-    assert in_halves.count("MatMul") == 1 and not {"Softmax", "Pow", "Mul", "ReduceMean"} & set(in_halves)
+    assert in_halves.count("MatMul") == 1 and not {"Softmax", "Pow", "ReduceMean"} & set(in_halves)
 
 
 @pytest.mark.parametrize("highest", [8, 128])

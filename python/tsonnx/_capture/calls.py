@@ -58,6 +58,7 @@ def record(recorder: Recorder, call: Callable[[], list[tuple[str, Leaf]]]) -> Re
         raise
     except Exception as error:
         is_certain = not recorder.has_failed and not isinstance(error, CannotBeTold) and _is_plain_python(error)
+        is_certain |= not recorder.failed_steps and _misuses_none(error)
         recording.ending, recording.exception = Ending.RAISED if is_certain else Ending.FAILED, error
         recording.error = summary(error)
         traceback.clear_frames(error.__traceback__)
@@ -87,6 +88,10 @@ def _is_plain_python(error: Exception) -> bool:
     if innermost is None or sites.is_ours(innermost.tb_frame.f_code.co_filename):
         return False
     return dis.opname[innermost.tb_frame.f_code.co_code[innermost.tb_lasti]] in _PLAIN_PYTHON
+
+
+def _misuses_none(error: Exception) -> bool:
+    return isinstance(error, (TypeError, AttributeError)) and "NoneType" in str(error)
 
 
 def summary(error: BaseException) -> str:

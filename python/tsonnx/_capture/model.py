@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ from tsonnx._call import Call
 from tsonnx._capture import calls, patches, state, torch_export
 from tsonnx._capture.functions import NeedsAutograd
 from tsonnx._capture.modules import Modules, Role
-from tsonnx._capture.recorder import CONTENTS, FIRST_FREE_SOURCE, VARIES, Recorder, current
+from tsonnx._capture.recorder import FIRST_FREE_SOURCE, VARIES, Recorder, current
 from tsonnx._capture.scripts import Scripts
 from tsonnx._capture.snapshot import Change, Snapshot
 from tsonnx._capture.survivors import Survivors
@@ -25,6 +25,7 @@ from tsonnx._interrupts import Interrupts
 from tsonnx._nested import Leaf, hidden_tensors, named_leaves
 
 _MOST_TRIED_KEPT = 24
+_MOST_WARMING_CALLS = 24
 
 
 def trains(mode: _native.Mode) -> bool:
@@ -56,7 +57,9 @@ class EagerModel:
         self._scripts = Scripts(self._snapshot, options.mode)
         self._symbolic_functions = SymbolicFunctions()
         self._symbols, self._interrupts = Survivors(), interrupts
-        self._changes_itself = self._uses_autograd = False
+        self._changes_itself = self._uses_autograd = self._draws = False
+        self._at_other_sizes: collections.deque[Sequence[Leaf]] = collections.deque(maxlen=3)  # of the self-check
+        self._last_changes: list[Change] = []
         self._apply = interrupts.guard(self._apply_unguarded)
         self.tried: collections.deque[Sequence[Leaf]] = collections.deque(maxlen=_MOST_TRIED_KEPT)  # the last inputs
         self._paths: dict[tuple[Any, ...], state.Path] = {}  # by the answers to their guards
@@ -114,12 +117,15 @@ class EagerModel:
             self._interrupts.check()
 
     def is_stateless(self) -> bool:
-        """Whether a plain call on the examples works, and changes nothing that the recorder has not cleared."""
+        """Whether plain calls on the examples agree, and change nothing that the recorder has not cleared."""
         try:
             current.is_exporting = True
-            with torch.no_grad():
-                self._outputs(self._copies(self._examples))
-            return not self._snapshot.changes() or self._is_exploring
+            results = []
+            for _ in range(2):  # the snapshot does not show what TorchScript sets
+                with torch.no_grad(), torch.random.fork_rng(devices=[]):
+                    outputs = self._outputs(self._copies(self._examples))
+                    results.append([calls.as_tensor(leaf).clone() for _, leaf in outputs])
+            return state.are_close(*results) and (not self._snapshot.changes() or self._is_exploring)
         except Exception:
             return False
         finally:
@@ -137,23 +143,31 @@ class EagerModel:
             finally:
                 self._snapshot.restore()
                 self._symbols.retire()
+        if self._changes_itself and not self._draws:
+            self._check_example_after(self._at_other_sizes)
+
+    def _check_example_after(self, others: Iterable[Sequence[Leaf]]) -> None:
+        """A model may remember the largest size that it has seen. Only a cache may do that."""
+        fresh = self._unrecorded(self._examples)
+        for leaves in others:
+            after = self._unrecorded(self._examples, after=leaves)
+            if self._last_changes and fresh is not None and after is not None and not state.are_close(fresh, after):
+                raise state.KeepsState(self._last_changes, patches.lines_of_assignments)
 
     def _check_call_after(self, writer: state.Path, reader: state.Path) -> None:
         fresh, recorder = self._record(reader.leaves, reader.answers)
+        answers = recorder.contents_read
         if writer is not reader:
             self._snapshot.restore()
             recorder = self._record(writer.leaves, writer.answers)[1]
         if not (changes := self._snapshot.changes()):
             return
-        if fresh.was_told:  # suspects would add steps, and so move the reads that the answers are for
-            second = self._record(reader.leaves, reader.answers)[0]
-            if second.exception is None:
-                self._check_second_call(fresh, second, [], changes)
+        suspects = state.Suspects(changes, (), recorder, self._source_of(len(self._examples)))
+        second, recorder = self._record(reader.leaves, {}, suspects, answers if fresh.was_told else ())
+        if fresh.was_told and second.exception is not None:
             return
-        suspects = state.Suspects(changes, recorder, self._source_of(len(self._examples)))
-        second = self._record(reader.leaves, {}, suspects)[0]
         later = self._snapshot.changes() if writer is reader else changes  # a cache may be built anew for other sizes
-        self._check_second_call(fresh, second, suspects.state(second, later), changes)
+        self._check_second_call(fresh, second, suspects.state(second, recorder, later), changes)
 
     def _note_path(
         self, recording: Recording, leaves: Sequence[Leaf], answers: Mapping[int, Any], changes: list[Change]
@@ -170,14 +184,17 @@ class EagerModel:
             self._snapshot.restore()
 
     def rerun(self, leaves: Sequence[Leaf], as_second_call: bool) -> list[Tensor] | None:
-        return self._unrecorded(leaves, as_second_call=as_second_call and self._changes_itself)
+        if any(isinstance(a, Tensor) and a.shape != b.shape for a, b in zip(leaves, self._examples, strict=True)):  # type: ignore[union-attr]
+            self._at_other_sizes.append(leaves)
+        return self._unrecorded(leaves, after=self._examples if as_second_call and self._changes_itself else None)
 
-    def _unrecorded(self, leaves: Sequence[Leaf], *, as_second_call: bool = False) -> list[Tensor] | None:
+    def _unrecorded(self, leaves: Sequence[Leaf], *, after: Sequence[Leaf] | None = None) -> list[Tensor] | None:
         try:
             current.is_exporting = True
-            if as_second_call:
+            if after is not None:
                 with torch.no_grad():
-                    self._outputs(self._copies(self._examples))
+                    self._outputs(self._copies(after))
+                self._last_changes = self._snapshot.changes()
             return self.run(leaves)
         except Exception:
             self._snapshot.restore()
@@ -220,11 +237,15 @@ class EagerModel:
             return [output.clone() for output in outputs] if self._snapshot.protects_any() else outputs
 
     def _record(
-        self, leaves: Sequence[Leaf], answers: Mapping[int, Any], suspects: state.Suspects | None = None
+        self,
+        leaves: Sequence[Leaf],
+        answers: Mapping[int, Any],
+        suspects: state.Suspects | None = None,
+        answers_on_contents: Sequence[Any] = (),
     ) -> tuple[Recording, Recorder]:
         """Leaves the model as the call has left it."""
         recorder = Recorder(answers, self._operators, self._snapshot.protect, self._symbols.watch)
-        recorder.uses_autograd = self._uses_autograd
+        recorder.uses_autograd, recorder.answers_on_contents = self._uses_autograd, iter(answers_on_contents)
         for _, value, role in self._attributes if self._weights_vary else ():
             if role is not Role.OTHER:
                 recorder.outside_sources.set(value, VARIES)
@@ -265,19 +286,7 @@ class EagerModel:
             self._note_path(first, self._examples, {}, changes)
             if not self._changes_itself and not first.draws:
                 return first
-            suspects = state.Suspects(changes, recorder, self._source_of(len(self._examples)))
-            second = self._record_examples(suspects)[0]
-            self._check_second_call(first, second, suspects.state(second, snapshot.changes()), changes)
-            settled = state.same_bytes(written, snapshot.written())
-            self.harmless_state = {
-                path
-                for path, value, _ in self._attributes
-                if isinstance(value, Tensor)
-                and value.layout is torch.strided
-                and _torch.storage_identity(value.untyped_storage()) in settled
-                and not snapshot.is_reshaped(value)
-                and not recorder.sources_of(value) & CONTENTS
-            }
+            second = self._check_later_calls(first, recorder)
         except BaseException:
             snapshot.restore()
             raise
@@ -289,6 +298,27 @@ class EagerModel:
             finally:
                 snapshot.restore()
         return first
+
+    def _check_later_calls(self, first: Recording, recorder: Recorder) -> Recording:
+        """Goes on while a call changes more than the last, as one that fills a window does. Gives the last."""
+        snapshot, suspects = self._snapshot, None
+        changes = snapshot.changes()
+        for _ in range(_MOST_WARMING_CALLS):
+            before, outline = changes, state.outline(changes)
+            first_source = self._source_of(len(self._examples))
+            suspects = state.Suspects(before, snapshot.places_of_written(), recorder, first_source, suspects)
+            later, recorder = self._record_examples(suspects)
+            changes = snapshot.changes()
+            self._check_second_call(first, later, suspects.state(later, recorder, changes), before)
+            if state.outline(changes) == outline:
+                break
+        assert suspects is not None
+        settled = {id(tensor) for tensor in suspects.settled_tensors(recorder, changes)}
+        self.harmless_state = {
+            path for path, value, _ in self._attributes if id(value) in settled and not snapshot.is_reshaped(value)
+        }
+        self._draws = bool(later.draws)
+        return later
 
     def _check_second_call(
         self, first: Recording, second: Recording, kept: list[Change], changes: list[Change]

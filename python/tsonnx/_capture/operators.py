@@ -68,11 +68,15 @@ class Mode(_torch.DispatchMode):  # type: ignore[no-untyped-call]
 class Protecting(Mode):
     """Only announces writes, to `protect`."""
 
+    supports_higher_order_operators = True
+
     def __init__(self, protect: Callable[[Tensor], None]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._protect = protect
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if isinstance(op, _torch.HigherOrderOperator):  # whose bodies may not write
+            return op(*args, **(kwargs or {}))
         schema = schema_of(op)
         for target in schema.targets(schema.operands(args, kwargs or {})):
             self._protect(target)

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from tsonnx import _native, _torch
-from tsonnx._capture import vmap
+from tsonnx._capture import sites, vmap
 from tsonnx._capture.operators import run_step
 from tsonnx._capture.recorder import current
 from tsonnx._capture.scripts import Scripts
@@ -169,6 +169,9 @@ def _length(builtin: Callable[[Any], int]) -> Callable[[Any], int]:
     def length(value: Any, /) -> Any:
         if isinstance(value, Tensor) and current.recorder and type(value).__len__ is Tensor.__len__ and value.dim() > 0:
             return value.size(0)
+        if (recorder := current.recorder) and recorder.container_sources and not isinstance(value, Tensor):
+            is_ours = sites.is_ours(sys._getframe(1).f_code.co_filename)
+            recorder.sources_read |= 0 if is_ours else recorder.container_sources.get(id(value), 0)
         return builtin(value)
 
     return length

@@ -70,12 +70,15 @@ class Recorder:
         self.steps: list[Step] = []
         self.tensors = Tensors()
         self.outside_sources = IdentityMap[int]()  # of the tensors that no step made
+        self.container_sources: dict[int, int] = {}  # by identity; asking for its length reads one
         self.module_path = ""
         self.sources_read = 0
         self.was_told = self.could_not_tell = False
         self.failed_steps: list[Result] = []  # the model may have caught that, and gone on
         self.has_failed = False  # in any call into PyTorch
         self.uses_autograd = self.pins_all_sizes = self.has_used_script = False
+        self.contents_read: list[Any] = []  # the answers to the reads of contents
+        self.answers_on_contents: Iterator[Any] = iter(())  # those of another recording, whose steps may lie elsewhere
         self.forward_steps: dict[int, ForwardStep] = {}  # by the number of the node that autograd made for each
         self.final_checks: dict[Any, Callable[[], None]] = {}  # which run once the model has returned, and may refuse
         self.draws: list[tuple[bytes, Site]] = []
@@ -269,6 +272,8 @@ class Recorder:
         if key in self._answers_given and read.form not in _COMPARABLE:
             return self._answers_given[key]
         told = self._answers.get(len(self.steps), self._answers_given.get(key, read.answer) if key else read.answer)
+        if sources & CONTENTS:
+            told = next(self.answers_on_contents, told)
         if told is not read.answer and type(told) is type(read.answer) and told != read.answer:
             if not read.can_be_told:
                 self.could_not_tell = True
@@ -278,6 +283,8 @@ class Recorder:
             read = read._replace(landmarks=sites.landmarks(sites.caller(), keys=read.form is Form.KEY))
         self.add(kind, (subject,), read)
         self.sources_read |= sources
+        if sources & CONTENTS:
+            self.contents_read.append(read.answer)
         if key:
             self._answers_given[key] = read.answer
         return read.answer

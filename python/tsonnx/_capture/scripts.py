@@ -36,7 +36,7 @@ class Scripts:
     def accessing(self, access: Callable[..., Any], *, writes: bool) -> Callable[..., Any]:
         def as_one_step(module: Any, name: str, *value: Any) -> Any:
             recorder = current.recorder
-            if recorder is None or name == "training" or _torch.attribute_type(module, name) is None:
+            if recorder is None or (name == "training" and not writes) or _torch.attribute_type(module, name) is None:
                 return access(module, name, *value)
             native = _torch.native_module(module)
             # Until TorchScript has been used, an attribute is what it was before the call.

@@ -60,6 +60,7 @@ class Snapshot:
         self._places_of_empty: list[tuple[str, Any]] = []
         self._tensors: dict[int, _SavedTensor] = {}
         self._storages: dict[int, tuple[torch.UntypedStorage, torch.UntypedStorage]] = {}
+        self._arrays: list[tuple[Change, Any]] = []  # of NumPy, each with a copy: no mode sees a write to one
         self._scripts: dict[Any, _native.ScriptAttributes] = {}
         self._lock = threading.RLock()  # other threads call keep_attribute
         self._add(list(roots))
@@ -79,7 +80,9 @@ class Snapshot:
             for key, item in contents.items() if isinstance(holder, dict) else enumerate(contents):
                 if type(item) in _ATOMS:
                     continue
-                if type(item) in _COLLECTIONS and not item:
+                if _is_small_array(item):
+                    self._arrays.append((Change(join(path, str(key)), holder, key, item), item.copy()))
+                elif type(item) in _COLLECTIONS and not item:
                     self._empty.append(item)
                     self._places_of_empty.append((path, key))
                 else:
@@ -149,14 +152,20 @@ class Snapshot:
         """A copy of each protected storage as it is now, by its identity."""
         return {key: storage.clone() for key, (storage, _) in self._storages.items()}  # type: ignore[no-untyped-call]
 
+    def _changed_arrays(self) -> list[tuple[Change, Any]]:
+        return [(place, saved) for place, saved in self._arrays if place.value.tobytes() != saved.tobytes()]
+
     def changes(self) -> list[Change]:
-        found = []
+        found = [place for place, _ in self._changed_arrays()]
         for path, holder, saved in self._changed_holders():
             if not isinstance(holder, dict):
                 found.append(Change(path, holder, WHOLE, list(holder)))
                 continue
+            is_reordered = holder.keys() == saved.keys() and list(holder) != list(saved)
             for key in {**saved, **holder}:
-                if (value := holder.get(key, ABSENT)) is not saved.get(key, ABSENT):
+                value = holder.get(key, ABSENT)
+                is_lookup = isinstance(value, torch.ScriptMethod)  # which a script module keeps for the next time
+                if (value is not saved.get(key, ABSENT) or is_reordered) and not is_lookup:
                     found.append(Change(join(path, str(key)), holder, key, value))
         return found
 
@@ -204,6 +213,8 @@ class Snapshot:
         with self._lock:
             for _, holder, saved in self._changed_holders():
                 _refill(holder, saved)
+        for place, saved in self._changed_arrays():
+            place.value[...] = saved
         for script in self._scripts.values():
             script.restore()
         for storage, saved in self._storages.values():
@@ -223,6 +234,11 @@ def fields_of(value: Any) -> dict[str, Any] | None:
         return None
     fields = getattr(value, "__dict__", None)
     return fields if type(fields) is dict else None
+
+
+def _is_small_array(value: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and type(value) is numpy.ndarray and value.flags.writeable and value.nbytes <= 1 << 22
 
 
 def _copy(holder: Any) -> Any:

@@ -1,6 +1,7 @@
 """Tells state, which a file cannot keep, from caches, scratch space and statistics that no result reads."""
 
 import contextlib
+import enum
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from torch import Tensor
 from tsonnx._capture.recorder import CONTENTS, VARIES, Recorder
 from tsonnx._capture.snapshot import WHOLE, Change
 from tsonnx._capture.symbols import Node, plain, symbol
-from tsonnx._capture.tape import Recording, find
+from tsonnx._capture.tape import Kind, Recording, find, nested
 from tsonnx._diagnostics import Diagnostic, ExportError, NotAFunction
 
 
@@ -23,30 +24,93 @@ class Path(NamedTuple):
 
 
 class Suspects:
-    """The attributes that a first call has changed. A second call is recorded with each as a source of its own."""
+    """The attributes that calls have changed, and the tensors that they have written to.
 
-    def __init__(self, changes: Sequence[Change], first: Recorder, first_source: int) -> None:
-        self._changes = changes
-        self._sources = [first_source << i for i in range(len(changes))]
-        self._holds_contents = [_holds_contents(first, change.value) for change in changes]
+    The next call is recorded with each as a source of its own.
+    """
+
+    def __init__(
+        self,
+        changes: Sequence[Change],
+        written: Sequence[Change],
+        last: Recorder,
+        first_source: int,
+        earlier: "Suspects | None" = None,
+    ) -> None:
+        rebound = {change.place for change in changes}
+        written = [change for change in written if change.place not in rebound]
+        self._all = {first_source << i: change for i, change in enumerate([*changes, *written])}
+        self._before_write = {
+            source: [tensor.detach().clone() for tensor in find(Tensor, change.value)]
+            for source, change in self._all.items()
+            if change.place not in rebound
+        }
+        contents = CONTENTS | (earlier._with_contents if earlier else 0)
+        self._with_contents: int = sum(s for s, c in self._all.items() if _sources(last, c.value) & contents)
+        self._reads = _count_reads(last)
 
     def mark(self, recorder: Recorder) -> None:
-        for change, source in zip(self._changes, self._sources, strict=True):
+        for source, change in self._all.items():
             for tensor in find(Tensor, _contents(change.value)):
                 recorder.outside_sources.set(tensor, VARIES | source | (recorder.outside_sources.get(tensor) or 0))
+            recorder.container_sources[id(change.holder if change.key is WHOLE else change.value)] = source
             if change.key is not WHOLE and type(number := plain(change.value)) in (int, float) and abs(number) < 2**63:
                 step = recorder.add_operator("aten::ScalarImplicit.", (torch.tensor(number),), VARIES | source)
                 change.holder[change.key] = symbol(Node(recorder, step, number))
 
-    def state(self, second: Recording, changes: Sequence[Change]) -> list[Change]:
-        """Those that the second call has read, and that hold the inputs' data or go on changing."""
+    def state(self, recording: Recording, recorder: Recorder, changes: Sequence[Change]) -> list[Change]:
+        """Those that a result of this call or a later one needs, and that hold the inputs' data or go on changing.
+
+        The tape shows what is written in place, but not a branch on it that seemed to be one on a constant.
+        """
         later = {change.place: change.value for change in changes}
+        needed = self._with_origins(recording.sources_read | recording.sources_returned, recorder, later)
+        branches = recording.sources_read if _count_reads(recorder) > self._reads else 0
         return [
             change
-            for change, source, holds_contents in zip(self._changes, self._sources, self._holds_contents, strict=True)
-            if source & (second.sources_read | second.sources_returned)
-            and (holds_contents or not are_close(_contents(change.value), _contents(later.get(change.place))))
+            for source, change in self._all.items()
+            if source & (branches if source in self._before_write else needed) and self._varies(source, later)
         ]
+
+    def settled_tensors(self, recorder: Recorder, changes: Sequence[Change]) -> list[Tensor]:
+        """Those that every call writes the same to."""
+        later = {change.place: change.value for change in changes}
+        varying = CONTENTS | sum(source for source in self._all if self._varies(source, later))
+        return [
+            tensor
+            for source in self._before_write
+            if not self._with_origins(source, recorder, later) & varying
+            for tensor in find(Tensor, self._all[source].value)
+        ]
+
+    def _varies(self, source: int, later: Mapping[Any, Any]) -> bool:
+        change = self._all[source]
+        if source & self._with_contents:
+            return True
+        if source in self._before_write:
+            return not are_close(self._before_write[source], change.value, exactly=True)
+        return not are_close(_contents(change.value), _contents(later.get(change.place)))
+
+    def _with_origins(self, sources: int, recorder: Recorder, later: Mapping[Any, Any]) -> int:
+        """Adds what flows into them over any number of calls, as along a delay line."""
+        origins = {s: _sources(recorder, later.get(c.place, c.value)) for s, c in self._all.items()}
+        while reached := [source for source in origins if source & sources]:
+            for source in reached:
+                sources |= origins.pop(source)
+        return sources
+
+
+def outline(changes: Sequence[Change]) -> dict[Any, Any]:
+    """Which places have changed, and where tensors and names are in them. It stays once a model has warmed up."""
+
+    def kind(leaf: Any) -> Any:
+        return leaf if isinstance(leaf, (str, enum.Enum)) else isinstance(leaf, Tensor)
+
+    return {change.place: nested(kind, _contents(change.value)) for change in changes}
+
+
+def _count_reads(recorder: Recorder) -> int:
+    return sum(step.kind in (Kind.GUARD, Kind.PIN) for step in recorder.steps)
 
 
 def _contents(value: Any) -> Any:
@@ -56,27 +120,21 @@ def _contents(value: Any) -> Any:
     return plain(value) if hasattr(value, "node") else plain(vars(value))
 
 
-def _holds_contents(recorder: Recorder, value: Any) -> bool:
+def _sources(recorder: Recorder, value: Any) -> int:
     with contextlib.suppress(ExportError):
-        return bool(recorder.sources_of([value, _contents(value)]) & CONTENTS)
-    return True
+        return recorder.sources_of([value, _contents(value)])
+    return CONTENTS
 
 
-def are_close(a: Any, b: Any) -> bool:
+def are_close(a: Any, b: Any, *, exactly: bool = False) -> bool:
     """In all their tensors and numbers, but for rounding."""
     first, second = find((Tensor, int, float), a), find((Tensor, int, float), b)
     try:
-        torch.testing.assert_close(first, second, equal_nan=True)
+        tolerance = 0 if exactly else None
+        torch.testing.assert_close(first, second, rtol=tolerance, atol=tolerance, equal_nan=True)
     except (AssertionError, TypeError):
         return False
     return True
-
-
-def same_bytes(a: Mapping[int, torch.UntypedStorage], b: Mapping[int, torch.UntypedStorage]) -> set[int]:
-    def as_tensor(storage: torch.UntypedStorage) -> Tensor:
-        return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
-
-    return {key for key in a.keys() & b.keys() if as_tensor(a[key]).equal(as_tensor(b[key]))}
 
 
 class KeepsState(NotAFunction):

@@ -228,6 +228,8 @@ class Streaming:
         """The file's inputs share no memory, so there a write to one reaches no other."""
         tensors = {slot.name: leaf for slot, leaf in leaves.items() if not slot.is_number}
         for name, leaf in tensors.items():
+            if leaf.layout is torch.strided and not leaf.is_contiguous():  # which decides whether reshape() copies
+                self._shared.setdefault(name, f"{name}.reshape()")
             for other, tensor in itertools.chain(tensors.items(), self._held.items()):
                 if other != name and _overlap(leaf, tensor):
                     self._shared.setdefault(name, other)

@@ -35,6 +35,8 @@ TEST(ViewAsDType, KeepsTheBits) {
   EXPECT_TRUE(MatchesTorch(view("int64"), {"x:float64[n] in -1e9..1e9"}, exactly));
   EXPECT_TRUE(MatchesTorch(view("int16"), {"x:float16[n]"}, exactly));
   EXPECT_TRUE(MatchesTorch(view("float32"), {"x:int32[n,9] in -2147483648..2147483647"}, exactly));
+  EXPECT_TRUE(
+      MatchesTorch("x = torch.view_copy(x, dtype=torch.float32)\nreturn " + view("int32"), {"x:int32[n] in -9..9"}));
   EXPECT_TRUE(IsRefused(view("int16"), {"x:float32[n]"}, "cannot reinterpret"));
 }
 

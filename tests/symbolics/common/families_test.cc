@@ -16,7 +16,7 @@ using ::testing::IsEmpty;
 // These schemas exist only once a Python package is imported, so tests/python covers their symbolics.
 bool NeedsPython(const std::string& key) {
   return key.starts_with("torchvision::") || key.starts_with("quantized_decomposed::") || key.starts_with("prims::") ||
-         key.starts_with("onnx") || key.starts_with("torch_nn::");
+         key.starts_with("transformers::") || key.starts_with("onnx") || key.starts_with("torch_nn::");
 }
 
 TEST(Registry, EveryKeyHasASchema) {

@@ -21,6 +21,18 @@ TEST(Sparse, Sums) {
   EXPECT_TRUE(SparseMatches("torch._sparse_sum(a), torch._sparse_sum(a, [-1]).to_dense()"));
 }
 
+TEST(Sparse, FunctionsSeeRepeatedElementsAsOne) {
+  EXPECT_TRUE(SparseMatches("(-a.clone()).relu().to_dense(), a.abs().sqrt().to_dense()"));
+}
+
+TEST(Sparse, RefusesAWriteToMemoryThatItShares) {
+  const std::vector<std::string> inputs = {"edges:int64[2,e] in 0..2", "v:float32[e]"};
+  const std::string start = "w = v * 1\na = torch.sparse_coo_tensor(edges, w, [3, 3])\n";
+  EXPECT_TRUE(IsRefused(start + "w.mul_(2)\nreturn a.to_dense(), w", inputs, "a sparse tensor shares"));
+  EXPECT_TRUE(
+      IsRefused(start + "a = a.coalesce()\na.values().mul_(2)\nreturn a.to_dense()", inputs, "a sparse tensor shares"));
+}
+
 TEST(Sparse, Conversions) {
   EXPECT_TRUE(SparseMatches("a.coalesce().indices(), a.coalesce().values(), a.size(0)"));
   EXPECT_TRUE(MatchesTorch("a = x.relu().to_sparse()\nreturn a.indices(), a.values()", {"x:float32[n,3]"}));

@@ -11,11 +11,16 @@ TEST(ActivationGradients, MatchOnBothSidesOfEachKink) {
         "hardtanh_backward(g, x, -1, 2)", "hardsigmoid_backward(g, x)", "hardswish_backward(g, x)",
         "silu_backward(g, x)", "gelu_backward(g, x)", "gelu_backward(g, x, approximate='tanh')",
         "elu_backward(g, 2, 3, 0.5, False, x)", "elu_backward(g, 2, 3, 0.5, True, x)", "softplus_backward(g, x, 2, 5)",
-        "mish_backward(g, x)", "leaky_relu_backward(g, x, 0.1, False)"}) {
+        "mish_backward(g, x)", "softshrink_backward(g, x, 0.5)", "_prelu_kernel_backward(g, x, g * 2)",
+        "log_sigmoid_backward(g, x, (-x.abs()).exp())", "leaky_relu_backward(g, x, 0.1, False)"}) {
     EXPECT_TRUE(MatchesTorch(absl::StrCat("torch.", call), {"g:float32[n,5]", "x:float32[n,5] in -5..5"})) << call;
     EXPECT_TRUE(MatchesTorch(absl::StrCat("torch.", call), {"g:float64[]", "x:float64[] = 0"})) << call;
     EXPECT_TRUE(MatchesTorch(absl::StrCat("torch.", call), {"g:float16[n]", "x:float16[n]"})) << call;
   }
+}
+
+TEST(ActivationGradients, OfGlu) {
+  EXPECT_TRUE(MatchesTorch("torch.glu_backward(g, x, -1)", {"g:float32[n,3]", "x:float32[n,6]"}));
 }
 
 TEST(ActivationGradients, OfLogSoftmax) {

@@ -16,6 +16,41 @@ TEST(LayerGradients, OfViews) {
   EXPECT_TRUE(GradientMatches("y = x[1:-1:2]", "slice_backward(g, x.size(), 0, 1, -1, 2)", {"x:float32[n,m]"}));
 }
 
+TEST(LayerGradients, OfChoices) {
+  const std::vector<std::string> inputs = {"x:float32[n,4]", "i:int64[n,5] in 0..3"};
+  EXPECT_TRUE(
+      GradientMatches("y, j = x.max(-1)", "value_selecting_reduction_backward(g, -1, j, x.size(), False)", inputs));
+  EXPECT_TRUE(
+      GradientMatches("y, j = x.topk(2)", "value_selecting_reduction_backward(g, 1, j, x.size(), True)", inputs));
+  EXPECT_TRUE(GradientMatches("y = x.gather(1, i)", "gather_backward(g, x, 1, i, False)", inputs));
+  EXPECT_TRUE(
+      GradientMatches("y = x.index_select(1, i[:, 0])", "index_select_backward(g, x.size(), 1, i[:, 0])", inputs));
+}
+
+TEST(LayerGradients, OfPaddingAndResizing) {
+  const std::vector<std::string> x = {"x:float32[n,2,5,4]"};
+  for (const char* pad : {"reflection_pad2d", "replication_pad2d"}) {
+    EXPECT_TRUE(GradientMatches(absl::StrCat("y = torch.", pad, "(x, [2, 1, -1, 3])"),
+                                absl::StrCat(pad, "_backward(g, x, [2, 1, -1, 3])"), x));
+  }
+  const std::string resized = "y = torch.upsample_nearest2d(x, [7, 3])";
+  for (const char* call :
+       {"upsample_nearest2d_backward(g, [7, 3], x.size())", "upsample_bilinear2d_backward(g, [7, 3], x.size(), False)",
+        "upsample_bicubic2d_backward(g, [7, 3], x.size(), True)"}) {
+    EXPECT_TRUE(GradientMatches(resized, call, x)) << call;
+  }
+}
+
+TEST(LayerGradients, OfLikelihoodsAndDistances) {
+  for (const int reduction : {0, 1, 2}) {
+    EXPECT_TRUE(GradientMatches(absl::StrCat("y, total = torch.nll_loss_forward(x, t, w, ", reduction, ", 2)"),
+                                absl::StrCat("nll_loss_backward(g, x, t, w, ", reduction, ", 2, total)"),
+                                {"x:float32[n,4]", "t:int64[n] = 0, 2, 3", "w:float32[4] in 1..2"}));
+  }
+  EXPECT_TRUE(GradientMatches("y = torch._cdist_forward(x, x, 2.0, 2)", "_cdist_backward(g, x, x, 2.0, y)",
+                              {"x:float32[2,n,3]"}));
+}
+
 TEST(LayerGradients, OfPools) {
   const std::vector<std::string> x = {"x:float32[n,2,7,6]"};
   EXPECT_TRUE(GradientMatches("y, i = torch.max_pool2d_with_indices(x, [3, 3], [2, 2])",

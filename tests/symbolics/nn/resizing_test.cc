@@ -87,5 +87,16 @@ TEST(Upsample, TakesTheFormsOfOldArchives) {
                    {"x:float32[1,2,n,m]"}));
 }
 
+TEST(Resizing, OfBytesRoundsAsPyTorchDoes) {
+  for (const char* op :
+       {"upsample_bilinear2d", "upsample_bicubic2d", "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"}) {
+    for (const char* size : {"[7, 19], False", "[16, 3], True"}) {
+      EXPECT_TRUE(MatchesTorch(absl::StrCat("torch.", op, "(x, ", size, ")"), {"x:uint8[2,3,h,w] in 0..255"},
+                               {.sizes = {{5, 9}, {31, 40}, {7, 3}, {1, 2}}}))
+          << op << size;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
