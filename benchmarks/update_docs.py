@@ -1,4 +1,4 @@
-"""Runs the benchmarks and writes their tables and chart into the docs."""
+"""Runs the benchmarks and writes their tables and charts into the docs."""
 
 import argparse
 import os
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import export_time
+import files
 import growth
 import memory
 import mutations
@@ -14,30 +15,38 @@ import program_time
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 
-def chart(timings: list[export_time.Timing]) -> str:
-    """Two bars for each model, on one linear scale."""
-    left, span, row_height = 110, 400, 40
-    longest = max(timing.torchscript for timing in timings)
-    series = [("tsonnx", "#0969da"), ("torch.onnx.export(dynamo=False)", "#8c959f")]
+def chart(bars: dict[str, tuple[float, float]], peer: str, unit: str) -> str:
+    """Two bars for each name, ours and the peer's, on one linear scale."""
+    left, span, row_height = 130, 400, 40
+    longest = max(map(max, bars.values()))
+    series = [("tsonnx", "#0969da"), (peer, "#8c959f")]
     shapes = [
         f'<text x="{left + 70 * i}" y="20" fill="{fill}">■ {name}</text>' for i, (name, fill) in enumerate(series)
     ]
-    for row, timing in enumerate(timings):
+    for row, (name, values) in enumerate(bars.items()):
         top = 34 + row * row_height
-        shapes.append(f'<text x="{left - 8}" y="{top + 19}" text-anchor="end">{timing.name}</text>')
-        for index, seconds in enumerate([timing.ours, timing.torchscript]):
-            width, y = span * seconds / longest, top + 15 * index
+        shapes.append(f'<text x="{left - 8}" y="{top + 19}" text-anchor="end">{name}</text>')
+        for index, value in enumerate(values):
+            width, y = span * value / longest, top + 15 * index
             shapes.append(f'<rect x="{left}" y="{y}" width="{width:.1f}" height="13" fill="{series[index][1]}"/>')
-            shapes.append(f'<text x="{left + width + 5:.1f}" y="{y + 11}">{seconds:.2f} s</text>')
-    size = f'width="{left + span + 60}" height="{38 + len(timings) * row_height}"'
+            shapes.append(f'<text x="{left + width + 5:.1f}" y="{y + 11}">{value:.3g} {unit}</text>')
+    size = f'width="{left + span + 60}" height="{38 + len(bars) * row_height}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
     return "\n".join([opening, f'<rect {size} fill="white"/>', *shapes, "</svg>\n"])
 
 
 def time_section() -> str:
     timings = export_time.measure()
-    (DOCS / "export-time.svg").write_text(chart(timings), encoding="utf-8")
+    bars = {timing.name: (timing.ours, timing.torchscript) for timing in timings}
+    (DOCS / "export-time.svg").write_text(chart(bars, "torch.onnx.export(dynamo=False)", "s"), encoding="utf-8")
     return f"![Seconds to export each model from a loaded archive](export-time.svg)\n\n{export_time.report(timings)}"
+
+
+def files_section() -> str:
+    rows = files.measure()
+    bars = {row.name: (row.ours.latency * 1e3, row.theirs.latency * 1e3) for row in rows}
+    (DOCS / "latency.svg").write_text(chart(bars, "PyTorch's exporter and the runtime's tools", "ms"), encoding="utf-8")
+    return f"![Latency of each file in ONNX Runtime](latency.svg)\n\n{files.report(rows)}"
 
 
 # Those that measure memory come first, while this process is still small: a child starts out as large as its parent.
@@ -45,6 +54,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "memory": memory.report,
     "growth": growth.report,
     "time": time_section,
+    "files": files_section,
     "programs": program_time.report,
     "mutations": mutations.report,
 }

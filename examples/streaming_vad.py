@@ -55,7 +55,7 @@ def main() -> None:
         state=True,
     )
 
-    model = torch.jit.load(archive)  # type: ignore[no-untyped-call]
+    model = torch.jit._serialization.load(archive)  # type: ignore[no-untyped-call]
     expected = np.array([model(chunk, RATE).item() for chunk in chunks])
     actual = np.array(list(stream(path, chunks)))
     print("".join("#" if speech > 0.5 else "." for speech in actual))

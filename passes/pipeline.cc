@@ -91,6 +91,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"branch_chains", kAlways, FlattenBranchChains},
     {"wide_arithmetic", kAlways, RefuseWideArithmetic, kNarrowKernels},
     {"orderings", kAlways, KeepNonFiniteThroughOrderings, kOrderingDropsNonFinite},
+    {"loop_inputs", kAlways, HideSizesOfLoopInputs, kTrustsFirstSizes},
     {"failing_constants", kAlways, DeferFailingConstants, kFoldsUntakenBranches},
 
     {"halves", kAlways, RoundHalves, kUnroundedHalves},
@@ -109,6 +110,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"float16", kShrinking, ComputeInFloat16},
     // From here on the nodes are those of the target opset.
     {"legalize", kAlways, Legalize},
+    {"narrow_float64", kAlways, NarrowFloat64, kNarrowKernels},
     {"last_identities", kAlways, RemoveIdentities},
     {"common_subexpressions", kOptimizing, EliminateCommonSubexpressions},
     {"dead_code", kAlways, EliminateDeadCode},

@@ -31,3 +31,10 @@ tsonnx_component(api_tests_objects ALONE program/*.cc torchscript/*.cc tape/*.cc
                  LINK tsonnx_harness)
 target_precompile_headers(api_tests_objects REUSE_FROM tsonnx_harness)
 tsonnx_test_program(api_tests)
+
+# On its own, so that ThreadSanitizer's build needs no other test.
+add_executable(thread_tests threads/threads_test.cc)
+target_link_libraries(thread_tests PRIVATE tsonnx_whole GTest::gtest_main)
+add_test(NAME thread_tests COMMAND thread_tests --gtest_brief=1)
+
+add_subdirectory(fuzz)

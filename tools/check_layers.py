@@ -51,6 +51,8 @@ ROWS = {folder: row for row, layer in enumerate(LAYERS) for folder in layer.fold
 BEHIND_THE_SEAM = ("cli", "lib/verify", "lib/driver")
 FRONT_ENDS = ("lib/capture", "lib/pt2", "lib/tape", "lib/torchscript", "lib/trace")
 
+ACROSS_LAYERS = ("tests/fuzz", "tests/harness", "tests/threads")
+
 
 def folder_of(path: Path) -> str | None:
     return next((parent.as_posix() for parent in path.parents if parent.as_posix() in ROWS), None)
@@ -94,7 +96,7 @@ def faults_of(root: Path, path: Path) -> Iterator[str]:
     is_test = path.is_relative_to("tests")
     folder = mirrored_folder(path) if is_test else folder_of(path)
     if folder is None:
-        if not path.is_relative_to("tests/harness"):
+        if not any(map(path.is_relative_to, ACROSS_LAYERS)):
             yield f"{path}: its folder is in no layer"
         return
     for number, header in includes(root / path):

@@ -1,5 +1,5 @@
 // From C++ to ONNX with no Python: a model trained here, a scripted method with a custom symbolic and pass, and an
-// archive that gains pre-processing and a rewrite.
+// archive that gains pre-processing and a rewrite, and loses its head.
 
 #include <torch/csrc/jit/serialization/import.h>
 #include <torch/nn/modules/linear.h>
@@ -58,10 +58,14 @@ absl::Status ExportWithExtensions() {
 }
 
 void WriteArchive(const std::string& path) {
-  torch::jit::Module module("Encoder");
-  module.register_parameter("filters", torch::randn({4, 3, 3, 3}), /*is_buffer=*/false);
-  module.define("def forward(self, x):\n  return torch.silu(torch.conv2d(x, self.filters)).mean([2, 3])\n");
-  module.save(path);
+  torch::jit::Module classifier("Classifier");
+  torch::jit::Module encoder("Encoder", classifier._ivalue()->compilation_unit());
+  encoder.register_parameter("filters", torch::randn({4, 3, 3, 3}), /*is_buffer=*/false);
+  encoder.define("def forward(self, x):\n  return torch.silu(torch.conv2d(x, self.filters)).mean([2, 3])\n");
+  classifier.register_module("encoder", encoder);
+  classifier.register_parameter("head", torch::randn({4, 10}), /*is_buffer=*/false);
+  classifier.define("def forward(self, x):\n  return self.encoder.forward(x) @ self.head\n");
+  classifier.save(path);
 }
 
 // x * sigmoid(x)  =>  x / (1 + exp(-x))
@@ -74,7 +78,8 @@ void DivideInPlaceOfSilu(custom::Graph& graph) {
 }
 
 absl::Status ExportArchiveForPixels(const std::string& path) {
-  const torch::jit::Module encoder = torch::jit::load(path);
+  const torch::jit::Module classifier = torch::jit::load(path);
+  const torch::jit::Module encoder = classifier.attr("encoder").toModule();  // without the head
   const auto forward = [&](const std::vector<at::Tensor>& inputs) {
     const at::Tensor image = inputs[0].permute({0, 3, 1, 2}).to(at::kFloat) / 255;
     return std::vector{tsonnx::CallScript(encoder, {image}).toTensor()};
@@ -91,8 +96,10 @@ absl::Status ExportArchiveForPixels(const std::string& path) {
 int main() {
   absl::Status status = ExportTrainedModule();
   status.Update(ExportWithExtensions());
-  WriteArchive("encoder.pt");
-  status.Update(ExportArchiveForPixels("encoder.pt"));
+  WriteArchive("classifier.pt");
+  status.Update(ExportArchiveForPixels("classifier.pt"));
+  const tsonnx::ExportOptions headless{.inputs = {tsonnx::Input::Spec("float32[batch,3,8,8]")}, .cut_at = "encoder"};
+  status.Update(VerifyAndSave(tsonnx::Export("classifier.pt", headless), "features.onnx"));
   if (!status.ok()) std::cerr << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

@@ -26,6 +26,7 @@ enum class Fault : uint8_t {
   kIgnoresDftAxis,
   kRangeRunsBackwards,  // where it should be empty
   kIndexesUnchecked,    // Gather gives zeros out of range
+  kTrustsFirstSizes,    // it compiles for the sizes of a loop's first trip, and takes no dynamic one for 1
   kWrongFusions,
   // Failures.
   kEmptyOperands,  // of products, pools, norms, sorts and attention

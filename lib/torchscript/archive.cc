@@ -67,16 +67,14 @@ void RequireZip(const fs::path& path) {
 }
 
 void RequireTorchScript(const fs::path& path) {
-  std::vector<std::string> records;
   try {
-    records = caffe2::serialize::PyTorchStreamReader(path.string()).getAllRecords();
+    caffe2::serialize::PyTorchStreamReader reader(path.string());
+    if (reader.hasRecord("constants.pkl") || reader.hasRecord("model.json")) return;
+    if (reader.hasRecord("data.pkl")) Reject(path, kCheckpoint, kHowToMakeOne);
   } catch (const c10::Error& error) {
     if (absl::StrContains(error.msg(), "maximum supported version")) Reject(path, "a newer PyTorch wrote it");
   }
-  const auto has = [&](std::string_view name) { return std::ranges::find(records, name) != records.end(); };
-  if (has("constants.pkl") || has("model.json")) return;
-  Reject(path, has("data.pkl") ? kCheckpoint : "it is a zip file, but not a TorchScript or .pt2 archive",
-         kHowToMakeOne);
+  Reject(path, "it is a zip file, but not a TorchScript or .pt2 archive", kHowToMakeOne);
 }
 
 // A comparison keeps its device: it asks where the model runs.

@@ -50,7 +50,7 @@ void RequireTargetOperators(ir::Model& model, const Options& options) {
       target.Refuse(absl::StrCat("has no ", node.op, ", and tsonnx cannot write it with other operators"));
     for (const ir::Value* output : node.outputs) {
       if (target.Has(Fault::kNoRunTimeRanks) && output->type.is_tensor() && !output->type.shape &&
-          !node.subgraphs.empty()) {
+          (!node.subgraphs.empty() || node.op == "Squeeze")) {
         target.Refuse("has no tensors whose rank is known only at run time",
                       "give squeeze() its axis, and all paths one rank");
       }

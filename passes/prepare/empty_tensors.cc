@@ -5,14 +5,26 @@
 
 #include <algorithm>
 
+#include "passes/common/flow.h"
 #include "passes/common/patterns.h"
 #include "passes/common/rewrite.h"
 
 namespace tsonnx::passes {
 namespace {
 
-bool IsEmpty(const ir::Value& value) {
-  return value.type.is_tensor() && value.type.shape && std::ranges::count(*value.type.shape, ir::Dim(0)) > 0;
+bool IsEmpty(const ir::Type& type) {
+  return type.is_tensor() && type.shape && std::ranges::count(*type.shape, ir::Dim(0)) > 0;
+}
+
+// An input that has just become an empty constant says more than the node's type does.
+ir::Type TypeByNow(const ir::Node& node, ir::Builder& builder) {
+  const auto is_settled = [](const ir::Value* input) {
+    return input != nullptr && input->constant && IsEmpty(input->type);
+  };
+  if (IsEmpty(node.output()->type) || !(OnlyMoves(node) || node.op == "Cast") ||
+      std::ranges::none_of(node.inputs, is_settled))
+    return node.output()->type;
+  return builder.Emit(node.op, node.inputs, node.attributes)->type;
 }
 
 // Once the input is sliced to nothing, it does no harm if the Expand is dropped.
@@ -32,13 +44,19 @@ void SliceBeforeExpand(ir::Node& expand, ir::Builder& builder) {
 // With nothing to compute, all that is left of arithmetic is its broadcasting.
 void OnlyBroadcast(ir::Node& arithmetic, ir::Builder& builder) {
   for (const auto [x, other] : EitherOrder(arithmetic)) {
-    if (other->constant && IsEmpty(*other)) return Become(arithmetic, "Expand", {other, builder.Emit("Shape", {x})});
+    if (other->constant && IsEmpty(other->type))
+      return Become(arithmetic, "Expand", {other, builder.Emit("Shape", {x})});
   }
 }
 
 Replacement Settle(ir::Node& node, ir::Builder& builder) {
-  if (node.outputs.size() != 1 || !IsEmpty(*node.output())) return std::nullopt;
-  const ir::Type& type = node.output()->type;
+  if (node.op == "NonZero" && (IsEmpty(node.input(0)->type) || IsFilledWith(node.input(0), 0))) {
+    return ir::ValueList{
+        builder.Constant(ir::TensorData::FromInts(ir::DType::kInt64, {node.input(0)->type.declared_rank(), 0}, {}))};
+  }
+  if (node.outputs.size() != 1) return std::nullopt;
+  const ir::Type type = TypeByNow(node, builder);
+  if (!IsEmpty(type)) return std::nullopt;
   if (const std::optional<ir::Ints> shape = ir::Known(type.shape.value())) {
     return ir::ValueList{builder.Constant(ir::TensorData::FromInts(type.dtype, *shape, {}))};
   }

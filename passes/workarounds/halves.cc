@@ -76,6 +76,8 @@ void RoundHalves(ir::Model& model, const Options& options) {
       return std::nullopt;
     }
     if (IsExact(node) || !results.contains(node.output())) return std::nullopt;
+    if (options.target.Has(Fault::kNarrowKernels))
+      options.target.Refuse("does not round float16, and a step here would show that", "compute this part in float32");
     return With(
         Rounded({&builder, builder.EmitTyped(node.op, node.inputs, node.attributes, {node.output()->type})[0]}));
   });

@@ -14,9 +14,9 @@ Replacement Greater(const Site& site) {
   return With(Op(site.node.op == "Greater" ? "Less" : "LessOrEqual", {site.input(1), site.input(0)}));
 }
 
-// bool(x)  =>  Not(x == 0), since the first is false of a NaN
+// bool(x)  =>  Not(x == 0), since the first is false of a NaN, and is dropped before another cast
 Replacement CastToBool(const Site& site) {
-  if (!site.TargetHas(Fault::kOrderingDropsNonFinite) || !IsOfFloats(site) ||
+  if (!site.TargetHas(Fault::kOrderingDropsNonFinite) || site.input(0).dtype() == DType::kBool ||
       site.node.output()->type.dtype != DType::kBool)
     return std::nullopt;
   return With(Op("Not", {Eq(site.input(0), site.input(0).Like(0))}));
@@ -50,38 +50,80 @@ Replacement Range(const Site& site) {
   return std::nullopt;
 }
 
-// GatherElements(x, indices)  =>  GatherElements(x, cut to the indices on the other axes, indices)
+// GatherElements(x, indices)  =>  Slice(GatherElements(x, indices, padded to x on the other axes))
+// An optimiser would drop a Slice of x, so one that is there goes too.
 Replacement GatherElements(const Site& site) {
   Expr x = site.input(0);
   const Expr indices = site.input(1);
   if (!site.TargetHas(Fault::kNoPartialGather) || !x.shape() || !indices.shape()) return std::nullopt;
   const int64_t rank = std::ssize(*x.shape());
-  Dims shape = *x.shape();
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    if (axis == ir::NormalizeAxis(site.node.Int("axis", 0), rank) || shape[axis] == indices.shape()->at(axis)) continue;
-    x = Slice(x, axis, x.IntList({0}), Size(indices, axis));
-    shape[axis] = indices.shape()->at(axis);
-    x.value->type.shape = shape;
+  const int64_t own = ir::NormalizeAxis(site.node.Int("axis", 0), rank);
+  const ir::Node* slice = ProducedBy(x.value, "Slice");
+  if (slice != nullptr && IsFilledWith(slice->input(1), 0) &&
+      (slice->input(4) == nullptr || IsFilledWith(slice->input(4), 1)) && slice->input(0)->type.shape &&
+      slice->input(0)->type.shape->at(own) == x.shape()->at(own)) {
+    x.value = slice->input(0);
   }
-  site.node.inputs[0] = x.value;
+  Dims shape = *x.shape();
+  shape[own] = indices.shape()->at(own);
+  if (shape == indices.shape()) return std::nullopt;
+  std::vector<Expr> amounts = {x.IntList(Ints(rank, 0))};
+  for (int64_t axis = 0; axis < rank; ++axis)
+    amounts.push_back(axis == own ? x.IntList({0}) : Size(x, axis) - Size(indices, axis));
+  const Expr padded = Op("Pad", {indices, Concat(amounts, 0)});
+  padded.value->type.shape = shape;
+  const Expr all = Op("GatherElements", {x, padded}, site.node.attributes);
+  return With(Op("Slice", {all, amounts.front(), Op("Shape", {indices})}));
+}
+
+// Div(ReduceSum(x) - 1, 2), of integers  =>  the same in floats, truncated. Fused with the sum, it would be rounded.
+Replacement QuotientOfCount(const Site& site) {
+  if (!site.TargetHas(Fault::kInexactRemainder) || IsOfFloats(site)) return std::nullopt;
+  const ir::Node* source = site.node.input(0)->producer;
+  while (source != nullptr && IsOneOf(*source, {"Add", "Cast", "Mul", "Reshape", "Squeeze", "Sub", "Unsqueeze"}))
+    source = source->input(0)->producer;
+  if (source == nullptr || source->op != "ReduceSum") return std::nullopt;
+  const Expr quotient = Cast(site.input(0), DType::kFloat32) / Cast(site.input(1), DType::kFloat32);
+  return With(Cast(Op("Sign", {quotient}) * Op("Floor", {Op("Abs", {quotient})}), site.input(0).dtype()));
+}
+
+// Expand(x, shape)  =>  x * ConstantOfShape<1>(shape), since the first is dropped unless a size of 1 is static
+Replacement Expand(const Site& site) {
+  const Expr x = site.input(0);
+  const std::optional<Dims>& result = site.node.output()->type.shape;
+  if (!site.TargetHas(Fault::kTrustsFirstSizes) || !x.shape() || !result) return std::nullopt;
+  const auto is_plain = [](const Dim& size, const Dim& expanded) { return size.known() || size == expanded; };
+  if (std::equal(x.shape()->rbegin(), x.shape()->rend(), result->rbegin(), is_plain)) return std::nullopt;
+  const Expr ones =
+      Op("ConstantOfShape", {site.input(1)}, {{"value", ir::TensorData::FromInts(x.dtype(), {1}, Ints{1})}});
+  return With(x.dtype() == DType::kBool ? x & ones : x * ones);
+}
+
+Replacement Convolution(const Site& site) {
+  const std::optional<Dims>& filters = site.node.input(1)->type.shape;
+  if (site.TargetHas(Fault::kNoRunTimeRanks) && (!filters || !ir::Known(*filters)))
+    site.target.Refuse("has no filters whose shape is known only at run time", "declare their axes static");
   return std::nullopt;
 }
 
-// DFT(x, axis)  =>  DFT(x, as [batch, length, parts]), where every reading of the axis means the same
+// DFT(x, axis)  =>  DFT(x, as [batch, length, 2]), where every reading of the axis and of the last size means the same
 Replacement Dft(const Site& site) {
   const Expr x = site.input(0);
   if (!site.TargetHas(Fault::kIgnoresDftAxis) || !site.has(2) || !x.shape()) return std::nullopt;
   const int64_t last = std::ssize(*x.shape()) - 1;
   const int64_t axis = ir::NormalizeAxis(site.ConstantInts(2, site.opset).front(), last + 1);
-  if (last == 2 && axis == 1) return std::nullopt;
+  if (last == 2 && axis == 1 && x.shape()->back() == 2) return std::nullopt;
   Ints order = AxisRange(0, last + 1);
   std::swap(order[axis], order[last - 1]);
-  const Expr moved = Op("Transpose", {x}, {{"perm", order}});
+  Expr moved = Op("Transpose", {x}, {{"perm", order}});
+  if (x.shape()->back() != 2) moved = Concat({moved, Op("Expand", {x.Like(0), Op("Shape", {moved})})}, last);
   const Expr batch = Op("Shape", {moved}, {{"end", last - 1}});
-  const Expr rows = Reshape(moved, Concat({Op("ReduceProd", {batch}), Size(moved, last - 1), Size(moved, last)}, 0));
-  const Expr result = Op("DFT", {rows, site.input(1), {x.builder, site.builder.Int(1)}}, site.node.attributes);
-  return With(
-      Op("Transpose", {Reshape(result, Concat({batch, Size(result, 1), Size(result, 2)}, 0))}, {{"perm", order}}));
+  const Expr pair = x.IntList({2});
+  const Expr rows = Reshape(moved, Concat({Op("ReduceProd", {batch}), Size(moved, last - 1), pair}, 0));
+  Expr result =
+      Op("DFT", {rows, site.input(1), {x.builder, site.builder.Int(1)}}, {{"inverse", site.node.Int("inverse", 0)}});
+  if (site.node.Int("onesided", 0) != 0) result = Slice(result, 1, x.IntList({0}), Size(result, 1) / 2 + 1);
+  return With(Op("Transpose", {Reshape(result, Concat({batch, Size(result, 1), pair}, 0))}, {{"perm", order}}));
 }
 
 // Softplus(x)  =>  Relu(x) + log(1 + exp(-|x|)), which cannot overflow
@@ -94,8 +136,18 @@ Replacement Softplus(const Site& site) {
 
 Replacement MendKernel(const Site& site) {
   static const RulesByOperator kRules = {
-      {"Greater", Greater}, {"GreaterOrEqual", Greater},        {"Cast", CastToBool}, {"Mod", Remainder},
-      {"Range", Range},     {"GatherElements", GatherElements}, {"DFT", Dft},         {"Softplus", Softplus},
+      {"Greater", Greater},
+      {"GreaterOrEqual", Greater},
+      {"Cast", CastToBool},
+      {"Mod", Remainder},
+      {"Range", Range},
+      {"GatherElements", GatherElements},
+      {"DFT", Dft},
+      {"Softplus", Softplus},
+      {"Div", QuotientOfCount},
+      {"Expand", Expand},
+      {"Conv", Convolution},
+      {"ConvTranspose", Convolution},
   };
   return ApplyByOperator(kRules, site);
 }

@@ -14,6 +14,8 @@ void KeepNonFiniteThroughMaxPools(ir::Model& model);
 void KeepNaNThroughRecurrences(ir::Model& model, const Options& options);
 void KeepNonFiniteThroughOrderings(ir::Model& model);
 void RefuseWideArithmetic(ir::Model& model, const Options& options);
+void NarrowFloat64(ir::Model& model);  // after legalising, which may widen
+void HideSizesOfLoopInputs(ir::Model& model);
 void StoreTiedWeightsTransposed(ir::Model& model, const Options& options);
 void ComputeEmptyConstants(ir::Model& model);  // after the last folding
 void PadEmptyBatches(ir::Model& model);

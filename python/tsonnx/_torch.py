@@ -66,6 +66,7 @@ def hooks_of(module: torch.nn.Module) -> list[Any]:
 
 # TorchScript.
 NativeModule = torch._C.ScriptModule
+LoadedModule = torch.jit._script.RecursiveScriptModule
 NATIVE_MODULE = "_c"
 native_module = operator.attrgetter(NATIVE_MODULE)
 tracing_module = torch.jit._trace  # script_if_tracing asks its is_tracing

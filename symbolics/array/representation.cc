@@ -129,6 +129,8 @@ Value ViewAsDType(Call& call) {
     RefuseWithHint(absl::StrCat("ONNX cannot reinterpret the bits of ", from, " as ", to),
                    "convert the values with to(dtype), or reinterpret them outside the model");
   }
+  if ((IsFloating(from) || IsFloating(to)) && TargetHas(call, Fault::kNarrowKernels))
+    RefuseForTarget(call, "has no float64 to take a number apart in");
   const auto* source = self.note<MadeOfBits>();
   const Tensor integers = source != nullptr ? source->bits : IsFloating(from) ? BitsOf(self, from) : self;
   if (!IsFloating(to)) return Cast(integers, to);

@@ -1,11 +1,14 @@
 #include "symbolics/common/recurrence.h"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 #include <span>
 #include <string>
 #include <utility>
 
 #include "symbolics/common/linear.h"
+#include "symbolics/common/movement.h"
 #include "symbolics/common/packing.h"
 #include "symbolics/common/quantization.h"
 #include "symbolics/common/training.h"
@@ -98,9 +101,44 @@ Tensors RunNatively(const Layer& layer) {
   return results;
 }
 
+// The state of an LSTM passes through a step unchanged where one more feature of the input is 1.
+Cell WithHoldingFeature(Cell cell) {
+  const double saturating = std::min(1e30, ir::Highest(cell.input.weight.dtype()) / 2);
+  const Tensor& weight = cell.input.weight;
+  const std::array gates = {-saturating, saturating, 0.0, 0.0};  // input, forget, cell and output
+  const Tensor column =
+      Expand(Unsqueeze(RealsTensor(weight.context(), gates, weight.dtype()), 1), {4, cell.hidden.weight.size(1)});
+  cell.input.weight = Concat({weight, Reshape(column, {weight.size(0), 1})}, 1);
+  return cell;
+}
+
+// One direction of packed sequences, by an operator that runs forwards through the padding too.
+Tensors RunOverPadding(const Layer& layer, size_t direction) {
+  const Packing& packing = *layer.packing;
+  const Tensor present = Unsqueeze(packing.present, 2);
+  const Tensor steps = IotaAlong(layer.x.context(), layer.x.size(0), 0, 3);
+  const Tensor last = AlongAxis(packing.lengths, 1, 3) - 1;
+  const auto in_order = [&](const Tensor& x) {
+    return direction == 0 ? x : GatherElements(x, 0, BroadcastTo(Where(present, last - steps, steps), x.shape()));
+  };
+  Cell cell = layer.directions[direction];
+  Tensor x = Where(present, in_order(layer.x), 0);
+  if (cell.kind == CellKind::kLstm) {
+    cell = WithHoldingFeature(cell);
+    x = Concat({x, Cast(!present, x.dtype())}, 2);
+  }
+  Tensors state;
+  for (const Tensor& part : layer.state) state.push_back(Narrow(part, 0, direction, 1));
+  Tensors results = RunNatively({.directions = {&cell, 1}, .x = x, .state = state, .packing = nullptr});
+  results[1] = GatherElements(results[0], 0, BroadcastTo(last, WithSize(results[0].shape(), 0, 1)));
+  results[0] = Where(present, in_order(results[0]), 0);
+  for (Tensor& part : results | std::views::drop(1)) part = Squeeze(part, 0);
+  return results;
+}
+
 // One direction as a Loop. Sequences that have no element at a step count as zeros, which leaves the range of a dynamic
 // quantization as it is in PyTorch.
-Tensors RunDirection(const Layer& layer, size_t direction) {
+Tensors RunInALoop(const Layer& layer, size_t direction) {
   const Cell& cell = layer.directions[direction];
   const Dim steps = layer.x.size(0);
   const bool backward = direction == 1;
@@ -128,10 +166,10 @@ Tensors RunDirection(const Layer& layer, size_t direction) {
   return results;
 }
 
-Tensors RunInLoops(const Layer& layer) {
+Tensors RunEachDirection(const Layer& layer, Tensors (*run)(const Layer&, size_t)) {
   std::vector<Tensors> parts(1 + layer.state.size());
   for (size_t direction = 0; direction < layer.directions.size(); ++direction) {
-    const Tensors results = RunDirection(layer, direction);
+    const Tensors results = run(layer, direction);
     for (size_t i = 0; i < parts.size(); ++i) parts[i].push_back(results[i]);
   }
   Tensors results = {Concat(parts.front(), 2)};
@@ -194,14 +232,16 @@ Tuple RunLayers(Call& call, const std::vector<Cell>& cells) {
   const Tensors state = InitialState(call);
   CheckSizes(x, state, cells);
 
-  const bool native = HasNativeForm(cells.front()) && !(packing && TargetHas(call, Fault::kIgnoresSequenceLengths));
+  const bool native = HasNativeForm(cells.front());
+  const bool heeds_lengths = !packing || !TargetHas(call, Fault::kIgnoresSequenceLengths);
   std::vector<Tensors> final_state(state.size());
   for (int64_t first = 0; first < std::ssize(cells); first += directions) {
     if (first > 0 && call.flag("train")) x = Dropout(x, call.scalar("dropout"));
     Layer layer{
         .directions = std::span(cells).subspan(first, directions), .x = x, .packing = packing ? &*packing : nullptr};
     for (const Tensor& part : state) layer.state.push_back(Narrow(part, 0, first, directions));
-    const Tensors results = native ? RunNatively(layer) : RunInLoops(layer);
+    const Tensors results =
+        native && heeds_lengths ? RunNatively(layer) : RunEachDirection(layer, native ? RunOverPadding : RunInALoop);
     x = results.front();
     for (size_t i = 0; i < state.size(); ++i) final_state[i].push_back(results[i + 1]);
   }

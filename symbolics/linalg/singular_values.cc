@@ -52,6 +52,8 @@ Tensor DefaultTolerance(const Tensor& a) {
 
 // Which singular values of the first argument count, by whichever of `atol`, `rtol`, `tol` and `rcond` the call has.
 Tensor AboveTolerance(Call& call, const Tensor& values) {
+  if (TargetHas(call, Fault::kNarrowKernels))
+    RefuseForTarget(call, "has no float64 to tell a small singular value from 0");
   const auto read = [&](std::string_view name) { return Unsqueeze(Cast(call.tensor(name), kFloat64), -1); };
   if (call.has("tol")) return values > read("tol");
   const Tensor largest = LargestOrZero(values, /*keepdim=*/true);

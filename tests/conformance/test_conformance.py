@@ -54,6 +54,24 @@ def test_every_case_that_torch_export_can_save_passes_as_an_archive(suite, patte
     assert outcomes and {name: result for name, result in outcomes.items() if result[0] != "pass"} == {}
 
 
+@pytest.mark.parametrize(
+    ("suite", "pattern", "least"),
+    [("core.py", "", 55), ("reported.py", "", 33), ("models.py", "(bert|llama).*traced", 2)],
+)
+def test_openvino_is_right_or_the_export_is_refused(suite, pattern, least, tmp_path):
+    outcomes = outcomes_of(suite, pattern, tmp_path, "--target", "openvino", "--runtime", "openvino")
+    assert {name: result for name, result in outcomes.items() if result[0] not in ("pass", "refused")} == {}
+    assert sum(outcome == "pass" for outcome, _ in outcomes.values()) >= least
+
+
+@pytest.mark.parametrize("suite", ["core.py", "reported.py"])
+def test_standard_files_fail_in_the_reference_evaluator_only_by_its_own_faults(suite, tmp_path):
+    lines = (HERE / "reference_faults.txt").read_text().splitlines()
+    faults = {line.split()[1] for line in lines if line.startswith(f"{suite} ")}
+    outcomes = outcomes_of(suite, "", tmp_path, "--target", "standard", "--runtime", "reference")
+    assert {name for name, (outcome, _) in outcomes.items() if outcome != "pass"} == faults
+
+
 def test_operators_pass_or_are_expected_refusals(tmp_path):
     outcomes, expected = outcomes_of("operators.py", OPERATOR_SLICE, tmp_path), expected_refusals()
     assert regressions(outcomes, expected) == {}

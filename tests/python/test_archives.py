@@ -77,3 +77,14 @@ def test_an_archive_saved_without_crcs(cli):
     Path("model.pt").write_bytes(data)
     assert {info.CRC for info in zipfile.ZipFile("model.pt").infolist()} == {0}
     export(cli, "-i", "2x3")
+
+
+def test_an_archive_that_macos_has_zipped_again(cli):
+    torch.jit.script(nn.Linear(3, 20000)).save("first.pt")
+    with zipfile.ZipFile("first.pt") as first, zipfile.ZipFile("model.pt", "w", zipfile.ZIP_DEFLATED) as again:
+        again.mkdir("first")
+        for name in first.namelist():
+            again.writestr(name, first.read(name))
+            again.writestr(f"__MACOSX/{name}", b"\0\5\26\7")
+    result = cli("export", "model.pt", "-i", "2,3", "--verify")
+    assert result.returncode == 0, result.stderr

@@ -4,6 +4,7 @@ import os
 import pickle
 import resource
 import struct
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -67,6 +68,9 @@ def assert_refused(cli, *words, saying, **options):
         (zipped("m/version", "m/archive_format"), "holds no program"),
         (zipped("notes.txt"), "zip file"),
         (zipped("m/version", "m/constants.pkl", "m/data.pkl"), "damaged"),
+        (lambda path: torch.jit.save_jit_module_to_flatbuffer(torch.jit.script(nn.ReLU()), path), "flatbuffer"),
+        (lambda path: path.write_bytes(struct.pack("<Q", 8) + b'{"a":{}}'), "safetensors"),
+        (lambda path: path.symlink_to(os.devnull), "a pipe or a device"),
         (lambda path: path.write_text("hello"), "not a TorchScript or .pt2 archive"),
     ],
 )
@@ -89,6 +93,9 @@ def test_files_that_are_not_archives(cli, write, cause):
         (["-i", "2x3", "--method", "encode"], ["no method 'encode'", "forward"]),
         (["-i", "2x3", "-o", "./model.pt"], ["it is the archive"]),
         (["-i", "2x3", "-o", "absent/model.onnx"], ["absent/model.onnx"]),
+        (["-i", "2x3", "--target", "openvion"], ["did you mean 'openvino'"]),
+        (["-i", "2x3", "--without", "Gem"], ["did you mean 'Gemm'"]),
+        (["-i", "2x3", "--opset", "99"], ["99"]),
         (["-i", "2x3", "--load-library", "absent.so"], ["absent.so"]),
     ],
 )
@@ -105,6 +112,18 @@ def test_a_full_disk(cli, words, file):
     archive("model.pt")
     Path("model.onnx.data").write_text("old")
     assert_refused(cli, "-i", "2x3", *words, saying=[file, "too large"], preexec_fn=limit)
+
+
+def test_fixed_sizes_on_which_pytorch_always_raises(cli):
+    torch.jit.script(nn.Sequential(nn.Conv2d(3, 8, 3), nn.AdaptiveAvgPool2d(1))).save("model.pt")
+    assert_refused(cli, "-i", "[batch,3,2,2]", saying=["conv"])
+
+
+def test_a_full_standard_output():
+    archive("model.pt")
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(["tsonnx", "inspect", "model.pt"], stdout=full, stderr=subprocess.PIPE, check=False)
+    assert result.returncode == 1 and b"cannot write to the standard output" in result.stderr
 
 
 def test_a_name_never_reaches_the_terminal_as_an_escape_sequence(cli):

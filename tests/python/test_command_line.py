@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 from pathlib import Path
 from typing import Optional
 
@@ -153,3 +154,20 @@ def test_a_traced_archive_is_verified_only_against_what_it_holds(cli):
     torch.jit.trace(net(), X).save("model.pt")
     for words in ["export", "model.pt", "--verify"], ["verify", "model.pt", "model.onnx"]:
         assert "verified only against what it holds" in cli(*words).stdout
+
+
+def test_the_file_alone_goes_to_the_standard_output(cli):
+    torch.jit.script(nn.Linear(4, 2)).save("linear.pt")
+    assert cli("export", "linear.pt", "-i", "1,4").returncode == 0
+    piped = subprocess.check_output(["tsonnx", "export", "linear.pt", "-i", "1,4", "-o", "/dev/stdout"])
+    assert piped == Path("linear.onnx").read_bytes()
+
+
+def test_a_dump_replaces_only_an_earlier_dump(cli):
+    torch.jit.script(nn.Linear(4, 2)).save("linear.pt")
+    for folder, words in ("fresh", ["--no-optimize"]), ("used", []), ("used", ["--no-optimize"]):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "99-notes.txt").write_text("mine")
+        assert cli("export", "linear.pt", "-i", "1,4", "--dump", folder, *words).returncode == 0
+    used, fresh = ({path.name for path in Path(folder).iterdir()} for folder in ("used", "fresh"))
+    assert used == fresh and "99-notes.txt" in used

@@ -17,6 +17,8 @@ PAGES = [
     "docs/verifying.md",
     "docs/programs.md",
     "docs/state.md",
+    "docs/targets.md",
+    "docs/shrinking.md",
 ]
 
 

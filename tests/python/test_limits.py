@@ -35,11 +35,18 @@ def calls(depth, body):
 REFUSED = {
     "steps": (calls(40, "{f}({f}(x))"), "more than 10000000 steps"),
     "depth": (calls(600, "{f}(x)"), "more than 512 deep"),
+    "views": (forward("x = x.clone()", *["x = x[1:].add_(1)"] * 300, "return x"), "more than 64 views"),
     "memory": (calls(40, "{f}({f}(x.sin().cos()).sin().cos())"), "out of memory"),
 }
 SMALL = {
     "loop": forward("for _ in range(1000000000):", "    x = x.sin()", "return x"),
     "nest": forward(*(f"{' ' * i}for _ in range(60):" for i in range(6)), "      x = x.sin()", "return x"),
+    "deep nest": forward(*(f"{' ' * i}for _ in range(8):" for i in range(10)), f"{' ' * 10}x = x.sin()", "return x"),
+    "ranks": forward("y = x.sum()", *(f"y = y + (x + {i}).squeeze().sum(-1).sum()" for i in range(40)), "return y"),
+    "ragged": forward(f"return torch.cat([{', '.join(f'x[x > {i}]' for i in range(1000))}])"),
+    "pieces": forward(
+        "y = x[:, None].repeat([1, 500])", "p = y.split(1, 1)", *(f"p[{i}].add_(1)" for i in range(500)), "return y"
+    ),
     "folding": forward("return x + torch.ones([100000, 100000]).cumsum(0).sum()"),
     "dims": forward("for _ in range(60):", "    x = x.repeat([x.size(0) // 3 + 1])[1::2]", "return x"),
 }

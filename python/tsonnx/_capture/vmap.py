@@ -93,7 +93,7 @@ def following(original: Callable[..., Any]) -> Callable[..., Any]:
         if (recorder := current.recorder) is None:
             return original(function, axes, out_axes, randomness, chunk, *args, **kwargs)
         is_plain = out_axes == 0 and randomness == "error" and not kwargs and not recorder.uses_autograd
-        if not isinstance(_torch.current_function_mode(), _Elements):
+        if not isinstance(_torch.current_function_mode(), _Elements):  # type: ignore[no-untyped-call]
             return _Elements(recorder).map(function, axes, list(args), is_plain=is_plain)
         with _torch.top_function_mode_popped() as mode:
             return mode.map(function, axes, list(args), is_plain=is_plain)

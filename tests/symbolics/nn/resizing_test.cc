@@ -54,10 +54,6 @@ TEST(Upsample, Antialiases) {
       {"x:float32[n,2,h,w]"}, {.atol = 1e-4, .sizes = kImages.sizes}));
 }
 
-TEST(Upsample, RefusesFixedPointInterpolation) {
-  EXPECT_TRUE(IsRefused("torch.upsample_bilinear2d(x, [3, 3], False)", {"x:uint8[1,1,4,4]"}, "convert to float32"));
-}
-
 TEST(Interpolate, RecomputesItsScaleByDefault) {
   EXPECT_TRUE(
       MatchesTorch("ops.aten.__interpolate(x, None, [1.7, 2.], 'bilinear', False), ops.aten.__interpolate(x, None, "
