@@ -145,7 +145,6 @@ void TellIfTraced(const program::Program& program, Outcome& outcome) {
 ExportOptions OptionsFrom(const Flags& flags) {
   ExportOptions options{.method = flags.method,
                         .output_names = flags.output_names,
-                        .opset = flags.opset.value_or(api::DefaultOpset(flags.target, flags.quantize)),
                         .export_params = flags.export_params,
                         .keep_initializers_as_inputs = flags.keep_initializers_as_inputs,
                         .fold_weights = flags.fold_weights,
@@ -163,6 +162,7 @@ ExportOptions OptionsFrom(const Flags& flags) {
                         .extra_files = flags.extra_files,
                         .cut_at = flags.cut_at,
                         .outputs = flags.outputs};
+  options.opset = flags.opset.value_or(api::DefaultOpset(options));
   for (const std::string& spec : flags.inputs) options.inputs.push_back(Input::Spec(spec));
   if (flags.dump) {
     options.dump = [folder = fs::path(*flags.dump), count = 0](std::string_view stage, std::string_view text) mutable {

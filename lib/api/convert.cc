@@ -142,9 +142,11 @@ void RequireIntactWeights(const program::Program& program) {
   }
 }
 
-int DefaultOpset(std::string_view target, std::string_view quantize) {
+int DefaultOpset(const ExportOptions& options) {
   constexpr int kWithBlocks = 21;
-  return quantize.empty() || target::Target::Named(target).HasBlockProducts() ? ExportOptions().opset : kWithBlocks;
+  const bool dequantizes =
+      !options.quantize.empty() && !target::Target::Named(options.target, options.without).HasBlockProducts();
+  return dequantizes ? kWithBlocks : ExportOptions().opset;
 }
 
 }  // namespace tsonnx::api

@@ -32,6 +32,6 @@ std::shared_ptr<const program::Program> OpenArchive(const std::filesystem::path&
 void RequireIntactWeights(const program::Program& program);
 
 // For the interfaces in which the opset may be left out. Only ONNX Runtime has weights in blocks at the usual one.
-int DefaultOpset(std::string_view target, std::string_view quantize);
+int DefaultOpset(const ExportOptions& options);
 
 }  // namespace tsonnx::api

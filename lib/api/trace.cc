@@ -67,6 +67,8 @@ Model TraceAndExport(const Callable& callable, const std::vector<tape::Attribute
   };
   ir::Require(!options.state,
               "state is supported for archives and script modules, not for C++ code that tsonnx traces");
+  if (!options.cut_at.empty())
+    ir::RefuseWithHint("a trace cannot see where a C++ module ends", "return that module's result from the callable");
   trace::RecordedCode recorded = trace::RecordExample(reporting, ExamplesIn(options), weights, lock);
   DeclareInputs(recorded.code.interface, job.declaration);  // whose refusals are invalid arguments
   job.program = program::FailingAs(absl::StatusCode::kUnimplemented, [&] {

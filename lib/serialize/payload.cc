@@ -117,7 +117,7 @@ Payload::Payload(const ir::Node& deferred)
     const size_t count = to.size() / size;
     Transpose({source.bytes().data() + (first * element_size), rows * element_size}, {to.data(), size},
               size / element_size, count, element_size);
-    if ((*done += count) % rows == 0) ir::ReleasePages(source.bytes());
+    if ((done->fetch_add(count) + count) % rows == 0) ir::ReleasePages(source.bytes());
   };
 }
 

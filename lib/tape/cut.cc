@@ -45,6 +45,7 @@ Tape UpToResultOf(const std::string& module_path, const Tape& tape) {
   if (end.operands.empty()) {
     std::set<std::string> paths;
     for (const Step& step : tape) paths.insert(step.origin ? step.origin->module_path : "");
+    paths.erase("");
     ir::RefuseWithHint(
         absl::StrCat("cannot cut at '", module_path, "': no such submodule gives a tensor that the model uses"),
         ir::SuggestNearest(module_path, std::vector(paths.begin(), paths.end())));

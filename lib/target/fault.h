@@ -27,6 +27,7 @@ enum class Fault : uint8_t {
   kRangeRunsBackwards,  // where it should be empty
   kIndexesUnchecked,    // Gather gives zeros out of range
   kTrustsFirstSizes,    // it compiles for the sizes of a loop's first trip, and takes no dynamic one for 1
+  kSkipsEmptyFusions,   // a product with an empty operand is not run, and nor is what it is fused with
   kWrongFusions,
   // Failures.
   kEmptyOperands,  // of products, pools, norms, sorts and attention

@@ -28,11 +28,11 @@ constexpr uint64_t kOfOnnxRuntime =
 
 constexpr uint64_t kOfTheSpecification = SetOf({kHalfScoresOverflow, kSoftplusOverflows, kIgnoresSequenceLengths});
 
-constexpr uint64_t kOfOpenVino =
-    SetOf({kPoolingDropsNonFinite, kRecurrenceDropsNaN, kOrderingDropsNonFinite, kHalfScoresOverflow, kInexactRemainder,
-           kNarrowKernels, kUnstableSort, kIgnoresSequenceLengths, kIgnoresDftAxis, kRangeRunsBackwards,
-           kIndexesUnchecked, kEmptyOperands, kEmptyInitializers, kNoWrapping, kNoVolumeSampling, kNoPartialGather,
-           kUnroundedHalves, kTrustsFirstSizes, kNoRunTimeRanks});
+constexpr uint64_t kOfOpenVino = SetOf(
+    {kPoolingDropsNonFinite, kRecurrenceDropsNaN, kOrderingDropsNonFinite, kHalfScoresOverflow, kInexactRemainder,
+     kNarrowKernels,         kUnstableSort,       kIgnoresSequenceLengths, kIgnoresDftAxis,     kRangeRunsBackwards,
+     kIndexesUnchecked,      kEmptyOperands,      kEmptyInitializers,      kNoWrapping,         kNoVolumeSampling,
+     kNoPartialGather,       kUnroundedHalves,    kTrustsFirstSizes,       kSkipsEmptyFusions,  kNoRunTimeRanks});
 
 constexpr std::string_view kLackedByOpenVino =
 #include "lib/target/openvino_operators.inc"

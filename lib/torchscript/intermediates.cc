@@ -71,6 +71,8 @@ void ReturnResultOf(const std::string& module_path, jit::Graph& graph) {
                      calls.size(), " times"),
         "give the path of one that is called once; `tsonnx inspect` lists them");
   }
+  ir::Require(calls.front()->output()->type() != c10::NoneType::get(), "cannot cut at '", module_path,
+              "': it returns nothing, as does any traced submodule that computes nothing");
   while (!graph.outputs().empty()) graph.eraseOutput(0);
   while (graph.return_node()->prev() != calls.front()) graph.return_node()->prev()->destroy();
   graph.registerOutput(calls.front()->output());

@@ -35,8 +35,8 @@ std::optional<int64_t> UnpackedCount(const torch::jit::Node& node) {
 }
 
 // TorchScript keeps no line for an assignment, but one for the value that is assigned.
-const torch::jit::Node& NodeWithSource(const torch::jit::Node& node) {
-  return node.kind() == prim::SetAttr ? *node.input(1)->node() : node;
+const torch::jit::Node* NodeWithSource(const torch::jit::Node* node) {
+  return node->kind() == prim::SetAttr ? node->input(1)->node() : node;
 }
 
 // The trace of an autograd.Function returns only the tensors of its tuple. The unpacking shows where they stood.
@@ -167,7 +167,7 @@ Values Walker::RunNode(const Node& node, Frame& frame) {
   for (const torch::jit::Value* input : node.inputs()) inputs.push_back(frame.values.at(input));
 
   // Most nodes are constants and attributes, which need an origin only if they fail.
-  const auto origin = [&] { return MakeOrigin(NodeWithSource(node), frame.module_path, frame.caller); };
+  const auto origin = [&] { return MakeOrigin(*NodeWithSource(&node), frame.module_path, frame.caller); };
   if (node.kind() != prim::Constant && node.kind() != prim::GetAttr) context_.builder().set_origin(origin());
   Values outputs;
   if (program::Attempt(context_, origin, [&] { outputs = (this->*FindHandler(node.kind()))(node, inputs, frame); })) {

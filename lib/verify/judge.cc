@@ -1,10 +1,11 @@
 #include "lib/verify/judge.h"
 
+#include <ATen/ATen.h>
+#include <absl/strings/str_format.h>
+
 #include "lib/aten/aten_bridge.h"
 #include "lib/aten/errors.h"
 #include "lib/verify/tolerance.h"
-
-#include <absl/strings/str_format.h>
 
 namespace tsonnx::verify {
 namespace {

@@ -13,13 +13,13 @@ namespace {
 Expr Exp(Expr x) { return Op("Exp", {x}); }
 float Alpha(const Site& site, float fallback) { return site.node.Get("alpha", fallback); }
 
-Expr Abs(Expr x) { return Where(x < 0, 0 - x, x); }
+Expr Abs(Expr x) { return Where(x > 0, x, 0 - x); }
 Expr Neg(Expr x) { return x * -1; }
 Expr Reciprocal(Expr x) { return 1 / x; }
 Expr Relu(Expr x) { return Where(x < 0, x.Like(0), x); }
 Expr Sign(Expr x) { return Where(x < 0, x.Like(-1), Where(x > 0, x.Like(1), x)); }
-Expr Sqrt(Expr x) { return Op("Pow", {x, x.Like(0.5)}); }
-Expr Ceil(Expr x) { return 0 - Op("Floor", {0 - x}); }
+Expr Sqrt(Expr x) { return Op("Pow", {Where(x < 0, x.Like(-1), x), x.Like(0.5)}); }  // Pow takes -inf
+Expr Ceil(Expr x) { return Neg(Op("Floor", {Neg(x)})); }
 Expr IsNaN(Expr x) { return Op("Not", {Eq(x, x)}); }
 Expr Softsign(Expr x) { return x / (1 + Op("Abs", {x})); }
 

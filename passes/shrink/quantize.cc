@@ -2,6 +2,8 @@
 // Gather(w, ids)  =>  Gather(w.codes, ids) * Gather(w.scales, ids)
 // Conv(x, w)  =>  Conv(x, DequantizeLinear(w.codes, w.scales))
 
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/match.h>
 #include <cmath>
 
 #include "passes/common/patterns.h"
@@ -27,6 +29,22 @@ bool IsTransposition(const ir::Node* node) {
          (node->op == ir::kTransposedWeightOp || (node->op == "Transpose" && node->Get("perm", Ints{}) == Ints{1, 0}));
 }
 
+// Any other table may hold indices or a mask.
+bool IsEmbedding(const ir::Node& node) {
+  return node.op == "Gather" && node.Int("axis", 0) == 0 && HasRank(node.input(0), 2) && node.origin != nullptr &&
+         absl::StrContains(node.origin->op, "embedding");
+}
+
+// Not every runtime takes a last block that is partly empty. Nothing if no even size near the wanted one divides a row.
+std::optional<int64_t> WholeBlockSize(int64_t columns, int64_t wanted) {
+  for (int64_t distance = 0; distance <= wanted; distance += 2) {
+    for (const int64_t size : {wanted - distance, wanted + distance}) {
+      if (size >= kFewestColumns && columns % size == 0) return size;
+    }
+  }
+  return std::nullopt;
+}
+
 class Quantizer {
  public:
   Quantizer(const ir::Model& model, const Options& options) : options_(options) {
@@ -38,7 +56,7 @@ class Quantizer {
   Replacement operator()(ir::Node& node, ir::Builder& builder) {
     builder_ = &builder;
     if (const std::optional<Product> product = AsProduct(node)) return Multiply(node, *product);
-    if (node.op == "Gather" && node.Int("axis", 0) == 0 && HasRank(node.input(0), 2)) return LookUp(node);
+    if (IsEmbedding(node)) return LookUp(node);
     // Filters are too sensitive for 4 bits.
     if (IsOneOf(node, {"Conv", "ConvTranspose"}) && IsWorthIt(node.input(1)))
       node.inputs[1] = Expanded(node.input(1), 0).value;
@@ -129,15 +147,16 @@ class Quantizer {
         Defer(*builder_, ir::kScalesOp, weight, kFloat32, scales, weight->name + ".scales", blocks.attributes());
   }
 
-  // By DequantizeLinear. Without `bits`, or below the opset that has blocks, each row has 8 bits and one scale.
+  // By DequantizeLinear. Without `bits`, or where there can be no blocks, each row has 8 bits and one scale.
   Expr Expanded(ir::Value* weight, int bits) {
     const Ints shape = ShapeOf(weight);
     const int64_t columns = ir::Product(*weight->type.shape).constant_term() / shape[0];
     if (bits == 4 && options_.opset < kBlockOpset) RefuseOpset(options_.opset, kBlockOpset, "a weight of 4 bits");
-    const bool has_blocks = bits != 0 && options_.opset >= kBlockOpset;
-    if (!has_blocks || columns % 2 != 0) bits = 8;
-    const auto [entry, is_new] = expanded_.try_emplace(
-        weight, Blocks{shape[0], columns, bits, has_blocks ? BlockSize(columns, WantedBlockSize(bits)) : columns});
+    const std::optional<int64_t> size =
+        bits != 0 && options_.opset >= kBlockOpset ? WholeBlockSize(columns, WantedBlockSize(bits)) : std::nullopt;
+    const bool has_blocks = size.has_value();
+    if (!has_blocks) bits = 8;
+    const auto [entry, is_new] = expanded_.try_emplace(weight, Blocks{shape[0], columns, bits, size.value_or(columns)});
     Blocks& blocks = entry->second;
     if (is_new)
       Store(weight, blocks, bits == 4 ? kInt4 : kInt8, shape,

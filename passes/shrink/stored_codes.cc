@@ -49,10 +49,13 @@ std::optional<Coded> AsCoded(ir::Value* value) {
   const std::optional<Ints> shape = value->type.shape ? ir::Known(*value->type.shape) : std::nullopt;
   std::optional<Coded> coded = shape ? AsCoded(node->input(0)) : std::nullopt;
   if (!coded) return std::nullopt;
-  if (node->op == "Cast")
-    return ir::Lowest(value->type.dtype) <= INT8_MIN && (coded->run == 0 || ir::IsFloating(value->type.dtype))
-               ? coded
-               : std::nullopt;
+  const DType dtype = value->type.dtype;
+  if (node->op == "Cast") {
+    // A half that is widened again keeps a rounding that the codes do not have.
+    const bool shows_rounding = ir::IsHalf(node->input(0)->type.dtype);
+    const bool keeps_codes = coded->run == 0 ? ir::Lowest(dtype) <= INT8_MIN : ir::IsFloating(dtype) && !shows_rounding;
+    return keeps_codes ? coded : std::nullopt;
+  }
   if (coded->is_transposed) return std::nullopt;
   if (node->op == "Reshape") return coded;
   if (IsTransposedMatrix(*node)) {

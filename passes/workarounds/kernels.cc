@@ -99,6 +99,17 @@ Replacement Expand(const Site& site) {
   return With(x.dtype() == DType::kBool ? x & ones : x * ones);
 }
 
+// Where(has_terms, MatMul(a, b), 0)  =>  Gather([0, MatMul(a, b)], has_terms), which is fused with nothing
+Replacement ChoiceOfProduct(const Site& site) {
+  if (!site.TargetHas(Fault::kSkipsEmptyFusions) || !HasRank(site.node.input(0), 0) ||
+      !HasRank(site.node.input(2), 0) || ProducedBy(site.node.input(1), "MatMul") == nullptr) {
+    return std::nullopt;
+  }
+  const Expr product = Op("Unsqueeze", {site.input(1), site.input(1).IntList({0})});
+  const Expr both = Concat({Op("Expand", {site.input(2), Op("Shape", {product})}), product}, 0);
+  return With(Op("Gather", {both, Cast(site.input(0), DType::kInt64)}));
+}
+
 Replacement Convolution(const Site& site) {
   const std::optional<Dims>& filters = site.node.input(1)->type.shape;
   if (site.TargetHas(Fault::kNoRunTimeRanks) && (!filters || !ir::Known(*filters)))
@@ -146,6 +157,7 @@ Replacement MendKernel(const Site& site) {
       {"Softplus", Softplus},
       {"Div", QuotientOfCount},
       {"Expand", Expand},
+      {"Where", ChoiceOfProduct},
       {"Conv", Convolution},
       {"ConvTranspose", Convolution},
   };

@@ -1,14 +1,14 @@
-// OpenVINO holds int64 as int32, and float64 as float32. Sizes, indices and intermediate sums do with that. Arithmetic
-// on the caller's wide numbers does not, and is refused. The file's own float64 steps become float32 here, since
-// OpenVINO would turn an infinite constant into a finite one.
+// OpenVINO holds int64 as int32 and float64 as float32, and divides and reduces integers in float32. Sizes, indices and
+// intermediate sums do with that. Arithmetic on the caller's wide numbers does not, and is refused. The file's own
+// float64 steps become float32 here, since OpenVINO would turn an infinite constant into a finite one.
+
+#include <cmath>
 
 #include "passes/common/flow.h"
 #include "passes/common/patterns.h"
 #include "passes/common/rewrite.h"
 #include "passes/common/site.h"
 #include "passes/workarounds/workarounds.h"
-
-#include <cmath>
 
 namespace tsonnx::passes {
 namespace {
@@ -28,6 +28,18 @@ bool Computes(const ir::Node& node) {
   return !node.outputs.empty() && IsWideInteger(node.output()) &&
          (node.op.starts_with("Bit") ||
           IsOneOf(node, {"Add", "CumSum", "Div", "MatMul", "Mod", "Mul", "Pow", "ReduceProd", "ReduceSum", "Sub"}));
+}
+
+bool RoundsIntegers(const ir::Node& node) {
+  return IsOneOf(node, {"BitShift", "Div", "Einsum", "MatMul", "Mod", "ReduceL1", "ReduceMax", "ReduceMin",
+                        "ReduceProd", "ReduceSum"}) &&
+         ir::IsInteger(node.output()->type.dtype) && ir::ByteSize(node.output()->type.dtype) >= 4;
+}
+
+// As by x.double(), and not to help some operator.
+bool IsAskedFor(const ir::Node& cast) {
+  return cast.op == "Cast" && cast.origin != nullptr && ir::IsFloating(cast.input(0)->type.dtype) &&
+         (cast.origin->op == "aten::to" || cast.origin->op == "aten::_to_copy" || cast.origin->op == "aten::type_as");
 }
 
 bool IsFloat64Data(const ir::Value* value) { return value->type.dtype == kFloat64 && !HasRank(value, 0); }
@@ -55,16 +67,20 @@ void RefuseWideArithmetic(ir::Model& model, const Options& options) {
   const ValueSet from_data = flow.Downstream(std::move(data));
   const ValueSet shown = flow.Upstream({model.main.outputs.begin(), model.main.outputs.end()});
   Rewrite(model, [&](ir::Node& node, ir::Builder& /*builder*/) -> Replacement {
-    if (Computes(node) &&
-        ((from_data.contains(node.output()) && shown.contains(node.output())) || HasWideConstant(node))) {
+    const bool shows_data = !node.outputs.empty() && from_data.contains(node.output()) && shown.contains(node.output());
+    if (shows_data && RoundsIntegers(node)) {
+      options.target.Refuse(absl::StrCat("computes ", node.op, " of integers in float32"),
+                            "use float32 if the values are below 2^24");
+    }
+    if (Computes(node) && (shows_data || HasWideConstant(node))) {
       options.target.Refuse(absl::StrCat("computes ", node.op, " of int64 in 32 bits"), "use int32 if the values fit");
     }
     const auto is_wide_input = [](const ir::Value* x) {
-      return x != nullptr && x->producer == nullptr && !x->name.empty() && IsFloat64Data(x);
+      return x != nullptr && IsFloat64Data(x) && (x->producer == nullptr ? !x->name.empty() : IsAskedFor(*x->producer));
     };
     if (!IsOneOf(node, {"Cast", "Shape", "Size"}) && std::ranges::any_of(node.inputs, is_wide_input)) {
       options.target.Refuse(absl::StrCat("computes ", node.op, " of float64 in float32"),
-                            "convert the model and its inputs to float32");
+                            "keep the model and its inputs in float32");
     }
     return std::nullopt;
   });

@@ -215,7 +215,7 @@ void BindModel(py::module_& module) {
     return std::ranges::any_of(registry.registrations(),
                                [&](const auto& entry) { return std::ranges::any_of(entry.keys, is_its); });
   });
-  module.def("default_opset", api::DefaultOpset);
+  module.def("default_opset", [](const Options& options) { return api::DefaultOpset(options); });
   module.def("item_name", [](const std::string& container, std::string key, std::string position) {
     return program::ItemName(container, {std::move(key), std::move(position)});
   });

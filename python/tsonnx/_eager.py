@@ -8,6 +8,7 @@ from typing import Any
 from tsonnx import _caches, _native
 from tsonnx._call import Call
 from tsonnx._capture import symbolic_functions
+from tsonnx._capture.cut import UpTo
 from tsonnx._capture.loan import borrow
 from tsonnx._capture.state import KeepsState
 from tsonnx._capture.streaming import Streaming
@@ -31,6 +32,9 @@ class Eager(Source):
     ) -> None:
         super().__init__(signature, call, options)
         self._model, self._eager = model, borrow(model, call, options, interrupts, loan)
+        if options.cut_at:
+            self._model, options.cut_at = UpTo(model, options.cut_at), ""
+            self._eager = self._eager.for_function(self._model, call, options)
         for _, leaf in self._eager.inputs:
             options.add_input(leaf)
         if options.cache_names:

@@ -102,7 +102,7 @@ def export(
     options.precision = _keywords.dtype_name("precision", "float32" if precision is None else precision)
     options.quantize = "" if quantize is None else _keywords.dtype_name("quantize", quantize)
     if opset_version is None:
-        options.opset = _native.default_opset(options.target, options.quantize)
+        options.opset = _native.default_opset(options)
     else:
         options.opset = _keywords.version("opset_version", opset_version)
     options.state, options.cache_names = flag("state", state), flag("cache_names", cache_names)

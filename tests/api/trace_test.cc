@@ -187,6 +187,10 @@ TEST_F(Tracing, NamesTheModuleOfARefusal) {
   EXPECT_THAT(ErrorOf([](const Tensor& x) { return x.view({7}); }, {{2}}), HasSubstr("fails on the examples"));
 }
 
+TEST_F(Tracing, RefusesToGuessWhereAModuleEnds) {
+  EXPECT_THAT(ErrorOf([](const Tensor& x) { return x.sin(); }, {{2}}, {.cut_at = "body"}), HasSubstr("callable"));
+}
+
 TEST_F(Tracing, GivesOneFileOnSeveralThreadsAndLeavesTheMode) {
   nn::Sequential net(nn::Linear(3, 3), nn::BatchNorm1d(3));
   const ExportOptions options{.inputs = {at::rand({2, 3})}};

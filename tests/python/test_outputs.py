@@ -21,6 +21,10 @@ def eigenvalues(self, x):
     return torch.real(torch.linalg.eigvals(x.t() @ x))
 
 
+def accumulate(self, x):
+    return self.total.add_(x) * 2
+
+
 def three(self, x):
     hidden = self.layer(x).relu()
     return hidden.sum(1), hidden.sin(), hidden.cos()
@@ -35,6 +39,31 @@ def test_cutting_leaves_out_a_head_that_cannot_be_exported(front_end):
     assert_right(exported(source, X, cut_at="body.0", verify=True), body[0], randn(2, 4))
     with pytest.raises(tsonnx.ExportError, match="cannot cut at 'bodi'"):
         exported(source, X, cut_at="bodi")
+
+
+def test_an_eager_cut_gives_what_the_submodule_returns():
+    shared = nn.ReLU()
+    model = nn.Sequential(nn.Sequential(nn.Linear(4, 4), shared), nn.Sequential(nn.Linear(4, 4), shared), nn.Tanh())
+    assert_right(exported(model, X, cut_at="1"), model[:2], randn(2, 4))
+    with pytest.raises(tsonnx.ExportError, match="calls it 2 times"):
+        exported(model, X, cut_at="1.1")
+
+    pair = module(lambda self, x: ((first := x.sin()).cos(), first))
+    model = module(lambda self, x: self.pair(x)[0].mul_(0), pair=pair)
+    assert_right(exported(model, X, cut_at="pair"), pair, randn(2, 4))
+    assert not pair._forward_hooks
+
+
+@pytest.mark.parametrize("front_end", ["eager", "scripted"])
+def test_a_cut_keeps_the_state(front_end):
+    model = nn.Sequential(module(accumulate, total=nn.Buffer(torch.zeros(2, 4))), nn.Tanh())
+    proto = exported(FRONT_ENDS[front_end](model), X, cut_at="0", state=True, verify=True)
+    assert names(proto.graph.output) == ["output", "next_state.0.total"]
+
+
+def test_a_trace_cannot_be_cut_where_it_holds_nothing():
+    with pytest.raises(tsonnx.ExportError, match="it returns nothing"):
+        exported(torch.jit.trace(nn.Sequential(nn.Linear(4, 4), nn.Identity(), nn.Tanh()), X), X, cut_at="1")
 
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)

@@ -16,6 +16,7 @@ LOSSES = [
     ({"quantize": "int8", "target": "standard"}, 0.3, 0.02),
     ({"quantize": "int8", "target": "standard", "opset_version": 13}, 0.3, 0.02),
     ({"quantize": "int4", "target": "standard"}, 0.2, 0.15),
+    ({"quantize": "int4", "without": ["MatMulNBits"]}, 0.2, 0.15),
     ({"quantize": "int4", "precision": "float16"}, 0.2, 0.15),
 ]
 
@@ -120,6 +121,20 @@ def test_stored_codes_are_multiplied_exactly(highest, blocks):
     assert "MatMulNBits" in op_types(proto) and proto.ByteSize() < 1.8 * codes.numel()
     assert_right(proto, model, randn(5, 3, 128))
     assert op_types(exported(model, randn(2, 3, 128), quantize="int8")) == ["MatMulNBits"]
+
+
+def test_stored_codes_keep_a_rounding_that_shows():
+    def forward(self, x):
+        return nn.functional.linear(x, (self.codes.float() * self.scales).half().float())
+
+    codes = torch.randint(-128, 128, (48, 128), dtype=torch.int8)
+    model = module(forward, codes=nn.Buffer(codes), scales=nn.Buffer(torch.rand(48, 1) / 1000))
+    assert_right(exported(model, randn(2, 128)), model, randn(2, 128))
+
+
+def test_a_table_that_is_no_embedding_stays_exact():
+    model = module(lambda self, rows: self.table[rows], table=nn.Buffer(torch.arange(2000.0).view(50, 40)))
+    assert_right(exported(model, torch.tensor([1, 2]), quantize="int8"), model, torch.tensor([37, 0]))
 
 
 def test_verify_reports_the_cost_and_still_finds_a_fault(tmp_path):

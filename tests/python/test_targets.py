@@ -53,6 +53,14 @@ def test_an_operator_that_a_toolchain_lacks_is_written_with_others(op, model):
     assert_right(proto, model, EDGES, randn(5, 4), randn(0, 4))
 
 
+def test_what_replaces_an_operator_keeps_signs_and_infinities():
+    def model(x):
+        return x.sqrt(), 1 / x.abs(), 1 / x.ceil()
+
+    x = torch.tensor([-float("inf"), -0.5, -0.0, 0.0, float("inf")])
+    assert_right(exported(model, x, without=["Sqrt", "Abs", "Ceil"]), model, x)
+
+
 def test_an_operator_that_nothing_can_replace_is_refused_with_its_line():
     with pytest.raises(tsonnx.ExportError, match="'onnxruntime without Conv' has no Conv") as error:
         exported(nn.Sequential(nn.Conv1d(2, 2, 1)), randn(1, 2, 3), without=["Conv"])
@@ -84,9 +92,19 @@ def test_openvino_gives_pytorchs_results(model):
     torch.testing.assert_close(in_openvino(model, *inputs, **BATCH), list(map(model, inputs)), equal_nan=True)
 
 
+@pytest.mark.parametrize("is_causal", [False, True])
+def test_openvino_attends_to_no_keys(is_causal):
+    def model(x):
+        return nn.functional.scaled_dot_product_attention(query, x, x, is_causal=is_causal)
+
+    query, inputs = randn(2, 4, 3, 8), [randn(2, 4, 5, 8), randn(2, 4, 0, 8)]
+    torch.testing.assert_close(in_openvino(model, *inputs, dynamic_axes={"x": [2]}), list(map(model, inputs)))
+
+
 @pytest.mark.parametrize("options", [{"precision": "float16"}, {"quantize": "int8"}, {"quantize": "int4"}])
-def test_openvino_runs_smaller_files(options):
-    model, x = nn.Linear(128, 64), randn(3, 128)
+@pytest.mark.parametrize("width", [128, 100, 67])
+def test_openvino_runs_smaller_files(options, width):
+    model, x = nn.Linear(width, 64), randn(3, width)
     (result,) = in_openvino(model, x, **options)
     assert (result - model(x)).std() < 0.15 * model(x).std()
 
@@ -95,6 +113,9 @@ def test_openvino_runs_smaller_files(options):
     ("model", "x", "reason"),
     [
         (lambda x: x * 3, torch.arange(4), "int64 in 32 bits"),
+        (lambda x: x // 3, torch.arange(4).int(), "integers in float32"),
+        (torch.max, torch.arange(4).int(), "integers in float32"),
+        (lambda x: x.double().square().mean().float(), randn(4), "float64 in float32"),
         (torch.sin, randn(4).double(), "float64 in float32"),
         (lambda x: x.sort(stable=True)[1], randn(4), "no stable sort"),
     ],

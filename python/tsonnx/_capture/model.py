@@ -358,7 +358,7 @@ class EagerModel:
         for snapshot in self._snapshots:
             snapshot.keep(changes, written)
         self._snapshot.restore()
-        self._modules = Modules(self._function)
+        self._modules = Modules(self._modules.function)
         self._attributes = list(self._modules.attributes())
 
 

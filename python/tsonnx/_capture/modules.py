@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import functools
+import itertools
 import re
 import types
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ class Role(enum.IntEnum):
 
 def join(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
+
+
+def _uncompiled(path: str) -> str:
+    return re.sub(r"\.?\b_orig_mod\b", "", path).lstrip(".")  # torch.compile's
 
 
 def _referenced(function: Any, depth: int = 2) -> Iterator[tuple[str, nn.Module]]:
@@ -56,14 +61,18 @@ class Modules:
     """Every module that a callable uses, with its path."""
 
     def __init__(self, function: Any) -> None:
+        self.function = function
         roots = {id(module): (name, module) for name, module in _referenced(function)}
         self.roots = [(name if len(roots) > 1 else "", root) for name, root in roots.values()]
         self._all: dict[int, tuple[str, nn.Module]] = {}
         for name, root in self.roots:
             for path, module in root.named_modules(prefix=name):
-                self._all.setdefault(
-                    id(module), (re.sub(r"\.?\b_orig_mod\b", "", path).lstrip("."), module)
-                )  # torch.compile's
+                self._all.setdefault(id(module), (_uncompiled(path), module))
+
+    def by_every_path(self) -> dict[str, nn.Module]:
+        """A shared module has several."""
+        named = (root.named_modules(prefix=name, remove_duplicate=False) for name, root in self.roots)
+        return {_uncompiled(path): module for path, module in itertools.chain(*named)}
 
     def __iter__(self) -> Iterator[nn.Module]:
         return (module for _, module in self._all.values())
