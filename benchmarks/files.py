@@ -147,7 +147,9 @@ def shrink_with_tools(source: Path, precision: str, path: Path) -> None:
         model.convert_float_to_float16(keep_io_types=True, use_symbolic_shape_infer=False)
         model.save_model_to_file(str(path))
     elif precision == "int8":
-        quantize_dynamic(source, path, per_channel=True, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
+        proto = onnx.load(source)
+        del proto.graph.value_info[:]  # the quantizer transposes weights, and then trips over their declared shapes
+        quantize_dynamic(proto, path, per_channel=True, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
     elif precision == "int4":
         quantizer = MatMulNBitsQuantizer(onnx.load(source), block_size=32, is_symmetric=True, accuracy_level=4)
         quantizer.process()

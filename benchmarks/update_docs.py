@@ -2,13 +2,13 @@
 
 import argparse
 import os
+import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import export_time
 import files
-import growth
-import memory
 import mutations
 import program_time
 
@@ -49,10 +49,14 @@ def files_section() -> str:
     return f"![Latency of each file in ONNX Runtime](latency.svg)\n\n{files.report(rows)}"
 
 
-# Those that measure memory come first, while this process is still small: a child starts out as large as its parent.
+def in_own_process(script: str) -> str:
+    """For those that measure memory, since a child starts out as large as its parent."""
+    return subprocess.check_output([sys.executable, Path(__file__).with_name(script)], text=True).strip()
+
+
 SECTIONS: dict[str, Callable[[], str]] = {
-    "memory": memory.report,
-    "growth": growth.report,
+    "memory": lambda: in_own_process("memory.py"),
+    "growth": lambda: in_own_process("growth.py"),
     "time": time_section,
     "files": files_section,
     "programs": program_time.report,

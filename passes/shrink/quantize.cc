@@ -19,7 +19,6 @@ using enum DType;
 constexpr int kBlockOpset = 21;
 constexpr int64_t kFewestElements = 1024;  // fewer would not pay for their nodes
 constexpr int64_t kFewestColumns = 16;
-constexpr int64_t kNarrowestTableIn4Bits = 256;  // a narrower one may hold sines and cosines
 
 int64_t WantedBlockSize(int bits) { return bits == 4 ? 32 : 128; }
 Ints ShapeOf(const ir::Value* stored) { return ir::Known(stored->type.shape.value()).value(); }
@@ -107,8 +106,7 @@ class Quantizer {
   Replacement LookUp(ir::Node& node) {
     ir::Value* table = node.input(0);
     if (!IsWorthIt(table) || ShapeOf(table)[1] < kFewestColumns || !node.input(1)->type.shape) return std::nullopt;
-    const int bits =
-        multiplied_.contains(table) || ShapeOf(table)[1] >= kNarrowestTableIn4Bits ? options_.weight_bits : 8;
+    const int bits = multiplied_.contains(table) ? options_.weight_bits : 8;  // no sum evens out the error of a row
     if (!options_.target.HasBlockProducts()) {
       node.inputs[0] = Expanded(table, bits).value;
       return std::nullopt;
