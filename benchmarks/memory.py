@@ -36,7 +36,7 @@ COMMANDS = {
     "`tsonnx export model.pt`": [*EXPORT, "model.pt"],
     "`tsonnx export model.pt2`": [*EXPORT, "model.pt2"],
     "`tsonnx export model.pt --quantize int4`": [*EXPORT, "model.pt", "--quantize", "int4"],
-    "`torch.jit.load` and `torch.onnx.export`": [*PYTHON, EXPORT_WITH_PYTORCH],
+    "loading it in PyTorch, and `torch.onnx.export`": [*PYTHON, EXPORT_WITH_PYTORCH],
 }
 
 

@@ -30,6 +30,7 @@ struct Flags {
   std::optional<int> opset;
   std::string target = "onnxruntime";
   std::vector<std::string> without;
+  bool names_a_target = false;  // by either of these
   std::string precision = "float32";
   std::string quantize;
   bool state = false;
@@ -48,8 +49,6 @@ struct Flags {
   bool as_json = false;
   bool verify = false;
   VerifyOptions verifying;
-
-  bool names_a_target() const { return target != ExportOptions().target || !without.empty(); }
 };
 
 // What a command has to say, for people and for --json. Errors that it throws are added to those here.

@@ -149,10 +149,15 @@ void TellTarget(const Flags& flags, const std::shared_ptr<const program::Program
     return;
   }
   ExportOptions options = OptionsFrom(flags);
-  options.state = true;
-  const std::vector<Diagnostic> errors =
-      Diagnostics(program::Catching([&] { return api::ExportProgram(program, options); }).status());
-  outcome.Line(heading + (errors.empty() ? "it exports" : "it is refused"));
+  const auto refusals = [&] {
+    return Diagnostics(program::Catching([&] { return api::ExportProgram(program, options); }).status());
+  };
+  std::vector<Diagnostic> errors = refusals();
+  options.state = !errors.empty();
+  if (options.state) errors = refusals();
+  outcome.Line(heading + (!errors.empty() ? "it is refused"
+                          : options.state ? "it exports with --state"
+                                          : "it exports"));
   for (const Diagnostic& error : errors) absl::StrAppend(&outcome.text, Format(error, "error"), "\n");
   outcome.facts["refusals"] = ToJson(errors);
 }
@@ -207,7 +212,7 @@ void Tell(const serialize::Summary& summary, Outcome& outcome) {
 void RunInspect(const Flags& flags, Outcome& outcome) {
   if (const std::optional<serialize::Summary> summary = serialize::SummarizeFile(flags.archive)) {
     TellFile(flags.archive, *summary, outcome);
-    if (flags.names_a_target()) TellLacking(flags, *summary, outcome);
+    if (flags.names_a_target) TellLacking(flags, *summary, outcome);
     return;
   }
   ir::Require(!flags.archive.ends_with(".onnx") || !std::filesystem::is_regular_file(flags.archive), "'", flags.archive,
@@ -217,7 +222,7 @@ void RunInspect(const Flags& flags, Outcome& outcome) {
   TellWeights(*program, outcome);
   TellContents(*program, outcome);
   TellOperators(*program, outcome);
-  if (flags.names_a_target() || !flags.inputs.empty()) TellTarget(flags, program, outcome);
+  if (flags.names_a_target || !flags.inputs.empty()) TellTarget(flags, program, outcome);
 }
 
 }  // namespace tsonnx::cli

@@ -59,8 +59,12 @@ void AddVerifyOptions(CLI::App& command, VerifyOptions& options) {
 }
 
 void AddTarget(CLI::App& command, Flags& flags) {
-  command.add_option("--target", flags.target, "The runtime: onnxruntime, standard or openvino")->capture_default_str();
+  const auto note = [&flags](const std::string& /*value*/) { flags.names_a_target = true; };
+  command.add_option("--target", flags.target, "The runtime: onnxruntime, standard or openvino")
+      ->capture_default_str()
+      ->each(note);
   command.add_option("--without", flags.without, "ONNX operators that it lacks, as in Gelu,Einsum")
+      ->each(note)
       ->delimiter(',')
       ->allow_extra_args(false);
 }

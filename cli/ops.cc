@@ -76,7 +76,7 @@ void RunOps(const Flags& flags, Outcome& outcome) {
   TellSupported(registry, outcome);
   outcome.Line("");
   TellRefused(registry, outcome);
-  if (flags.names_a_target()) TellLacking(target::Target::Named(flags.target, flags.without), outcome);
+  if (flags.names_a_target) TellLacking(target::Target::Named(flags.target, flags.without), outcome);
 }
 
 }  // namespace tsonnx::cli

@@ -20,7 +20,7 @@ try_version() (
 
   # The system's own Python also shows that the wheel needs none of conda's libraries.
   "python$python" -m venv venv 2>/dev/null || "$cache/wheel-python-$python/bin/python" -m venv --clear venv
-  export PATH=$PWD/venv/bin:$PATH ORT_DISABLE_TELEMETRY=1
+  export PATH=$PWD/venv/bin:$PATH ORT_DISABLE_TELEMETRY=1 OMP_NUM_THREADS=1
   pip install --quiet "torch==$1.*" -r "$root/tools/packages/test-requirements.txt"
   pip freeze >before.txt
   # This holds only what is committed. It must find the venv's torch by itself, and ccache has all that it compiles.

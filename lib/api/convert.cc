@@ -30,6 +30,12 @@ lowering::Weights WeightsOf(const ExportOptions& options) {
   return options.keep_initializers_as_inputs ? lowering::Weights::kInputsWithDefaults : lowering::Weights::kConstants;
 }
 
+int WeightBitsOf(const std::string& quantize) {
+  if (quantize.empty()) return 0;
+  ir::RequireOneOf("quantization", quantize, std::array<std::string, 2>{"int8", "int4"});
+  return quantize == "int8" ? 8 : 4;
+}
+
 passes::Options PassOptionsOf(const ExportOptions& options) {
   return {.opset = options.opset,
           .optimize = options.optimize,
@@ -38,9 +44,7 @@ passes::Options PassOptionsOf(const ExportOptions& options) {
           .target = target::Target::Named(options.target, options.without),
           .float16 =
               ir::RequireOneOf("precision", options.precision, std::array<std::string, 2>{"float32", "float16"}) == 1,
-          .weight_bits = options.quantize.empty() ? 0
-                                                  : 8 >> ir::RequireOneOf("quantization", options.quantize,
-                                                                          std::array<std::string, 2>{"int8", "int4"})};
+          .weight_bits = WeightBitsOf(options.quantize)};
 }
 
 void RequireCompatible(const driver::Job& job) {

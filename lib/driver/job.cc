@@ -187,7 +187,9 @@ Exported Run(const Job& job) {
     if (job.dump) job.dump("custom", serialize::ToText(model));
   }
   if (job.passes.target.Lacks("Identity") && serialize::Summarize(model).operators.contains("Identity")) {
-    job.passes.target.Refuse("has no Identity, which an output needs that is an input, a constant or another output");
+    program::FailingAs(absl::StatusCode::kUnimplemented, [&] {
+      job.passes.target.Refuse("has no Identity, which an output needs that is an input, a constant or another output");
+    });
   }
   Check(model, job, warnings);
   return {.graph = std::move(lowered.model),

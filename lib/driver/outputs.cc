@@ -40,6 +40,7 @@ bool ChooseOutputs(ir::Model& model, const std::vector<std::string>& names) {
   const bool keeps_all = old_ones == model.outputs.size();
   model.main.outputs = std::move(outputs);
   model.outputs = std::move(declarations);
+  model.added_outputs = 0;  // they are no longer the last
   passes::EliminateDeadCode(model);
   return keeps_all;
 }

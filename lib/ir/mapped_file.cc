@@ -37,7 +37,8 @@ Mapping* MappingAt(const std::byte* address) {
 // Any other fault happens again as this returns, and then finds the handler that was there before.
 void OnBusError(int number, siginfo_t* info, void* /*context*/) {
   auto* address = static_cast<std::byte*>(info->si_addr);
-  Mapping* mapping = MappingAt(address);
+  const bool was_sent = info->si_code <= 0;  // by kill() or raise(), so it will not happen again by itself
+  Mapping* mapping = was_sent ? nullptr : MappingAt(address);
   if (mapping != nullptr) {
     mapping->has_failed = true;
     const size_t kept = (address - mapping->begin.load()) / kPageSize * kPageSize;
@@ -47,6 +48,7 @@ void OnBusError(int number, siginfo_t* info, void* /*context*/) {
     }
   }
   sigaction(number, &earlier_handler, nullptr);
+  if (was_sent) raise(number);
 }
 
 size_t Register(std::span<std::byte> bytes) {

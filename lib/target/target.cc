@@ -67,7 +67,7 @@ Target Target::Named(std::string_view name, std::span<const std::string> without
   operators.emplace_back("MatMulNBits");
   for (const std::string& op : without) {
     ir::RequireOneOf("ONNX operator", op, operators);
-    target.lacking_.emplace(op == operators.back() ? kBlockProductOp : op);
+    target.lacking_.emplace(op == "MatMulNBits" ? kBlockProductOp : op);
   }
   absl::StrAppend(&target.name_, " without ", absl::StrJoin(without, ", "));
   return target;

@@ -44,8 +44,9 @@ Judge::Judge(const program::Program& program, const program::Inputs& inputs, con
 }
 
 bool Judge::Try(const Trial& trial) {
+  const std::vector<std::vector<program::Sizes>> no_earlier_calls(1);
   for (const std::vector<program::Sizes>& earlier :
-       streaming_ ? streaming_->Histories(trial.sizes) : decltype(streaming_->Histories({}))(1)) {
+       streaming_ ? streaming_->Histories(trial.sizes) : no_earlier_calls) {
     for (const Candidate& candidate : trial.candidates) {
       program::Sample sample = candidate();
       c10::IValue expected;

@@ -66,6 +66,8 @@ program::Feeds ReadStateFile(const std::filesystem::path& model) {
       auto dtype = ir::DType::kBool;
       while (dtype < ir::DType::kFloat64 && serialize::SafetensorsName(dtype) != entry.at("dtype").get<std::string>())
         dtype = static_cast<ir::DType>(static_cast<int>(dtype) + 1);
+      ir::Require(serialize::SafetensorsName(dtype) == entry.at("dtype").get<std::string>(), "'", name,
+                  "' has an unknown dtype");
       const at::Tensor tensor = at::empty(entry.at("shape").get<std::vector<int64_t>>(), aten::ToAten(dtype));
       const size_t start = sizeof length + length + entry.at("data_offsets").at(0).get<size_t>();
       ir::Require(bytes.copy(static_cast<char*>(tensor.data_ptr()), tensor.nbytes(), start) == tensor.nbytes(),

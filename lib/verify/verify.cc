@@ -23,7 +23,7 @@ Session::Settings SettingsFor(const VerifyOptions& options, bool is_quantized) {
           .exact_integer_sums = is_quantized};
 }
 
-// Root mean square errors beside root mean square values; docs/verifying.md states them.
+// Root mean square errors beside root mean square values; docs/shrinking.md states them.
 double AllowedLoss(std::string_view shrinking) {
   if (absl::StrContains(shrinking, "int4")) return 0.75;
   if (absl::StrContains(shrinking, "int8")) return 0.25;
@@ -186,14 +186,16 @@ Report VerifyFile(driver::Job job, const VerifyOptions& options, const Capture& 
   };
   std::unique_ptr<Session> session = open(SettingsFor(options, /*is_quantized=*/false));
   std::vector<program::Weight> fed = job.program->Weights();  // by verify itself
+  const program::Interface& interface = job.program->interface();
+  const bool is_eager =
+      interface.ran_in_eval_mode && !interface.program_inputs;  // its state is found only by an export
+  const bool has_state = !is_eager && std::filesystem::exists(serialize::StatePath(options.file));
   for (const lowering::Argument& input : session->inputs()) {
-    if (job.program->interface().ran_in_eval_mode || !input.name.starts_with(lowering::kStatePrefix) ||
-        !std::filesystem::exists(serialize::StatePath(options.file)))
-      continue;
+    if (!has_state || !input.name.starts_with(lowering::kStatePrefix)) continue;
     job.state = program::State::kKept;
     fed.push_back({input.name});
   }
-  AdoptInterface(*session, job.program->interface(), fed, job.declaration);
+  AdoptInterface(*session, interface, fed, job.declaration);
   if (capture) job.program = capture(job);
   return Verifier(job, options, open, std::move(session)).Run();
 }

@@ -30,6 +30,11 @@ double LargestOf(const ir::TensorData& data) {
 
 }  // namespace
 
+bool TransposesMatrix(const ir::Node& node) {
+  return node.op == ir::kTransposedWeightOp ||
+         (node.op == "Transpose" && node.Get("perm", ir::Ints{}) == ir::Ints{1, 0});
+}
+
 double LargestMagnitude(const ir::TensorData& data) {
   if (ir::IsHalf(data.dtype())) return LargestOf<int16_t>(data);
   return data.dtype() == ir::DType::kFloat32 ? LargestOf<int32_t>(data) : LargestOf<int64_t>(data);

@@ -10,6 +10,9 @@ inline bool IsStored(const ir::Value* value) {
   return value != nullptr && (value->constant || ir::IsDeferredWeight(*value));
 }
 
+// Whether the node swaps the axes of a matrix, as the file runs or as it is written.
+bool TransposesMatrix(const ir::Node& node);
+
 // Of floating elements; infinite if one is NaN. It reads a mapped weight without keeping it in memory.
 double LargestMagnitude(const ir::TensorData& data);
 double LargestMagnitude(const ir::Value& stored);  // at most

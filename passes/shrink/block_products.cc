@@ -14,9 +14,8 @@ std::optional<Product> AsProduct(const ir::Node& node) {
 }
 
 int64_t BlockSize(int64_t columns, int64_t wanted) {
-  constexpr int64_t kSmallest = 16;
   int64_t size = wanted;
-  while (size > kSmallest && (size - columns % size) % size * 16 > columns) size /= 2;
+  while (size > kSmallestBlock && (size - columns % size) % size * 16 > columns) size /= 2;
   return size;
 }
 

@@ -13,6 +13,8 @@ struct Product {
 };
 std::optional<Product> AsProduct(const ir::Node& node);
 
+inline constexpr int64_t kSmallestBlock = 16;
+
 // A matrix as target::kBlockProductOp takes it.
 struct Blocks {
   int64_t rows;

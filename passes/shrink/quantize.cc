@@ -18,15 +18,9 @@ using enum DType;
 
 constexpr int kBlockOpset = 21;
 constexpr int64_t kFewestElements = 1024;  // fewer would not pay for their nodes
-constexpr int64_t kFewestColumns = 16;
 
 int64_t WantedBlockSize(int bits) { return bits == 4 ? 32 : 128; }
 Ints ShapeOf(const ir::Value* stored) { return ir::Known(stored->type.shape.value()).value(); }
-
-bool IsTransposition(const ir::Node* node) {
-  return node != nullptr &&
-         (node->op == ir::kTransposedWeightOp || (node->op == "Transpose" && node->Get("perm", Ints{}) == Ints{1, 0}));
-}
 
 // Any other table may hold indices or a mask.
 bool IsEmbedding(const ir::Node& node) {
@@ -38,7 +32,7 @@ bool IsEmbedding(const ir::Node& node) {
 std::optional<int64_t> WholeBlockSize(int64_t columns, int64_t wanted) {
   for (int64_t distance = 0; distance <= wanted; distance += 2) {
     for (const int64_t size : {wanted - distance, wanted + distance}) {
-      if (size >= kFewestColumns && columns % size == 0) return size;
+      if (size >= kSmallestBlock && columns % size == 0) return size;
     }
   }
   return std::nullopt;
@@ -58,7 +52,7 @@ class Quantizer {
     if (IsEmbedding(node)) return LookUp(node);
     // Filters are too sensitive for 4 bits.
     if (IsOneOf(node, {"Conv", "ConvTranspose"}) && IsWorthIt(node.input(1)))
-      node.inputs[1] = Expanded(node.input(1), 0).value;
+      node.inputs[1] = Expanded(node.input(1), /*bits=*/0).value;
     return std::nullopt;
   }
 
@@ -66,8 +60,8 @@ class Quantizer {
   // With whether its rows are the outputs.
   static std::pair<ir::Value*, bool> WeightOf(const Product& product) {
     const ir::Node* node = product.matrix->producer;
-    return IsTransposition(node) ? std::pair(node->input(0), !product.has_rows)
-                                 : std::pair(product.matrix, product.has_rows);
+    return node != nullptr && TransposesMatrix(*node) ? std::pair(node->input(0), !product.has_rows)
+                                                      : std::pair(product.matrix, product.has_rows);
   }
 
   bool IsWorthIt(const ir::Value* weight) {
@@ -82,7 +76,7 @@ class Quantizer {
 
   Replacement Multiply(ir::Node& node, const Product& product) {
     auto [weight, has_rows] = WeightOf(product);
-    if (!IsWorthIt(weight) || ShapeOf(weight)[has_rows ? 1 : 0] < kFewestColumns || (!has_rows && !weight->constant))
+    if (!IsWorthIt(weight) || ShapeOf(weight)[has_rows ? 1 : 0] < kSmallestBlock || (!has_rows && !weight->constant))
       return std::nullopt;
     if (!has_rows) {
       ir::Value*& rows = transposed_[weight];
@@ -105,7 +99,7 @@ class Quantizer {
   // Only the rows that are picked are expanded, from the codes that a tied product uses too.
   Replacement LookUp(ir::Node& node) {
     ir::Value* table = node.input(0);
-    if (!IsWorthIt(table) || ShapeOf(table)[1] < kFewestColumns || !node.input(1)->type.shape) return std::nullopt;
+    if (!IsWorthIt(table) || ShapeOf(table)[1] < kSmallestBlock || !node.input(1)->type.shape) return std::nullopt;
     const int bits = multiplied_.contains(table) ? options_.weight_bits : 8;  // no sum evens out the error of a row
     if (!options_.target.HasBlockProducts()) {
       node.inputs[0] = Expanded(table, bits).value;

@@ -26,10 +26,6 @@ struct Coded {
   bool is_transposed = false;
 };
 
-bool IsTransposedMatrix(const ir::Node& node) {
-  return node.op == ir::kTransposedWeightOp || (node.op == "Transpose" && node.Get("perm", Ints{}) == Ints{1, 0});
-}
-
 // How many consecutive elements share each of the factors, if they are laid out so.
 std::optional<int64_t> RunOf(const ir::TensorData& factors, Ints shape) {
   Ints own = factors.shape();
@@ -44,7 +40,7 @@ std::optional<Coded> AsCoded(ir::Value* value) {
   if (value->constant)
     return value->type.dtype == kInt8 && !value->name.empty() ? std::optional(Coded{value}) : std::nullopt;
   const ir::Node* node = value->producer;
-  if (node == nullptr || (!IsTransposedMatrix(*node) && !IsOneOf(*node, {"Cast", "Mul", "Reshape", "Sub"})))
+  if (node == nullptr || (!TransposesMatrix(*node) && !IsOneOf(*node, {"Cast", "Mul", "Reshape", "Sub"})))
     return std::nullopt;
   const std::optional<Ints> shape = value->type.shape ? ir::Known(*value->type.shape) : std::nullopt;
   std::optional<Coded> coded = shape ? AsCoded(node->input(0)) : std::nullopt;
@@ -58,7 +54,7 @@ std::optional<Coded> AsCoded(ir::Value* value) {
   }
   if (coded->is_transposed) return std::nullopt;
   if (node->op == "Reshape") return coded;
-  if (IsTransposedMatrix(*node)) {
+  if (TransposesMatrix(*node)) {
     coded->is_transposed = true;
     return coded;
   }
@@ -116,7 +112,7 @@ class Packer {
     const int64_t run = coded.scales.size() > 1 ? coded.run : shape[0] * shape[1];
     const int64_t size =
         run % shape[1] == 0 ? BlockSize(shape[1], kLargestBlock) : std::gcd(std::gcd(run, shape[1]), kLargestBlock);
-    if (size < 16 || shape[1] < 16) return {};
+    if (size < kSmallestBlock || shape[1] < kSmallestBlock) return {};
     // A small table of plain integers costs nothing to expand, and is more readable as it is.
     if (coded.run == 0 && run < kFewestPlainCodes) return {};
 

@@ -110,7 +110,7 @@ Replacement ChoiceOfProduct(const Site& site) {
   return With(Op("Gather", {both, Cast(site.input(0), DType::kInt64)}));
 }
 
-Replacement Convolution(const Site& site) {
+Replacement RefuseRunTimeFilters(const Site& site) {
   const std::optional<Dims>& filters = site.node.input(1)->type.shape;
   if (site.TargetHas(Fault::kNoRunTimeRanks) && (!filters || !ir::Known(*filters)))
     site.target.Refuse("has no filters whose shape is known only at run time", "declare their axes static");
@@ -158,8 +158,8 @@ Replacement MendKernel(const Site& site) {
       {"Div", QuotientOfCount},
       {"Expand", Expand},
       {"Where", ChoiceOfProduct},
-      {"Conv", Convolution},
-      {"ConvTranspose", Convolution},
+      {"Conv", RefuseRunTimeFilters},
+      {"ConvTranspose", RefuseRunTimeFilters},
   };
   return ApplyByOperator(kRules, site);
 }

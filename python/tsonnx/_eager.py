@@ -44,9 +44,8 @@ class Eager(Source):
 
     def arguments(self, call: Call) -> tuple[Any, ...]:
         leaves = call.named_leaves()
-        if [name for name, _ in leaves] != [
-            name for name, _ in self._eager.inputs
-        ] or call.texts() != self.example.texts():
+        given, first = ([name for name, _ in inputs] for inputs in (leaves, self._eager.inputs))
+        if given != first or call.texts() != self.example.texts():
             raise refusal(
                 "the inputs differ from the first in more than their tensors and numbers, which no file follows"
             )

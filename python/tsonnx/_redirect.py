@@ -20,20 +20,16 @@ def redirect(**keywords: Any) -> Iterator[None]:
     def redirected(*args: Any, **kwargs: Any) -> Any:
         return export(*args, **(kwargs | keywords))
 
-    # A library may hold the function under a name of its own, from `from torch.onnx import export`.
-    tables = [getattr(module, "__dict__", None) for module in list(sys.modules.values())]
-    places = [(table, name) for table in tables if type(table) is dict for name in _names_of(original, table)]
     try:
-        for table, name in places:
-            table[name] = redirected
+        _replace_everywhere(original, redirected)
         yield
     finally:
-        # Also where an import inside has taken ours.
-        for module in list(sys.modules.values()):
-            names = getattr(module, "__dict__", None)
-            if type(names) is dict:
-                names.update(dict.fromkeys(_names_of(redirected, names), original))
+        _replace_everywhere(redirected, original)  # also where an import inside has taken ours
 
 
-def _names_of(function: Any, table: dict[str, Any]) -> list[str]:
-    return [name for name, value in list(table.items()) if value is function]
+def _replace_everywhere(old: Any, new: Any) -> None:
+    """A library may hold the function under a name of its own, from `from torch.onnx import export`."""
+    for module in list(sys.modules.values()):
+        names = getattr(module, "__dict__", None)
+        if type(names) is dict:
+            names.update({name: new for name, value in list(names.items()) if value is old})

@@ -14,16 +14,13 @@ from torch import Tensor, nn, rand, randint, randn, tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from case import Case
+from helpers import refusable
 from reported import module, varying
 
 
 def boxes_of(*leading):
     corner = rand(*leading, 2) * 10
     return torch.cat([corner, corner + 3 + rand(*leading, 2) * 6], -1)
-
-
-def refusable(model, *inputs, **settings) -> Case:
-    return varying(model, *inputs, may_refuse=True, **settings)
 
 
 def three(*shape):

@@ -377,3 +377,12 @@ def test_the_command_line_lists_exports_and_verifies_state(tmp_path):
     proto.graph.node.append(onnx.helper.make_node("Identity", ["state.front.level"], ["next_state.front.level"]))
     onnx.save(proto, tmp_path / "m.onnx")
     assert command("verify", "m.pt", "m.onnx")["verify"]["verdict"] == "differs"
+
+
+def test_the_command_line_verifies_and_inspects_a_program_with_state(cli):
+    model = module(lambda self, x: self.total.add_(x) * 2, total=nn.Buffer(torch.zeros(2)))
+    torch.export.save(torch.export.export(model, (torch.ones(2),)), "model.pt2")
+    assert "it exports with --state" in cli("inspect", "model.pt2", "--target", "onnxruntime").stdout
+    assert cli("export", "model.pt2", "--state").returncode == 0
+    result = cli("verify", "model.pt2", "model.onnx")
+    assert result.returncode == 0 and "fed back" in result.stdout, result.stderr
