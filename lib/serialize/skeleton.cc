@@ -214,7 +214,7 @@ class Translation {
 
   // ONNX wants each output to come from a node of its own graph, under a name of its own.
   void AddCopy(const ir::Value& value, const std::string& name, Scope& scope) {
-    const auto add = [&](std::string_view op, const std::vector<std::string>& inputs, const std::string& output) {
+    const auto add = [&](std::string_view op, std::initializer_list<std::string> inputs, const std::string& output) {
       onnx::NodeProto& node = NewNode(op, nullptr, scope);
       node.mutable_input()->Add(inputs.begin(), inputs.end());
       node.add_output(output);

@@ -1,6 +1,5 @@
 """Models and checks that cases are built from."""
 
-
 import torch
 import torch.nn.functional as F
 import torchvision
