@@ -7,7 +7,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$root"
 
-install() { python -m pip install --quiet --root-user-action=ignore --no-deps --target "$scratch/$1" "$2"; }
+# The tools of older runtimes import coloredlogs. Their other dependencies are in the environment.
+install() {
+  python -m pip install --quiet --root-user-action=ignore --no-deps --target "$scratch/$1" "$2" coloredlogs humanfriendly
+}
 
 try_version() (
   if [ "$1" = newest ]; then install "$1" onnxruntime; else install "$1" "onnxruntime==$1"; fi
