@@ -26,6 +26,12 @@ std::string Spec(const c10::TypePtr& type, const c10::IValue& example) {
     }
     return absl::StrCat("dict(", absl::StrJoin(items, ","), ")");
   }
+  if (const c10::ClassTypePtr script_class = program::AsScriptClass(type)) {
+    for (const c10::ClassAttribute& field : script_class->getAttributes()) {
+      items.push_back(absl::StrCat(field.getName(), ":", Spec(field.getType(), {})));
+    }
+    return absl::StrCat("dict(", absl::StrJoin(items, ","), ")");
+  }
   if (example.isList() || type->kind() == c10::TypeKind::TupleType) {
     for (const c10::IValue& item :
          example.isNone() ? std::vector<c10::IValue>(type->containedTypeSize()) : program::Items(example)) {

@@ -32,12 +32,16 @@ Argument FromTensor(const at::Tensor& tensor, bool constant) {
 
 Argument FromValue(const c10::IValue& value, bool constant) {
   if (value.isTensor()) return FromTensor(value.toTensor(), constant);
-  if (value.isTuple() || value.isList() || value.isGenericDict()) {
+  if (IsContainer(value)) {
     Argument container{.kind = value.isTuple() ? Kind::kTuple : Kind::kList};
     for (const c10::IValue& item : Items(value)) container.items.push_back(FromValue(item, constant));
     if (value.isGenericDict()) {
       container.kind = Kind::kDict;
       for (const auto& entry : value.toGenericDict()) container.keys.push_back(Plain(entry.key()));
+    } else if (value.isObject()) {
+      container.kind = Kind::kDict;
+      for (const auto& field : value.toObjectRef().type()->getAttributes())
+        container.keys.emplace_back(field.getName());
     }
     return container;
   }
@@ -79,11 +83,25 @@ bool ConformItems(Argument& argument, const c10::TypePtr& type) {
   return true;
 }
 
+// An instance is given as a dict of its fields, in any order.
+bool ConformFields(Argument& argument, const c10::ClassTypePtr& type) {
+  if (argument.kind != Kind::kDict || argument.keys.size() != type->numAttributes()) return false;
+  for (size_t i = 0; i < argument.keys.size(); ++i) {
+    const lowering::Value name = type->getAttributeName(i);
+    const auto key = std::ranges::find_if(argument.keys, [&](const auto& given) { return Identical(given, name); });
+    if (key == argument.keys.end()) return false;
+    std::swap(argument.items[i], argument.items[key - argument.keys.begin()]);
+    std::swap(argument.keys[i], *key);
+  }
+  return ConformItems(argument, type);
+}
+
 bool Conform(Argument& argument, const c10::TypePtr& declared) {
   const c10::TypePtr type = WithoutOptional(declared);
   const bool is_none = argument.kind == Kind::kConstant && argument.constant.is<lowering::None>();
   if ((is_none || argument.optional) && !c10::NoneType::get()->isSubtypeOf(*declared)) return false;
   if (is_none) return true;
+  if (const c10::ClassTypePtr script_class = AsScriptClass(type)) return ConformFields(argument, script_class);
   const bool is_row = argument.kind == Kind::kTuple || argument.kind == Kind::kList;
   switch (type->kind()) {
     case c10::TypeKind::TensorType:
@@ -199,15 +217,28 @@ c10::TypePtr WithoutOptional(const c10::TypePtr& type) {
   return optional != nullptr ? optional->getElementType() : type;
 }
 
+c10::ClassTypePtr AsScriptClass(const c10::TypePtr& type) {
+  const auto found = WithoutOptional(type)->cast<c10::ClassType>();
+  const bool is_other =
+      found == nullptr || found->is_module() || found->repr_str().starts_with("__torch__.torch.classes.");
+  return is_other ? nullptr : found;
+}
+
 c10::TypePtr ItemType(const c10::TypePtr& container, size_t index) {
   const c10::TypePtr type = WithoutOptional(container);
-  if (type->kind() == c10::TypeKind::TupleType) return type->containedType(index);
+  if (type->kind() == c10::TypeKind::TupleType || AsScriptClass(type) != nullptr) return type->containedType(index);
   if (type->kind() == c10::TypeKind::ListType) return type->containedType(0);
   if (type->kind() == c10::TypeKind::DictType) return type->containedType(1);
   return c10::AnyType::get();
 }
 
+bool IsContainer(const c10::IValue& value) {
+  return value.isTuple() || value.isList() || value.isGenericDict() ||
+         (value.isObject() && AsScriptClass(value.type()) != nullptr);
+}
+
 std::vector<c10::IValue> Items(const c10::IValue& container) {
+  if (container.isObject()) return container.toObjectRef().slots();
   if (container.isTuple()) return container.toTupleRef().elements().vec();
   if (container.isList()) return container.toListRef().vec();
   std::vector<c10::IValue> values;

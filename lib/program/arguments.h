@@ -47,10 +47,16 @@ std::string ToString(const std::vector<Parameter>& parameters);  // "(x: Tensor,
 // The type itself, or what is inside an Optional.
 c10::TypePtr WithoutOptional(const c10::TypePtr& type);
 
+// Null unless the type, or what is inside an Optional, is a class written in TorchScript that is no module.
+c10::ClassTypePtr AsScriptClass(const c10::TypePtr& type);
+
 // The type of a container's item, or Any.
 c10::TypePtr ItemType(const c10::TypePtr& container, size_t index);
 
-// The items of a tuple or list, or the values of a dict.
+// A tuple, a list, a dict or an instance of a script class.
+bool IsContainer(const c10::IValue& value);
+
+// Its items, values or fields.
 std::vector<c10::IValue> Items(const c10::IValue& container);
 
 }  // namespace tsonnx::program

@@ -38,6 +38,8 @@ bool HasElements(const c10::IValue& example) {
 
 c10::IValue ItemOf(const Argument& container, size_t index, const c10::IValue& value) {
   const auto* key = index < container.keys.size() ? container.keys[index].get_if<std::string>() : nullptr;
+  if (value.isList()) return value.toListRef()[index];
+  if (value.isTuple()) return value.toTupleRef().elements()[index];
   if (key == nullptr || !value.isGenericDict()) return Items(value)[index];
   ir::Require(value.toGenericDict().contains(*key), "'", container.name, "' lacks the key '", *key, "'");
   return value.toGenericDict().at(*key);
@@ -140,9 +142,16 @@ class Sampler {
   }
 
   c10::IValue Container(const Argument& argument, const c10::TypePtr& type, const c10::IValue& example) {
-    std::vector<c10::IValue> items =
-        example.isNone() ? std::vector<c10::IValue>(argument.items.size()) : Items(example);
-    for (size_t i = 0; i < items.size(); ++i) items[i] = Make(argument.items[i], ItemType(type, i), items[i]);
+    std::vector<c10::IValue> items;
+    for (const Argument& item : argument.items) {
+      const size_t i = items.size();
+      items.push_back(Make(item, ItemType(type, i), example.isNone() ? example : ItemOf(argument, i, example)));
+    }
+    if (const c10::ClassTypePtr script_class = AsScriptClass(type)) {
+      const auto instance = c10::ivalue::Object::create(script_class, items.size());
+      for (size_t i = 0; i < items.size(); ++i) instance->setSlot(i, items[i]);
+      return instance;
+    }
     if (argument.kind == Kind::kTuple) return c10::ivalue::Tuple::create(std::move(items));
     if (argument.kind == Kind::kList) {
       c10::impl::GenericList list(ItemType(type, 0));
@@ -226,8 +235,7 @@ void Flatten(const Argument& argument, const c10::IValue& value, Feeds& feeds) {
   if (argument.is_input()) {
     feeds[argument.name] = value.isScalar() ? c10::scalar_to_tensor(value.toScalar()) : value;
   } else if (!argument.items.empty()) {
-    const bool is_container = value.isTuple() || value.isList() || value.isGenericDict();
-    ir::Require(is_container && Items(value).size() == argument.items.size(), "'", argument.name, "' must have ",
+    ir::Require(IsContainer(value) && Items(value).size() == argument.items.size(), "'", argument.name, "' must have ",
                 argument.items.size(), " items");
     for (size_t i = 0; i < argument.items.size(); ++i) Flatten(argument.items[i], ItemOf(argument, i, value), feeds);
   }

@@ -146,7 +146,7 @@ StoredExamples LoadStoredExamples(const fs::path& path) {
         torch::jit::readArchiveAndTensors("traced_inputs", "", "", std::nullopt, std::nullopt, at::kCPU, reader);
     for (const auto& entry : methods.toGenericDict()) stored.insert(entry.key().toStringRef(), entry.value().toList());
   } catch (const std::exception&) {
-    return StoredExamples();  // they hold instances of classes, which cannot be inputs anyway
+    return StoredExamples();  // they hold instances of classes, so the user must declare the inputs
   }
   return stored;
 }

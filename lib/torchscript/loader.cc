@@ -41,11 +41,15 @@ std::map<std::string, std::string> CodeOf(const archive::Records& records) {
   return code;
 }
 
+bool Mentions(const std::map<std::string, std::string>& code, std::string_view text) {
+  return std::ranges::any_of(
+      code, [&](const auto& file) { return file.first.ends_with(".py") && absl::StrContains(file.second, text); });
+}
+
 // Code that runs as the archive loads may write to its tensors, and libtorch's own loader converts old archives.
 bool CanBeMapped(const archive::Records& records, const std::map<std::string, std::string>& code) {
   return records.Has("constants.pkl") && (!records.Has("byteorder") || records.Text("byteorder") == "little") &&
-         std::ranges::none_of(code,
-                              [](const auto& file) { return absl::StrContains(file.second, "def __setstate__"); });
+         !Mentions(code, "def __setstate__");
 }
 
 std::shared_ptr<torch::jit::Source> SourceOf(const std::map<std::string, std::string>& code,
@@ -61,6 +65,10 @@ std::shared_ptr<torch::jit::Source> SourceOf(const std::map<std::string, std::st
 
 torch::jit::Module LoadModule(const std::filesystem::path& path, archive::Records& records) {
   const std::map<std::string, std::string> code = CodeOf(records);
+  if (Mentions(code, "ops.prim.ConstantMKLDNNTensor(")) {
+    ir::RefuseWithHint("it was saved after optimize_for_inference, which leaves out the weights of its convolutions",
+                       "export the archive from before that step, or the optimised module without saving it");
+  }
   Storages of_constants = StoragesOf(records, "constants");
   Storages of_data = StoragesOf(records, "data");
   records.StartChecking();

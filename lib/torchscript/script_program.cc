@@ -12,7 +12,9 @@
 #include "lib/torchscript/archive.h"
 #include "lib/torchscript/census.h"
 #include "lib/torchscript/hooks.h"
+#include "lib/torchscript/instances.h"
 #include "lib/torchscript/intermediates.h"
+#include "lib/torchscript/mkldnn.h"
 #include "lib/torchscript/outline.h"
 #include "lib/torchscript/walker.h"
 
@@ -70,7 +72,9 @@ c10::IValue WorkingCopies::Of(const c10::IValue& value, Mode mode) {
 }
 
 Script ScriptOf(torch::jit::Function& function, Mode mode) {
-  return {.graph = torch::jit::toGraphFunction(function).graph(), .schema = &function.getSchema(), .mode = mode};
+  return {.graph = WithoutMkldnn(torch::jit::toGraphFunction(function).graph()),
+          .schema = &function.getSchema(),
+          .mode = mode};
 }
 
 Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode mode, Hooks hooks) {
@@ -150,7 +154,12 @@ lowering::Value ScriptProgram::Call(program::Walk& walk, lowering::Values argume
   }
   if (script_.self) attributes.Name(script_.self->_ivalue(), "");
   try {
-    return CallScript(script_, walk, attributes, std::move(arguments));
+    Instances instances(walk.context, attributes);
+    const std::vector<program::Parameter>& parameters = interface_.parameters;
+    for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = instances.FromDicts(arguments[i], parameters[i].type);
+    const lowering::Value result = CallScript(script_, walk, attributes, arguments);
+    for (size_t i = 0; i < arguments.size(); ++i) instances.ToDicts(arguments[i], parameters[i].type);
+    return instances.ToDicts(result, interface_.result);
   } catch (const program::WalkTooLong& limit) {
     ir::Refuse(limit.what());
   }

@@ -5,6 +5,7 @@
 #include <deque>
 #include <ranges>
 
+#include "lib/program/arguments.h"
 #include "lib/program/compare.h"
 
 namespace tsonnx::verify {
@@ -18,7 +19,7 @@ class Matcher {
   }
 
   void Match(const c10::IValue& expected) {
-    const bool is_container = expected.isList() || expected.isTuple() || expected.isGenericDict();
+    const bool is_container = program::IsContainer(expected);
     const c10::IValue next = pending_.empty() ? c10::IValue() : pending_.front().second;
     if (next.isString() && (!is_container || (expected.isList() && next.toStringRef() == kListLeftOut))) {
       pending_.pop_front();

@@ -94,6 +94,17 @@ Value Diag(Call& call) {
 
 Value DiagFlat(Call& call) { return Embed(Flatten(call.tensor("self")), call.dim("offset")); }
 
+Value GradientOfDiagonal(Call& call) {
+  const Tensor gradient = call.tensor("grad_output");
+  const Tensor zeros = Full(call, call.dims("input_sizes"), 0, gradient.dtype());
+  return DiagonalOf(zeros, call.dim("offset"), call.axis("dim1", zeros), call.axis("dim2", zeros)).Write(gradient);
+}
+
+Value GradientOfTrace(Call& call) {
+  const Tensor gradient = call.tensor("grad");
+  return DiagonalOf(Full(call, call.dims("sizes"), 0, gradient.dtype()), 0, 0, 1).Write(gradient);
+}
+
 Value FillDiagonal(Call& call) {
   const Tensor self = call.tensor("self");
   RaiseUnless(self.rank() >= 2, "expected a tensor with at least 2 axes");
@@ -171,6 +182,8 @@ void Register(Registry& registry) {
   registry.Add("aten::diag_embed", DiagEmbed).MovingData().WithContiguousResult();
   registry.Add("aten::diag", Diag).MovingData().WithContiguousResult();
   registry.Add("aten::diagflat", DiagFlat).MovingData().WithContiguousResult();
+  registry.Add("aten::diagonal_backward", GradientOfDiagonal);
+  registry.Add("aten::trace_backward", GradientOfTrace);
   registry.Add("aten::fill_diagonal_", FillDiagonal);
   registry.Add({"aten::eye", "aten::eye.m"}, Eye).TakingComplex();
   registry.Add("aten::triu", Triangle(true)).MovingData();

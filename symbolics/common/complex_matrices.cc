@@ -29,6 +29,23 @@ Tensor AsComplexIf(bool is_complex, const Tensor& a) {
   return MakeComplex(Select(first_columns, -2, 0), Select(first_columns, -2, 1));
 }
 
+Tensor Interleaved(const Tensor& a) {
+  if (!IsComplex(a.dtype())) return a;
+  return Reshape(Stack({RealPart(a), ImagPart(a)}, -1), Joined(BatchOf(a), {a.size(-2), 2 * a.size(-1)}));
+}
+
+Tensor DeinterleavedIf(bool is_complex, const Tensor& rows) {
+  if (!is_complex) return rows;
+  const Tensor pairs = Reshape(rows, Joined(BatchOf(rows), {rows.size(-2), FloorDiv(rows.size(-1), 2), 2}));
+  return MakeComplex(Select(pairs, -1, 0), Select(pairs, -1, 1));
+}
+
+Tensor TimesI(const Tensor& rows) {
+  const Tensor columns = ColumnNumbers(rows);
+  const Tensor steps = 1 - (Remainder(columns, 2) * 2);  // to the other part of the same number
+  return Gather(rows, -1, columns + steps) * Cast(-steps, rows.dtype());
+}
+
 // Elimination with partial pivoting. The row of each pivot is negated if it was swapped, and is then left as it is.
 Tensor ComplexDeterminantFactors(const Tensor& a) {
   const Tensor rows = RowNumbers(RealPart(a));

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "symbolics/common/complex_math.h"
+#include "symbolics/common/complex_matrices.h"
 #include "symbolics/common/lanes.h"
 #include "symbolics/common/matrices.h"
 #include "symbolics/common/movement.h"
@@ -16,6 +18,15 @@ constexpr double kOrthogonal = 1e-14;
 constexpr double kNegligible = 1e-40;
 
 Tensor Dot(const Tensor& p, const Tensor& q, const Dim& width) { return Sum(Narrow(p * q, -1, 0, width), {-1}, true); }
+
+// Each complex row of `q` times the phase that makes its product with that of `p` real.
+Tensor InPhase(const Tensor& p, const Tensor& q, const Dim& width) {
+  const Tensor turned = TimesI(q);
+  const Tensor along = Dot(p, q, width);
+  const Tensor across = Dot(p, turned, width);
+  const Tensor length = Sqrt(along * along + across * across);
+  return Where(length > kNegligible, (along * q + across * turned) / length, q);
+}
 
 // Makes each row of `p` orthogonal to that of `q` in its first `width` columns. Gives both, and whether any turned.
 Tensors Rotate(const Tensor& p, const Tensor& q, const Dim& width) {
@@ -32,7 +43,7 @@ Tensors Rotate(const Tensor& p, const Tensor& q, const Dim& width) {
 
 // Rotates pairs of rows until all are orthogonal. They meet as in a round-robin tournament: the first half faces the
 // second half in reverse, and after each round all but the first move on one seat. A sweep brings them back home.
-Tensor OrthogonalizeRows(const Tensor& matrix, const Dim& width) {
+Tensor OrthogonalizeRows(const Tensor& matrix, const Dim& width, bool is_complex = false) {
   Context& context = matrix.context();
   const Dim count = matrix.size(-2);
   const Dim half = CeilDiv(count, 2);
@@ -47,7 +58,8 @@ Tensor OrthogonalizeRows(const Tensor& matrix, const Dim& width) {
   const Tensor sources = Where(previous < half, previous, (half + last) - previous);
   const auto play_round = [&](const Dim&, const Tensors& state) {
     const Tensor p = Gather(state[0], -2, near);
-    const Tensors rotated = Rotate(p, Gather(state[0], -2, far), width);
+    const Tensor q = Gather(state[0], -2, far);
+    const Tensors rotated = Rotate(p, is_complex ? InPhase(p, q, width) : q, width);
     return Tensors{Gather(Concat({rotated[0], rotated[1]}, -2), -2, sources), state[1] | rotated[2]};
   };
   const Tensors settled = While(
@@ -83,22 +95,25 @@ Tensor SingularValues(const Tensor& a) {
 }
 
 SingularTriplets Decompose(const Tensor& a) {
-  const Tensor wide = Wide(a);
+  const bool is_complex = IsComplex(a.dtype());
+  const int64_t parts = is_complex ? 2 : 1;
+  const Tensor wide = Interleaved(OnEachPart(a, Wide));
   const Dim count = wide.size(-2);
   const Dim width = wide.size(-1);
   const Tensor scale = SafeScale(wide);
   // The identity beside the matrix records the rotations.
   const Tensor identity =
       BroadcastTo(Identity(a.context(), count, count, kFloat64), Joined(BatchOf(a), {count, count}));
-  const Tensor both = OrthogonalizeRows(Concat({wide / scale, identity}, -1), width);
+  const Tensor record = is_complex ? Interleaved(Cast(identity, DType::kComplex128)) : identity;
+  const Tensor both = OrthogonalizeRows(Concat({wide / scale, record}, -1), width, is_complex);
   const Tensor lengths = Sqrt(Dot(both, both, width));
   const Tensor directions = Narrow(both, -1, 0, width) / Where(Eq(lengths, 0), 1, lengths);
-  const Tensor rotation = Narrow(both, -1, width, count);
+  const Tensor rotation = Interleaved(Conjugate(DeinterleavedIf(is_complex, Narrow(both, -1, width, parts * count))));
   const Tensors sides =
       IfWide(a, [&] { return Tensors{rotation, directions}; }, [&] { return Tensors{directions, rotation}; });
-  return {.left = AssumeShape(sides[0], Joined(BatchOf(a), {count, a.size(-2)})),
+  return {.left = AssumeShape(sides[0], Joined(BatchOf(a), {count, parts * a.size(-2)})),
           .values = Squeeze(lengths * scale, -1),
-          .right = AssumeShape(sides[1], Joined(BatchOf(a), {count, a.size(-1)}))};
+          .right = AssumeShape(sides[1], Joined(BatchOf(a), {count, parts * a.size(-1)}))};
 }
 
 }  // namespace tsonnx::symbolics::linalg

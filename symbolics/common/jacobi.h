@@ -15,7 +15,7 @@ struct SingularTriplets {
   Tensor values;  // [..., min(m, n)]
   Tensor right;   // [..., min(m, n), n]
 };
-// The vectors of a zero value are arbitrary.
+// The vectors of a zero value are arbitrary. Those of a complex matrix are Interleaved.
 SingularTriplets Decompose(const Tensor& a);
 
 }  // namespace tsonnx::symbolics::linalg

@@ -86,9 +86,12 @@ Value PseudoInverseOf(Call& call) {
 // Each of LAPACK's drivers leaves some results empty.
 Value LeastSquares(Call& call) {
   const std::string driver = call.string("driver", "gelsy");
-  const Tensor a = MatrixAt(call, 0);
-  const Tensor vectors = AreVectors(a, call.tensor("b"));
-  const Tensor b = Cast(VectorsAsColumns(vectors, a, call.tensor("b")), kFloat64);
+  const Tensor self = MatrixAt(call, 0);
+  const Tensor a = AsReal(self);
+  const Tensor vectors = AreVectors(self, call.tensor("b"));
+  const Tensor columns =
+      OnEachPart(call.tensor("b"), [&](const Tensor& part) { return VectorsAsColumns(vectors, self, part); });
+  const Tensor b = Cast(AsReal(columns), kFloat64);
   const SingularTriplets triplets = Decompose(a);
   if (call.has("rcond")) Require(call.real("rcond") >= 0, "a negative `rcond` is not supported");
   const Tensor kept = driver == "gels" ? triplets.values > 0 : AboveTolerance(call, triplets.values);
@@ -97,17 +100,21 @@ Value LeastSquares(Call& call) {
   const Tensor empty = Full(call, {0}, 0, a.dtype());
   const auto residuals = [&] {
     const Tensor error = MatrixProduct(Cast(a, kFloat64), x) - b;
-    return Tensors{Cast(Sum(error * error, {-2}), a.dtype())};
+    return Tensors{EachOnce(call, Cast(Sum(error * error, {-2}), a.dtype()))};
   };
   const Scalar is_tall = python::IsLess(call, a.size(-1), a.size(-2));
   const Scalar has_residuals = driver == "gelsy"  ? false
                                : driver == "gels" ? is_tall
                                                   : python::And(is_tall, Scalar::Of(All(Flatten(kept), {0})));
   const Tensor values = TopK(triplets.values, a.rank() - 2, ShorterSide(a), /*descending=*/true).values;
-  return Tuple{{ColumnsAsVectors(vectors, Cast(x, a.dtype())),
+  const bool is_complex = IsComplex(self.dtype());
+  const auto like_b = [&](const Tensor& part) { return ColumnsAsVectors(vectors, part); };
+  return Tuple{{OnEachPart(AsComplexIf(is_complex, Cast(x, a.dtype())), like_b),
                 If(has_residuals.ToTensor(call, kBool), residuals, [&] { return Tensors{empty}; })[0],
-                driver == "gels" ? Cast(empty, kInt64) : CountOf(kept),
-                driver == "gelsd" || driver == "gelss" ? Cast(values, a.dtype()) : empty}};
+                driver == "gels" ? Cast(empty, kInt64)
+                : is_complex     ? CountOf(kept) / 2
+                                 : CountOf(kept),
+                driver == "gelsd" || driver == "gelss" ? EachOnce(call, Cast(values, a.dtype())) : empty}};
 }
 
 }  // namespace
@@ -126,7 +133,7 @@ void Register(Registry& registry) {
            PseudoInverseOf)
       .TakingComplex()
       .WithContiguousResult();
-  registry.Add("aten::linalg_lstsq", LeastSquares).WithContiguousResult(false);
+  registry.Add("aten::linalg_lstsq", LeastSquares).TakingComplex().WithContiguousResult(false);
 
   registry.Decline({"aten::linalg_eig", "aten::linalg_eigvals", "aten::_linalg_eigvals"},
                    "ONNX has no eigendecomposition",

@@ -1,6 +1,7 @@
 // The derivatives of layers, which a model calls by taking a gradient inside its forward.
 
 #include "symbolics/common/convolve.h"
+#include "symbolics/common/elementwise.h"
 #include "symbolics/common/linear.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
@@ -63,6 +64,28 @@ Value OfIndexSelect(Call& call) {
   const Tensor gradient = call.tensor("grad");
   return ScatterAlong(Full(call, shape, 0, gradient.dtype()), call.axis("dim", std::ssize(shape)),
                       Flatten(Cast(call.tensor("index"), kInt64)), gradient, "add");
+}
+
+Value OfEmbedding(Call& call) {
+  Require(!call.flag("sparse", false) && !call.flag("scale_grad_by_freq"),
+          "sparse or scaled gradients are not supported");
+  const Tensor gradient = TensorAt(call, 0);
+  const Tensor rows = Flatten(Cast(call.tensor("indices"), kInt64));
+  const Tensor counted =
+      Where(Unsqueeze(Eq(rows, call.dim("padding_idx")), 1), 0, Reshape(gradient, {rows.size(0), gradient.size(-1)}));
+  return ScatterAlong(Full(call, {call.dim("num_weights"), gradient.size(-1)}, 0, gradient.dtype()), 0, rows, counted,
+                      "add");
+}
+
+// Of Tensor.unfold, whose windows may overlap.
+Value OfWindows(Call& call) {
+  const Dims shape = call.dims("input_sizes");
+  Require(!shape.empty(), "windows of a 0-d tensor are not supported");
+  const int64_t axis = call.axis("dim", std::ssize(shape));
+  const Tensor gradient = MoveAxis(call.tensor("grad_in"), -1, axis + 1);
+  const Tensor places = (IotaAlong(call, gradient.size(axis), 0, 2) * call.dim("step")) + Iota(call, call.dim("size"));
+  return ScatterAlong(Full(call, shape, 0, gradient.dtype()), axis, Flatten(places),
+                      MergeAxes(gradient, axis, axis + 2), "add");
 }
 
 // Each element goes back to the one that it is a copy of.
@@ -223,9 +246,26 @@ Value OfGroupNorm(Call& call) {
                        [&] { return Sum(gradient, axes); }});
 }
 
-Value OfSquaredError(Call& call) {
-  const Tensor slope = (call.tensor("self") - call.tensor("target")) * 2;
-  return (call.integer("reduction") == kMean ? slope / slope.numel() : slope) * call.tensor("grad_output");
+// From the slope of each element's loss, given the element and its target.
+Symbolic OfLoss(std::function<Tensor(Call& call, const Tensor& x, const Tensor& target)> slope_at) {
+  return [slope_at = std::move(slope_at)](Call& call) {
+    const Tensor slope = slope_at(call, call.tensor("self"), call.tensor("target"));
+    return (call.integer("reduction") == kMean ? slope / slope.numel() : slope) * call.tensor("grad_output");
+  };
+}
+
+Tensor Within(const Tensor& x, double bound) { return Where(x < -bound, -bound, Where(x > bound, bound, x)); }
+
+Tensor SlopeOfSmoothL1(Call& call, const Tensor& x, const Tensor& target) {
+  const double beta = call.real("beta");
+  Require(beta > 0, "a `beta` of 0 is not supported");
+  return Within(x - target, beta) / beta;
+}
+
+Tensor SlopeOfCrossEntropy(Call& call, const Tensor& x, const Tensor& target) {
+  constexpr float kLeastVariance = 1e-12;
+  const Tensor slope = (x - target) / Maximum((1 - x) * x, static_cast<double>(kLeastVariance));
+  return call.has("weight") ? slope * call.tensor("weight") : slope;
 }
 
 Value OfLikelihood(Call& call) {
@@ -251,6 +291,18 @@ Value OfDistances(Call& call) {
   return Sum(Unsqueeze(rates, -1) * (Unsqueeze(call.tensor("x1"), -2) - Unsqueeze(call.tensor("x2"), -3)), {-2});
 }
 
+// Each pair pulls at its two points, in opposite directions.
+Value OfDistancesOfPairs(Call& call) {
+  Require(call.scalar("p").Is(2), "only Euclidean distances are supported");
+  const Tensor points = call.tensor("self");
+  const Tensor distances = call.tensor("pdist");
+  const Tensor above_diagonal = NonZeroCoordinates(IotaAlong(call, points.size(0), 0, 2) < Iota(call, points.size(0)));
+  const Tensors pairs = Rows(AssumeShape(above_diagonal, {2, distances.size(0)}));
+  const Tensor pulls = Unsqueeze(Where(Eq(distances, 0), 0, call.tensor("grad") / distances), 1) *
+                       (Gather(points, 0, pairs[0]) - Gather(points, 0, pairs[1]));
+  return ScatterAlong(ScatterAlong(FullLike(points, 0), 0, pairs[0], pulls, "add"), 0, pairs[1], -pulls, "add");
+}
+
 }  // namespace
 
 void Register(Registry& registry) {
@@ -274,7 +326,15 @@ void Register(Registry& registry) {
       OfPadding);
   registry.Add({"aten::nll_loss_backward", "aten::nll_loss2d_backward"}, OfLikelihood);
   registry.Add("aten::_cdist_backward", OfDistances);
-  registry.Add("aten::mse_loss_backward", OfSquaredError);
+  registry.Add("aten::_pdist_backward", OfDistancesOfPairs);
+  registry.Add("aten::unfold_backward", OfWindows);
+  registry.Add({"aten::embedding_backward", "aten::embedding_dense_backward"}, OfEmbedding);
+  using In = const Tensor&;
+  registry.Add("aten::mse_loss_backward", OfLoss([](Call&, In x, In target) { return (x - target) * 2; }));
+  registry.Add("aten::huber_loss_backward",
+               OfLoss([](Call& call, In x, In target) { return Within(x - target, call.real("delta")); }));
+  registry.Add("aten::smooth_l1_loss_backward", OfLoss(SlopeOfSmoothL1));
+  registry.Add("aten::binary_cross_entropy_backward", OfLoss(SlopeOfCrossEntropy));
 }
 
 }  // namespace tsonnx::symbolics::layer_gradients

@@ -482,6 +482,18 @@ def test_a_gradient_holds_on_an_axis_of_one(function, order):
     assert_right(exported(forward, x[:3], **ROWS), forward, x, x[:1])
 
 
+@pytest.mark.parametrize("settings", [{"batch_first": True}, {"num_layers": 2, "bidirectional": True, "bias": False}])
+def test_a_gradient_through_an_lstm(settings):
+    layer = nn.LSTM(1, 4, **settings).eval()
+
+    def outputs_and_cells(x):
+        outputs, (_, cells) = layer((x if layer.batch_first else x.T).unsqueeze(2))
+        return outputs + cells.sum()
+
+    forward = gradient_of(outputs_and_cells)
+    assert_right(exported(forward, torch.randn(2, 3), **ROWS), forward, torch.randn(5, 3), torch.randn(1, 3))
+
+
 def test_a_gradient_tells_apart_sizes_that_are_equal_in_every_recording():
     forward = gradient_of(lambda x: x.sin().mean() + x[x < 500].mean())
     assert_right(exported(forward, X[0], **ROWS), forward, torch.tensor([1.0, 600, 2, 700, 3]))

@@ -162,6 +162,29 @@ def _attention(
     return scores.masked_fill(is_hidden, 0).softmax(-1).masked_fill(is_hidden, 0) @ value
 
 
+def _lstm(input: Tensor, state: Any, weights: Any, *settings: Any) -> Any:
+    """Step by step, for the same reason. PyTorch does so itself for packed sequences and projections."""
+    if isinstance(state, Tensor) or state[0].size(2) != state[1].size(2):
+        return None
+    has_biases, layers, dropout, training, bidirectional, batch_first = settings
+    if dropout and training:
+        return None
+    time, count = int(batch_first), 4 if has_biases else 2
+    last_states: list[Any] = []
+    for _ in range(layers):
+        directions = []
+        for order in (1, -1) if bidirectional else (1,):
+            i = len(last_states)
+            carried, outputs = (state[0][i], state[1][i]), []
+            for step in input.unbind(time)[::order]:
+                carried = torch.lstm_cell(step, carried, *weights[i * count : (i + 1) * count])
+                outputs.append(carried[0])
+            last_states.append(carried)
+            directions.append(torch.stack(outputs[::order], time))
+        input = torch.cat(directions, 2)
+    return input, *(torch.stack(parts) for parts in zip(*last_states, strict=True))
+
+
 BROADCASTING = {"add", "sub", "mul", "div", "true_divide", "pow", "maximum", "minimum", "where", "atan2"}
 # What runs in place of a function. A result of None leaves it to PyTorch.
 FORMS: dict[str, Callable[..., Tensor | None]] = {
@@ -175,5 +198,6 @@ FORMS: dict[str, Callable[..., Tensor | None]] = {
     "contiguous": _reshaping(aten.contiguous.default),
     "cumsum": _cumulative_sum,
     "batch_norm": _batch_norm,
+    "lstm": _lstm,
     "scaled_dot_product_attention": _attention,
 }

@@ -34,5 +34,11 @@ TEST(SingularValues, OfComplexMatrices) {
   EXPECT_TRUE(MatchesTorch("torch.linalg_eigvalsh(torch.complex(x, y))", {"x:float64[n,n]", "y:float64[n,n]"}));
 }
 
+TEST(LeastSquares, OfComplexMatrices) {
+  const std::vector<std::string> parts = {"x:float64[b,5,3]", "y:float64[b,5,3]"};
+  EXPECT_TRUE(MatchesTorch("torch.linalg_lstsq(torch.complex(x, y), torch.complex(y, x * x), driver='gelsd')", parts));
+  EXPECT_TRUE(MatchesTorch("torch.linalg_lstsq(torch.complex(x, y), torch.complex(y, x * x).sum(-1))", parts));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

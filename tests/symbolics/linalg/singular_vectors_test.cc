@@ -32,5 +32,27 @@ TEST(Eigh, RebuildsTheMatrixFromOneTriangle) {
   }
 }
 
+::testing::AssertionResult MatchesOnComplex(const std::string& lines, const std::vector<std::string>& parts) {
+  return MatchesTorch(absl::StrCat("a = torch.complex(x, y)\n", lines), parts);
+}
+
+TEST(Svd, OfComplexMatrices) {
+  const std::string reduced = "u, s, vh = torch.linalg_svd(a, False)\nreturn s, (u * s.unsqueeze(-2)) @ vh, u.mH @ u";
+  EXPECT_TRUE(MatchesOnComplex(reduced, {"x:float32[b,n,m]", "y:float32[b,n,m]"}));
+  EXPECT_TRUE(MatchesOnComplex(reduced, {"x:float64[n,3] = 1, 2, 3", "y:float64[n,3] = 0, -1, 1"}));
+  EXPECT_TRUE(MatchesOnComplex("u, s, vh = torch.linalg_svd(a)\nreturn u @ u.mH, vh @ vh.mH",
+                               {"x:float32[n,3]", "y:float32[n,3]"}));
+  EXPECT_TRUE(MatchesOnComplex("u, s, v = torch.svd(a)\nreturn (u * s) @ v.mH", {"x:float32[n,3]", "y:float32[n,3]"}));
+}
+
+TEST(Eigh, OfComplexMatrices) {
+  for (const char* triangle : {"L", "U"}) {
+    const std::string lines =
+        absl::StrCat("w, v = torch.linalg_eigh(a, '", triangle, "')\nreturn w, (v * w.unsqueeze(-2)) @ v.mH, v.mH @ v");
+    EXPECT_TRUE(MatchesOnComplex(lines, {"x:float32[b,n,n]", "y:float32[b,n,n]"}));
+    EXPECT_TRUE(MatchesOnComplex(lines, {"x:float64[n,n] = 1", "y:float64[n,n] = 0"}));
+  }
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

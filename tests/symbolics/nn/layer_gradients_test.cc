@@ -92,5 +92,27 @@ TEST(LayerGradients, OfTheSquaredError) {
   EXPECT_TRUE(GradientMatches("y = x", "mse_loss_backward(g, x, t, 0)", {"x:float32[n,3]", "t:float32[n,3]"}));
 }
 
+TEST(LayerGradients, OfOtherLosses) {
+  const std::vector<std::string> inputs = {"x:float32[n,3] in 0..1", "t:float32[n,3] in 0..1"};
+  EXPECT_TRUE(GradientMatches("y = x.sum()", "smooth_l1_loss_backward(g, x, t, 1, 0.3)", inputs));
+  EXPECT_TRUE(GradientMatches("y = x", "huber_loss_backward(g, x, t, 0, 0.3)", inputs));
+  EXPECT_TRUE(GradientMatches("y = x.sum()", "binary_cross_entropy_backward(g, x, t, t[0], 2)", inputs));
+}
+
+TEST(LayerGradients, OfWindowsDiagonalsAndPairs) {
+  const std::vector<std::string> x = {"x:float32[n,7]"};
+  EXPECT_TRUE(GradientMatches("y = x.unfold(-1, 3, 2)", "unfold_backward(g, x.size(), -1, 3, 2)", x));
+  EXPECT_TRUE(GradientMatches("y = x.t().unfold(0, 2, 3)", "unfold_backward(g, x.t().size(), 0, 2, 3)", x));
+  EXPECT_TRUE(GradientMatches("y = x.diagonal(2, 1, 0)", "diagonal_backward(g, x.size(), 2, 1, 0)", x));
+  EXPECT_TRUE(GradientMatches("y = x.trace()", "trace_backward(g, x.size())", {"x:float32[n,n]"}));
+  EXPECT_TRUE(GradientMatches("y = torch.pdist(x)", "_pdist_backward(g, x, 2., y)", x));
+}
+
+TEST(LayerGradients, OfEmbeddings) {
+  const std::vector<std::string> inputs = {"x:float32[5,3]", "i:int64[n,m] in 0..4"};
+  EXPECT_TRUE(GradientMatches("y = x[i]", "embedding_backward(g, i, 5, 2, False, False)", inputs));
+  EXPECT_TRUE(GradientMatches("y = x[i]", "embedding_dense_backward(g, i, 5, -1, False)", inputs));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
