@@ -1,5 +1,7 @@
 #include "lib/program/arguments.h"
 
+#include <ATen/core/class_type.h>
+
 #include "absl/strings/str_join.h"
 #include "lib/aten/aten_bridge.h"
 #include "lib/aten/schemas.h"
