@@ -20,7 +20,7 @@ try_version() (
 
   # The system's own Python also shows that the wheel needs none of conda's libraries.
   "python$python" -m venv venv 2>/dev/null || "$cache/wheel-python-$python/bin/python" -m venv --clear venv
-  export PATH=$PWD/venv/bin:$PATH ORT_DISABLE_TELEMETRY=1 OMP_NUM_THREADS=1
+  export PATH=$PWD/venv/bin:$PATH ORT_DISABLE_TELEMETRY=1
   pip install --quiet "torch==$1.*" -r "$root/tools/packages/test-requirements.txt"
   pip freeze >before.txt
   # This holds only what is committed. It must find the venv's torch by itself, and ccache has all that it compiles.
@@ -30,7 +30,7 @@ try_version() (
   pip install --quiet tsonnx-*.whl
   pip freeze --exclude tsonnx | diff before.txt -
 
-  pytest=(python -m pytest -p no:cacheprovider --numprocesses "$(nproc)")
+  pytest=(env OMP_NUM_THREADS=1 python -m pytest -p no:cacheprovider --numprocesses "$(nproc)")
   # The environment of ./dev has other versions of the libraries that the wheel keeps private.
   TSONNX_OTHER_LIBRARIES=$("$root/dev" run printenv CMAKE_PREFIX_PATH)
   export TSONNX_OTHER_LIBRARIES
