@@ -3,8 +3,10 @@
 import collections
 import concurrent.futures
 import copy
+import cProfile
 import dataclasses
 import functools
+import pstats
 import random
 import types
 import weakref
@@ -323,6 +325,22 @@ def test_memory_stays_near_that_of_one_call():
 
     exported(forward, X, **ROWS)
     assert max(alive) == 1
+
+
+def test_python_calls_grow_with_the_depth_and_no_faster():
+    def calls_at(depth):
+        def forward(x):
+            for _ in range(depth):
+                x = x.squeeze(0)
+                x = x * x.dim()
+            return x
+
+        with cProfile.Profile() as profile:
+            exported(forward, X, dynamic_shapes=({0: torch.export.Dim("rows", min=2)},))
+        return pstats.Stats(profile).total_calls
+
+    calls_at(1)  # which imports
+    assert calls_at(400) < 11 * calls_at(40)
 
 
 def test_a_static_size_is_found_as_a_key():

@@ -90,6 +90,7 @@ class Recorder:
         self._shared_unseen: set[Memory] = set()  # by autograd
         self._sources: list[int] = []  # by position
         self._rank_doubts: dict[Result, tuple[Callable[[], object], ...]] = {}  # what a read of its rank must ask first
+        self._open_doubts: set[Callable[[], object]] = set()  # those that no read has asked yet
         self._sizes: dict[tuple[Result, int], Any] = {}
         self._answers_given: dict[tuple[Result, Form], Any] = {}
         self._blame = sites.Blame(sys._getframe(1))
@@ -109,6 +110,7 @@ class Recorder:
             self._sizes.clear()
             self.forward_steps.clear()
             self._rank_doubts.clear()
+            self._open_doubts.clear()
 
     def site(self) -> Site:
         """Steps in a row at one site share its tuple, which C++ converts once."""
@@ -138,9 +140,9 @@ class Recorder:
         result = Result(len(self.steps))
         self.steps.append(Step(kind, converted, site or self.site(), detail))
         self._sources.append(sources | uses.sources)
-        if self._rank_doubts and uses.results:
+        if self._open_doubts and uses.results:
             doubts = [doubt for used in uses.results for doubt in self._rank_doubts.get(used, ())]
-            self._rank_doubts[result] = tuple(dict.fromkeys(doubts))
+            self._rank_doubts[result] = tuple(doubt for doubt in dict.fromkeys(doubts) if doubt in self._open_doubts)
         return result
 
     def operator(self, key: str) -> _native.Operator:
@@ -314,14 +316,17 @@ class Recorder:
         return known
 
     def rank(self, tensor: Tensor) -> int:
-        if self._rank_doubts and (result := self._locate(tensor)[0]) is not None:
+        if self._open_doubts and (result := self._locate(tensor)[0]) is not None:
             for settle in self._rank_doubts.get(result, ()):
-                settle()
+                if settle in self._open_doubts:
+                    settle()
+                    self._open_doubts.discard(settle)
         return tensor.dim()
 
     def doubt_rank(self, step: Result, settle: Callable[[], object]) -> None:
         """`settle` adds the guards that fix the rank of the step's result, if the code ever asks for a rank from it."""
         self._rank_doubts[step] = (*self._rank_doubts.get(step, ()), settle)
+        self._open_doubts.add(settle)
 
     def pin_sizes(self, tensors: Sequence[Tensor], how: str) -> None:
         """For code that sees the real tensors, and so cannot be told other sizes."""

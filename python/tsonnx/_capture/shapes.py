@@ -1,6 +1,5 @@
 """Guards for what Python sees of a result without asking: how many pieces it has, and how many axes."""
 
-import functools
 from typing import Any
 
 from torch import Tensor
@@ -58,12 +57,13 @@ def squeezed_sizes(recorder: Recorder, name: str, operands: list[Any]) -> list[A
 
 
 def doubt_squeeze(recorder: Recorder, step: Result, sizes: list[Any]) -> None:
-    recorder.doubt_rank(step, functools.cache(lambda: [_is(recorder, size, 1) for size in sizes]))
+    recorder.doubt_rank(step, lambda: [_is(recorder, size, 1) for size in sizes])
 
 
 def doubt_any_rank(recorder: Recorder, tensor: Tensor) -> None:
     if (entry := recorder.tensors.results.get(tensor)) is None:
         return
     step, rank = entry[0], tensor.dim()
-    pin = functools.cache(lambda: recorder.pin(recorder.add_operator("aten::dim", (step,)), rank, "dim()", Form.OTHER))
-    recorder.doubt_rank(step, pin)
+    recorder.doubt_rank(
+        step, lambda: recorder.pin(recorder.add_operator("aten::dim", (step,)), rank, "dim()", Form.OTHER)
+    )
