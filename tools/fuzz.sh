@@ -24,4 +24,5 @@ cd "$root/build/fuzz/corpus"
 python -W ignore "$root/tests/fuzz/seeds.py"
 export ASAN_OPTIONS=detect_container_overflow=0 # the dependencies are built without it
 printf '%s\n' "$@" | xargs --max-procs "$(nproc)" -I{} env TSONNX_PARSER={} \
-  ../tests/fuzz/fuzzer -max_total_time="$seconds" -timeout=10 -artifact_prefix={}- -verbosity=0 -print_final_stats=1 {}
+  ../tests/fuzz/fuzzer -max_total_time="$seconds" -timeout=10 -artifact_prefix={}- \
+  -verbosity=0 -print_funcs=0 -print_final_stats=1 {}
