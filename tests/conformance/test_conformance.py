@@ -1,6 +1,7 @@
 """Runs the suites beside this file, each case in a process of its own, against PyTorch in ONNX Runtime."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ from refusals import expected_refusals, regressions
 
 HERE = Path(__file__).parent
 MODELS = "resnet18_|bert_|gpt2_|llama|unet_scripted|transformer_scripted|greedy|lstm_|speech|fasterrcnn"
+# ONNX Runtime 1.22 loads no file of opset 23.
+DOWNSTREAM = ("^(?!opset23:).*" if os.environ.get("TSONNX_NEWEST_OPSET") == "22" else "") + "(bert|gpt2|llama)"
 OPERATOR_SLICE = ":(.{5})+$"  # a fixed fifth: the names whose length is a multiple of five
 
 
@@ -34,7 +37,7 @@ def outcomes_of(suite: str, pattern: str, folder: Path, *flags: str) -> dict[str
         ("reported.py", ""),
         ("state.py", ""),
         ("wanted.py", ""),
-        ("downstream.py", "bert|gpt2|llama"),
+        ("downstream.py", DOWNSTREAM),
         ("models.py", MODELS),
         ("more_models.py", ""),
         ("recent.py", ""),
