@@ -42,10 +42,9 @@ torchscript::ScriptProgram Transformer(int64_t layers) {
 }
 
 std::unique_ptr<ir::Model> Lowered(const program::Program& program) {
-  static const lowering::Registry kRegistry = symbolics::BuiltinRegistry();
   const lowering::Argument x{
       .kind = lowering::Argument::Kind::kTensor, .name = "x", .axes = {{"batch", 1}, {"length", 8}, {"", kWidth}}};
-  program::Lowered lowered = Lower(program, {.arguments = {x}}, kRegistry, {});
+  program::Lowered lowered = Lower(program, {.arguments = {x}}, *symbolics::BuiltinRegistry(), {});
   if (!lowered.errors.empty()) throw ir::Refusal(lowered.errors.front());
   return std::move(lowered.model);
 }

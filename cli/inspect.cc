@@ -111,7 +111,7 @@ void TellOperators(const program::Program& program, Outcome& outcome) {
   std::vector<std::string> unsupported;
   outcome.Line("");
   outcome.Line("operators:");
-  for (const auto& [name, count, supported] : program.Operators(symbolics::BuiltinRegistry())) {
+  for (const auto& [name, count, supported] : program.Operators(*symbolics::BuiltinRegistry())) {
     outcome.Line(absl::StrFormat("%7d  %s", count, name));
     counts[name] = count;
     if (!supported) unsupported.push_back(name);

@@ -68,7 +68,7 @@ void TellLacking(const target::Target& target, Outcome& outcome) {
 
 // The text is docs/operators.md.
 void RunOps(const Flags& flags, Outcome& outcome) {
-  const lowering::Registry registry = symbolics::BuiltinRegistry();
+  const lowering::Registry& registry = *symbolics::BuiltinRegistry();
   outcome.text =
       "# Operators\n\n"
       "This page is the output of `tsonnx ops`. In-place and `out=` forms follow from the functional ones.\n"

@@ -61,6 +61,9 @@ target_compile_definitions(tsonnx_serialize PRIVATE TSONNX_VERSION="${PROJECT_VE
 # Symbolics are the bulk of the code and a small part of an export's time.
 target_compile_options(tsonnx_symbolics PRIVATE $<$<CONFIG:Release>:-O1>)
 
+# At -O2 alone, GCC leaves most loops over weights scalar.
+target_compile_options(tsonnx_serialize PRIVATE $<$<CONFIG:Release>:-ftree-vectorize>)
+
 # Each symbolics/FOLDER/some_family.cc defines some_family::Register, and lib/lowering never learns their names.
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} symbolics/*/*.cc)
 list(FILTER families EXCLUDE REGEX "^symbolics/common/")

@@ -72,7 +72,7 @@ Model TraceAndExport(const Callable& callable, const std::vector<tape::Attribute
   trace::RecordedCode recorded = trace::RecordExample(reporting, ExamplesIn(options), weights, lock);
   DeclareInputs(recorded.code.interface, job.declaration);  // whose refusals are invalid arguments
   job.program = program::FailingAs(absl::StatusCode::kUnimplemented, [&] {
-    return Capture(recorded.code, std::move(recorded.example), job.declaration, RegistryOf(job), job.weights,
+    return Capture(recorded.code, std::move(recorded.example), job.declaration, *RegistryOf(job), job.weights,
                    options.allow_baked);
   });
   return ExportJob(std::move(job), options);

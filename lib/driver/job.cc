@@ -83,10 +83,10 @@ bool RunPasses(ir::Model& model, const Job& job, bool dumps) {
   return has_changed;
 }
 
-void Check(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& warnings) {
+serialize::Summary Check(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& warnings) {
   if (job.progress) job.progress("checking");
   try {
-    serialize::CheckStrictly(model);
+    return serialize::CheckStrictly(model);
   } catch (const ir::Refusal& refusal) {
     const bool has_custom_code = job.add_symbolics || !job.first_passes.empty() || !job.last_passes.empty();
     if (job.strict) {
@@ -95,6 +95,7 @@ void Check(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& 
     }
     warnings.push_back(refusal.diagnostic());
   }
+  return serialize::Summarize(model);
 }
 
 // Whether the finished graph may be wrong where axes differ from what their names say. It is not if it comes out the
@@ -131,16 +132,14 @@ void RecordAssumptions(ir::Model& model, const std::vector<Diagnostic>& assumpti
 
 }  // namespace
 
-lowering::Registry RegistryOf(const Job& job) {
-  lowering::Registry registry = symbolics::BuiltinRegistry();
-  if (job.add_symbolics) job.add_symbolics(registry);
-  return registry;
+std::shared_ptr<const lowering::Registry> RegistryOf(const Job& job) {
+  return symbolics::BuiltinRegistry(job.add_symbolics);
 }
 
 program::Lowered LowerJob(const Job& job, const program::Inputs& inputs) {
   std::function<void(const lowering::Registration&)> on_symbolic;
   if (job.progress) on_symbolic = [&](const lowering::Registration&) { job.progress("lowering"); };
-  return Lower(*job.program, inputs, RegistryOf(job),
+  return Lower(*job.program, inputs, *RegistryOf(job),
                {.output_names = job.declaration.output_names,
                 .weights = job.weights,
                 .default_dtype = aten::FromAten(c10::get_default_dtype_as_scalartype()),
@@ -186,13 +185,14 @@ Exported Run(const Job& job) {
     has_rewritten_interface |= ChangesInterface(model, pass);
     if (job.dump) job.dump("custom", serialize::ToText(model));
   }
-  if (job.passes.target.Lacks("Identity") && serialize::Summarize(model).operators.contains("Identity")) {
+  serialize::Summary summary = Check(model, job, warnings);
+  if (job.passes.target.Lacks("Identity") && summary.operators.contains("Identity")) {
     program::FailingAs(absl::StatusCode::kUnimplemented, [&] {
       job.passes.target.Refuse("has no Identity, which an output needs that is an input, a constant or another output");
     });
   }
-  Check(model, job, warnings);
   return {.graph = std::move(lowered.model),
+          .summary = std::move(summary),
           .inputs = std::move(inputs),
           .warnings = Publish(warnings),
           .assumptions = std::move(assumptions),

@@ -12,6 +12,7 @@
 #include "lib/program/arguments.h"
 #include "lib/program/lower.h"
 #include "lib/program/program.h"
+#include "lib/serialize/summary.h"
 #include "passes/common/options.h"
 
 namespace tsonnx::driver {
@@ -39,6 +40,7 @@ struct Job {
 
 struct Exported {
   std::unique_ptr<ir::Model> graph;  // checked, and ready to write
+  serialize::Summary summary;
   program::Inputs inputs;
   std::vector<Diagnostic> warnings;
   std::vector<Diagnostic> assumptions;
@@ -49,7 +51,7 @@ struct Exported {
 // In a file with smaller weights: "float16", "int8", "int4", or the first and one of the others.
 inline constexpr const char* kShrinkingKey = "tsonnx.weights";
 
-lowering::Registry RegistryOf(const Job& job);
+std::shared_ptr<const lowering::Registry> RegistryOf(const Job& job);
 
 program::Lowered LowerJob(const Job& job, const program::Inputs& inputs);
 

@@ -61,11 +61,28 @@ void AtomicFile::Reserve(uint64_t size) {
   CheckWrite(errno != ENOSPC && errno != EDQUOT && errno != EFBIG, path_);
 }
 
-// One call for many runs lets the kernel fill its cache in large units.
+// The kernel fills its cache in units as large as a call's aligned bytes. Tiny ones cost much to manage, and the
+// largest come from memory that a virtual machine has handed back to its host.
 void AtomicFile::Write(uint64_t offset, std::span<const std::span<const std::byte>> runs) const {
+  constexpr size_t kUnit = size_t{256} << 10;
   std::vector<iovec> vectors;
-  for (const std::span<const std::byte> run : runs) vectors.push_back({const_cast<std::byte*>(run.data()), run.size()});
-  for (std::span<iovec> rest = vectors; !rest.empty();) {
+  uint64_t end = offset;
+  for (std::span<const std::byte> run : runs) {
+    while (!run.empty()) {
+      const size_t size = std::min<size_t>(run.size(), kUnit - (end % kUnit));
+      vectors.push_back({const_cast<std::byte*>(run.data()), size});
+      run = run.subspan(size);
+      end += size;
+      if (end % kUnit != 0) continue;
+      WriteAll(std::exchange(offset, end), vectors);
+      vectors.clear();
+    }
+  }
+  WriteAll(offset, vectors);
+}
+
+void AtomicFile::WriteAll(uint64_t offset, std::span<iovec> rest) const {
+  while (!rest.empty()) {
     const auto count = static_cast<int>(std::min<size_t>(rest.size(), IOV_MAX));
     const ssize_t result = is_seekable() ? pwritev(descriptor_, rest.data(), count, static_cast<off_t>(offset))
                                          : writev(descriptor_, rest.data(), count);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/uio.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -32,6 +34,7 @@ class AtomicFile {
 
  private:
   void OpenTemporary(mode_t mode);
+  void WriteAll(uint64_t offset, std::span<iovec> rest) const;
 
   std::filesystem::path path_;
   std::filesystem::path temporary_;  // empty while the file has no name

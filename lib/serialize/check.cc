@@ -9,6 +9,7 @@
 #include "lib/serialize/piecewise_check.h"
 #include "lib/serialize/serialize.h"
 #include "lib/serialize/skeleton.h"
+#include "lib/serialize/summarizer.h"
 
 namespace tsonnx::serialize {
 namespace {
@@ -41,21 +42,25 @@ std::string_view After(std::string_view text, std::string_view marker) {
 
 }  // namespace
 
-void CheckStrictly(const ir::Model& model, const Options& options) {
+Summary CheckStrictly(const ir::Model& model, const Options& options) {
   PiecewiseCheck check;
+  Summarizer summarizer;
   Skeleton skeleton =
       Translate(model, {.declare_all_types = options.declare_all_types}, [&](Piece& piece, const Skeleton& so_far) {
+        summarizer.AddContents(*piece.graph);
         try {
           check.Check(*piece.graph, so_far);
         } catch (const std::runtime_error& error) {
           RefuseInvalid(error.what(), piece);
         }
       });
+  Summary summary = std::move(summarizer).Finish(skeleton);
   try {
     check.Finish(std::move(skeleton));
   } catch (const std::runtime_error& error) {
     RefuseInvalid(error.what(), {});
   }
+  return summary;
 }
 
 std::string ToText(const ir::Model& model, const Options& options) {

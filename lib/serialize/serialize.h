@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "lib/ir/graph.h"
+#include "lib/serialize/summary.h"
 
 namespace tsonnx::serialize {
 
@@ -14,8 +15,8 @@ struct Options {
 };
 
 // ONNX's checker, then its shape and type inference in strict mode, on a skeleton without the large tensors.
-// Refuses, with the origin of the node at fault where it can be told.
-void CheckStrictly(const ir::Model& model, const Options& options = {});
+// Refuses, with the origin of the node at fault where it can be told. Sums the model up on the way.
+Summary CheckStrictly(const ir::Model& model, const Options& options = {});
 
 // Streams the model as one ModelProto, weights straight from their storage. Refuses a model of over 2 GB, which no
 // reader could parse, and a stream that fails.

@@ -1,6 +1,7 @@
 #include "lib/serialize/transpose.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -45,18 +46,26 @@ void TransposeTile(Source from, Target to, size_t rows, size_t columns) {
   }
 }
 
-// Tiles are one cache line on each side, so that every line is fetched once. The processor cannot guess that the
-// tile below comes later, so it is told.
+// Rows that lie a power of two apart push each other out of the cache. So a tall, narrow tile is first copied to where
+// its rows are adjacent, and each line of either matrix is then touched once.
 template <size_t kSize>
 void Transpose(Source from, Target to, size_t rows, size_t columns) {
-  constexpr size_t kTile = 64 / kSize;
-  for (size_t i = 0; i < rows; i += kTile) {
-    for (size_t j = 0; j < columns; j += kTile) {
-      for (size_t below = i + kTile; below < std::min(i + 2 * kTile, rows); ++below) {
-        __builtin_prefetch(from.At(below, j, kSize), /*write=*/0, /*locality=*/2);
+  constexpr size_t kLine = 64;
+  constexpr size_t kTileRows = 256;
+  constexpr size_t kTileStride = 2 * kLine;
+  constexpr size_t kRowsAhead = 16;  // the processor does not guess that the rows below come next
+  alignas(kLine) std::array<std::byte, kTileRows * kTileStride> tile;
+  for (size_t i = 0; i < rows; i += kTileRows) {
+    for (size_t j = 0; j < columns; j += kTileStride / kSize) {
+      const size_t height = std::min(kTileRows, rows - i);
+      const size_t width = std::min(kTileStride / kSize, columns - j);
+      for (size_t row = 0; row < height; ++row) {
+        const std::byte* ahead = from.At(std::min(i + row + kRowsAhead, rows - 1), j, kSize);
+        for (size_t at = 0; at < width * kSize; at += kLine)
+          __builtin_prefetch(ahead + at, /*write=*/0, /*locality=*/2);
+        std::memcpy(&tile[row * kTileStride], from.At(i + row, j, kSize), width * kSize);
       }
-      TransposeTile<kSize>({from.At(i, j, kSize), from.stride}, {to.At(j, i, kSize), to.stride},
-                           std::min(kTile, rows - i), std::min(kTile, columns - j));
+      TransposeTile<kSize>({tile.data(), kTileStride}, {to.At(j, i, kSize), to.stride}, height, width);
     }
   }
 }

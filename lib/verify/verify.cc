@@ -62,7 +62,7 @@ class Verifier {
   Report Run() && {
     const auto is_fragile = [](const program::OperatorUse& use) { return program::TrustsItsOperands(use.name); };
     const Planner planner(*job_.program, inputs_, traits_,
-                          std::ranges::any_of(job_.program->Operators(driver::RegistryOf(job_)), is_fragile));
+                          std::ranges::any_of(job_.program->Operators(*driver::RegistryOf(job_)), is_fragile));
     if (options_.inputs.empty() && options_.data.empty()) {
       TryDrawnInputs(planner);
     } else {

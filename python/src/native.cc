@@ -72,8 +72,7 @@ py::dict VerifyModel(const Model& model, const VerifyOptions& options) {
 }
 
 py::tuple DescribeModel(const Model& model) {
-  const serialize::Summary summary =
-      WithoutGil([&] { return serialize::Summarize(*api::Access::Impl(model).exported.graph); });
+  const serialize::Summary& summary = api::Access::Impl(model).exported.summary;
   std::vector<std::string> lines = Lines(summary);
   lines.insert(lines.begin(), absl::StrCat("ONNX model: ", summary.nodes, " nodes, opset ", summary.opset));
   return Texts(lines);
@@ -211,8 +210,7 @@ void BindModel(py::module_& module) {
       .def("assumptions", [](const Model& self) { return ToPython(self.assumptions(), "assumption"); });
   module.def("has_symbolic", [](const std::string& op) {
     const auto is_its = [&](const std::string& key) { return key.substr(0, key.find('.')) == op; };
-    const lowering::Registry registry = symbolics::BuiltinRegistry();
-    return std::ranges::any_of(registry.registrations(),
+    return std::ranges::any_of(symbolics::BuiltinRegistry()->registrations(),
                                [&](const auto& entry) { return std::ranges::any_of(entry.keys, is_its); });
   });
   module.def("default_opset", [](const Options& options) { return api::DefaultOpset(options); });

@@ -56,7 +56,7 @@ Source FromEager(py::handle model, py::handle example, bool allow_baked) {
   if (example.is_none()) return {capture::Unrecorded(code)};
   const auto recording = std::make_shared<capture::Recording>(ToRecording(example));
   return {.program = capture::Unrecorded(code), .capture = [=](const driver::Job& job) {
-            return Capture(code, std::move(*recording), job.declaration, RegistryOf(job), job.weights, allow_baked);
+            return Capture(code, std::move(*recording), job.declaration, *RegistryOf(job), job.weights, allow_baked);
           }};
 }
 
@@ -67,7 +67,7 @@ Source FromProgramOfEager(py::handle model, const std::string& json, const Tenso
   for (const py::handle arguments : tried) calls.push_back(program::Items(ToIValue(arguments)));
   return {.program = capture::Unrecorded(code), .capture = [=](const driver::Job& job) {
             return Adopt(code, pt2::ReadProgram({json, [&] { return tensors; }}, {.replaces_eager_code = true}), calls,
-                         job.declaration, RegistryOf(job), job.weights);
+                         job.declaration, *RegistryOf(job), job.weights);
           }};
 }
 

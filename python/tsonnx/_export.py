@@ -10,6 +10,7 @@ from typing import IO, Any
 import torch
 
 from tsonnx import _keywords, _native, _registered, _symbolics
+from tsonnx._dependencies import onnxruntime_library
 from tsonnx._diagnostics import Diagnostic, ExportError, ExportWarning, with_sources
 from tsonnx._front_ends import open_source
 from tsonnx._interrupts import Interrupts
@@ -92,6 +93,7 @@ def export(
     external_data = optional_flag("external_data", external_data)
     verbose, verify = optional_flag("verbose", verbose), flag("verify", verify)
     verifying = verify_options(rtol, atol, runtime_libraries)
+    verifying.onnxruntime = onnxruntime_library() if verify else ""
 
     options, interrupts = _native.Options(), Interrupts()
     options.mode = _keywords.mode(training)

@@ -75,7 +75,7 @@ def verify(
     options, interrupts = _native.Options(), Interrupts()
     options.method = _keywords.method(method, model)
     verifying = verify_options(rtol, atol, runtime_libraries)
-    verifying.file = f
+    verifying.file, verifying.onnxruntime = f, onnxruntime_library()
     with interrupts, contextlib.ExitStack() as loan:
         try:
             keywords = None
@@ -111,7 +111,6 @@ def _as_arguments(examples: dict[str, torch.Tensor], model: Any) -> tuple[tuple[
 def verify_options(rtol: float | None, atol: float | None, libraries: Sequence[FilePath]) -> _native.VerifyOptions:
     options = _native.VerifyOptions()
     options.rtol, options.atol = _keywords.tolerance("rtol", rtol), _keywords.tolerance("atol", atol)
-    options.onnxruntime = onnxruntime_library()
     options.runtime_libraries = [libraries] if isinstance(libraries, (str, os.PathLike)) else list(libraries or ())
     return options
 

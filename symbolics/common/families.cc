@@ -1,5 +1,6 @@
 #include "symbolics/common/families.h"
 
+#include "absl/base/no_destructor.h"
 #include "symbolics/common/quantized_wrappers.h"
 #include "symbolics/common/sparse.h"
 
@@ -14,14 +15,28 @@ namespace tsonnx::symbolics {
 #include "families.inc"
 #undef TSONNX_FAMILY
 
-lowering::Registry BuiltinRegistry() {
-  lowering::Registry registry;
-#define TSONNX_FAMILY(family) family::Register(registry);
+namespace {
+
+std::shared_ptr<lowering::Registry> NewRegistry() {
+  auto registry = std::make_shared<lowering::Registry>();
+#define TSONNX_FAMILY(family) family::Register(*registry);
 #include "families.inc"
 #undef TSONNX_FAMILY
-  ExtendToQuantized(registry);
-  ExtendToSparse(registry);
+  ExtendToQuantized(*registry);
+  ExtendToSparse(*registry);
   return registry;
+}
+
+}  // namespace
+
+std::shared_ptr<const lowering::Registry> BuiltinRegistry(const std::function<void(lowering::Registry&)>& extend) {
+  if (extend) {
+    const std::shared_ptr<lowering::Registry> own = NewRegistry();
+    extend(*own);
+    return own;
+  }
+  static const absl::NoDestructor<std::shared_ptr<const lowering::Registry>> kShared(NewRegistry());
+  return *kShared;
 }
 
 }  // namespace tsonnx::symbolics

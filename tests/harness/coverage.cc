@@ -14,10 +14,7 @@ std::set<const lowering::Registration*>& Reached() {
 
 }  // namespace
 
-const lowering::Registry& TestedRegistry() {
-  static const lowering::Registry kRegistry = symbolics::BuiltinRegistry();
-  return kRegistry;
-}
+const lowering::Registry& TestedRegistry() { return *symbolics::BuiltinRegistry(); }
 
 void MarkReached(const lowering::Registration& registration) { Reached().insert(&registration); }
 bool WasReached(const lowering::Registration& registration) { return Reached().contains(&registration); }

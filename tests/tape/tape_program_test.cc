@@ -63,7 +63,7 @@ TEST(Tape, WhatOnlyASettledReadNeedsIsNeitherLoweredNorCounted) {
                                   {.kind = Step::Kind::kPin, .operands = {Of(1)}},
                                   Call("aten::neg", {Of(0)}),
                                   Return(Of(3))});
-  EXPECT_THAT(job.program->Operators(RegistryOf(job)), ElementsAre(Field(&program::OperatorUse::name, "aten::neg")));
+  EXPECT_THAT(job.program->Operators(*RegistryOf(job)), ElementsAre(Field(&program::OperatorUse::name, "aten::neg")));
   EXPECT_EQ(driver::Run(job).graph->main.nodes.size(), 1);
 }
 

@@ -20,7 +20,7 @@ std::shared_ptr<const program::Program> ProgramWith(const std::string& methods) 
 
 program::Lowered LowerWith(const std::string& methods) {
   const driver::Job job = JobFor(ModuleWith(methods));
-  return Lower(*job.program, DeclareInputs(job.program->interface(), job.declaration), symbolics::BuiltinRegistry(),
+  return Lower(*job.program, DeclareInputs(job.program->interface(), job.declaration), *symbolics::BuiltinRegistry(),
                {});
 }
 
@@ -49,7 +49,7 @@ TEST(ScriptProgram, CountsOperatorsThroughCalls) {
   const auto program = ProgramWith(
       "def twice(self, x):\n  return x.sin().sin()\n"
       "def forward(self, x):\n  return torch.linalg_eigvals(self.twice(self.twice(x)))\n");
-  EXPECT_THAT(program->Operators(symbolics::BuiltinRegistry()),
+  EXPECT_THAT(program->Operators(*symbolics::BuiltinRegistry()),
               ElementsAre(FieldsAre("aten::linalg_eigvals", 1, false), FieldsAre("aten::sin", 4, true)));
 }
 
