@@ -217,7 +217,12 @@ void Boundary::DropUnreadNumbers() {
 
 std::vector<Path> Boundary::SetResult(const Value& result) {
   std::vector<Output> outputs;
-  Flatten(Resolve(context_, result), {}, outputs);
+  Value resolved = Resolve(context_, result);
+  if ((resolved.is<Tuple>() || resolved.is<List>()) && resolved.children()->empty()) {
+    Warn(context_, "the model's result is empty, so the file's one output is an empty sequence");
+    resolved = ToSequence(context_, {}, /*of_numbers=*/false, DType::kFloat32);
+  }
+  Flatten(resolved, {}, outputs);
   ir::Require(!outputs.empty(), "the model returns no tensor or number");
   ir::Model& model = context_.builder().model();
   std::vector<Path> paths;

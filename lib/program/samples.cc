@@ -36,13 +36,18 @@ bool HasElements(const c10::IValue& example) {
   return example.isTensor() && example.toTensor().storage().data() != nullptr;
 }
 
-c10::IValue ItemOf(const Argument& container, size_t index, const c10::IValue& value) {
-  const auto* key = index < container.keys.size() ? container.keys[index].get_if<std::string>() : nullptr;
-  if (value.isList()) return value.toListRef()[index];
-  if (value.isTuple()) return value.toTupleRef().elements()[index];
-  if (key == nullptr || !value.isGenericDict()) return Items(value)[index];
-  ir::Require(value.toGenericDict().contains(*key), "'", container.name, "' lacks the key '", *key, "'");
-  return value.toGenericDict().at(*key);
+// In the order of the container's items, which a dict with strings for keys need not have.
+std::vector<c10::IValue> ItemsFor(const Argument& container, const c10::IValue& value) {
+  ir::Require(IsContainer(value) && Items(value).size() == container.items.size(), "'", container.name, "' must have ",
+              container.items.size(), " items");
+  std::vector<c10::IValue> items = Items(value);
+  for (size_t i = 0; value.isGenericDict() && i < container.keys.size(); ++i) {
+    const auto* key = container.keys[i].get_if<std::string>();
+    if (key == nullptr) continue;
+    ir::Require(value.toGenericDict().contains(*key), "'", container.name, "' lacks the key '", *key, "'");
+    items[i] = value.toGenericDict().at(*key);
+  }
+  return items;
 }
 
 class Sampler {
@@ -142,11 +147,9 @@ class Sampler {
   }
 
   c10::IValue Container(const Argument& argument, const c10::TypePtr& type, const c10::IValue& example) {
-    std::vector<c10::IValue> items;
-    for (const Argument& item : argument.items) {
-      const size_t i = items.size();
-      items.push_back(Make(item, ItemType(type, i), example.isNone() ? example : ItemOf(argument, i, example)));
-    }
+    std::vector<c10::IValue> items =
+        example.isNone() ? std::vector<c10::IValue>(argument.items.size()) : ItemsFor(argument, example);
+    for (size_t i = 0; i < items.size(); ++i) items[i] = Make(argument.items[i], ItemType(type, i), items[i]);
     if (const c10::ClassTypePtr script_class = AsScriptClass(type)) {
       const auto instance = c10::ivalue::Object::create(script_class, items.size());
       for (size_t i = 0; i < items.size(); ++i) instance->setSlot(i, items[i]);
@@ -235,9 +238,8 @@ void Flatten(const Argument& argument, const c10::IValue& value, Feeds& feeds) {
   if (argument.is_input()) {
     feeds[argument.name] = value.isScalar() ? c10::scalar_to_tensor(value.toScalar()) : value;
   } else if (!argument.items.empty()) {
-    ir::Require(IsContainer(value) && Items(value).size() == argument.items.size(), "'", argument.name, "' must have ",
-                argument.items.size(), " items");
-    for (size_t i = 0; i < argument.items.size(); ++i) Flatten(argument.items[i], ItemOf(argument, i, value), feeds);
+    const std::vector<c10::IValue> items = ItemsFor(argument, value);
+    for (size_t i = 0; i < items.size(); ++i) Flatten(argument.items[i], items[i], feeds);
   }
 }
 

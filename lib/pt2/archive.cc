@@ -88,7 +88,7 @@ std::map<std::string, at::Tensor> LoadTensors(Records& records, const std::strin
 }
 
 void AddLeaves(const c10::IValue& value, std::vector<c10::IValue>& leaves, int depth) {
-  if (depth > kMaxNesting || !(value.isTuple() || value.isList() || value.isGenericDict())) {
+  if (depth > kMaxNesting || !program::IsContainer(value)) {
     leaves.push_back(value);
     return;
   }

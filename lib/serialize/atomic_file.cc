@@ -11,6 +11,7 @@
 #include <climits>
 #include <string>
 #include <system_error>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,31 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kOwnDescriptors = "/proc/self/fd/";
+
+// A file is freed when its last name and descriptor are gone, which takes a quarter of the time that writing it did.
+// This holds a large one open, so that nobody has to wait for that.
+class FreedInBackground {
+ public:
+  explicit FreedInBackground(const fs::path& path) {
+    constexpr uintmax_t kLarge = uintmax_t{8} << 20;
+    std::error_code absent;
+    if (fs::file_size(path, absent) >= kLarge && !absent) descriptor_ = open(path.c_str(), O_PATH | O_CLOEXEC);
+  }
+  FreedInBackground(const FreedInBackground&) = delete;
+  FreedInBackground& operator=(const FreedInBackground&) = delete;
+
+  ~FreedInBackground() {
+    if (descriptor_ < 0) return;
+    try {
+      std::thread(close, descriptor_).detach();
+    } catch (const std::exception&) {
+      close(descriptor_);
+    }
+  }
+
+ private:
+  int descriptor_ = -1;
+};
 
 }  // namespace
 
@@ -114,6 +140,7 @@ void AtomicFile::Publish(const fs::path& staging) {
     temporary_ = staging;
   }
   CheckWrite(close(std::exchange(descriptor_, -1)) == 0, path_);
+  const FreedInBackground replaced(path_);
   if (is_seekable_) CheckWrite(rename(temporary_.c_str(), path_.c_str()) == 0, path_);
   temporary_.clear();
 }

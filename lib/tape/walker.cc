@@ -210,6 +210,10 @@ class Walker {
       });
     }
     if (!zero) return outputs;
+    if (outputs.empty()) {
+      throw ir::Refusal(
+          {.reason = "the model returns nothing for the example, but may for other inputs", .origin = origin});
+    }
     context_.builder().set_origin(origin);
     for (Value& output : outputs) {
       output = OrPoison(origin, [&] {

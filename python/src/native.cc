@@ -17,6 +17,7 @@
 #include "lib/serialize/serialize.h"
 #include "lib/serialize/summary.h"
 #include "python/src/function_caches.h"
+#include "python/src/own_thread.h"
 #include "python/src/recordings.h"
 #include "python/src/reports.h"
 #include "python/src/script_attributes.h"
@@ -30,7 +31,7 @@ namespace {
 void Save(const Model& model, const std::filesystem::path& path, bool external_data,
           const std::function<bool(uint64_t, uint64_t)>& goes_on) {
   std::optional<py::error_already_set> interrupt;
-  const auto keep_going = [&](uint64_t written, uint64_t total) {
+  const std::function<bool(uint64_t, uint64_t)> keep_going = [&](uint64_t written, uint64_t total) {
     const py::gil_scoped_acquire held;
     try {
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
@@ -40,11 +41,10 @@ void Save(const Model& model, const std::filesystem::path& path, bool external_d
       return false;
     }
   };
-  absl::Status status;
-  {
-    const py::gil_scoped_release released;
-    status = model.Save(path, {.external_data = external_data, .progress = keep_going});
-  }
+  const auto save = [&](const auto& progress) {
+    return model.Save(path, {.external_data = external_data, .progress = progress});
+  };
+  const absl::Status status = WithoutGil([&] { return OnOwnThread(keep_going, save); });
   if (interrupt) throw std::move(*interrupt);
   program::Check(status);
 }

@@ -8,6 +8,7 @@
 #include "lib/pt2/program_reader.h"
 #include "lib/torchscript/script_program.h"
 #include "lib/verify/verify.h"
+#include "python/src/own_thread.h"
 #include "python/src/recordings.h"
 #include "python/src/reports.h"
 #include "python/src/values.h"
@@ -98,8 +99,15 @@ py::tuple Parameters(const Source& source) {
       Texts(names), interface.program_inputs ? Texts(interface.program_inputs->unflattened) : py::object(py::none()));
 }
 
-Model ExportSource(const Source& source, const Options& options) {
-  return WithoutGil([&] { return api::ExportJob(ToJob(source.program, options), options, source.archive); });
+Model ExportSource(const Source& source, const Options& options, bool uses_gpu) {
+  const auto run = [&](const decltype(Options::progress)& progress) {
+    Options reporting = options;
+    reporting.progress = progress;
+    return api::ExportJob(ToJob(source.program, reporting), reporting, source.archive);
+  };
+  // A custom symbolic may rely on the caller's thread, and the copying of weights from a GPU on its stream.
+  const bool stays = uses_gpu || !options.symbolics.empty() || !options.progress;
+  return WithoutGil([&] { return stays ? run(options.progress) : OnOwnThread(options.progress, run); });
 }
 
 // Eager code that cannot be captured can still be run.

@@ -92,7 +92,7 @@ class Eager(Source):
         """Numbers are inputs if the file can follow them, and else constants."""
         if self._eager.followed_numbers:
             with contextlib.suppress(ExportError):
-                return self._captured().export(self.options), self._eager.warnings
+                return self._export(self._captured()), self._eager.warnings
             self._eager.followed_numbers.clear()
         try:
             captured = self._captured()
@@ -101,7 +101,7 @@ class Eager(Source):
             if isinstance(error, NotAFunction) or any(diagnostic.op for diagnostic in error.diagnostics):
                 raise
             captured = self._through_torch_export(error)
-        return captured.export(self.options), self._eager.warnings
+        return self._export(captured), self._eager.warnings
 
     def _captured(self) -> _native.Source:
         captured = self._recorded().captured(self.options)

@@ -4,6 +4,8 @@ import abc
 import inspect
 from typing import Any
 
+import torch
+
 from tsonnx import _native
 from tsonnx._call import Call
 from tsonnx._diagnostics import Diagnostic
@@ -24,4 +26,7 @@ class Source(abc.ABC):
 
     def export(self) -> tuple[_native.Model, list[Diagnostic]]:
         """With the warnings that the library does not know of."""
-        return self.native().export(self.options), []
+        return self._export(self.native()), []
+
+    def _export(self, native: _native.Source) -> _native.Model:
+        return native.export(self.options, torch.cuda.is_initialized())  # type: ignore[no-untyped-call]

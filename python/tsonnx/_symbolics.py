@@ -92,6 +92,19 @@ class Value:
         return self
 
 
+class _List(list[Any]):
+    """Symbolics for torch.onnx take a list apart through the node that built it."""
+
+    def node(self) -> "_List":
+        return self
+
+    def kind(self) -> str:
+        return "prim::ListConstruct"
+
+    def inputs(self) -> list[Any]:
+        return list(self)
+
+
 class Graph:
     """The `g` that a symbolic gets. It speaks opset 23, whatever the target opset is."""
 
@@ -128,7 +141,7 @@ class Graph:
 
     def _wrap(self, argument: Any) -> Any:
         if isinstance(argument, list):
-            return [self._wrap(item) for item in argument]
+            return _List(map(self._wrap, argument))
         return Value(self, argument) if isinstance(argument, _native.Value) else argument
 
 

@@ -37,4 +37,9 @@ std::pair<Tensor, Tensor> BroadcastWithMask(Call& call) {
   return {BroadcastTo(self, shape), BroadcastTo(mask, shape)};
 }
 
+Tensors Pairs(Context& context, const Dim& count) {
+  const Tensor above_diagonal = NonZeroCoordinates(IotaAlong(context, count, 0, 2) < Iota(context, count));
+  return Rows(AssumeShape(above_diagonal, {2, FloorDiv(count * (count - 1), 2)}));
+}
+
 }  // namespace tsonnx::symbolics

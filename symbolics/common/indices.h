@@ -20,4 +20,7 @@ bool MustBeEmpty(const Tensor& index, const Tensor& x);
 // The arguments `self` and `mask`, broadcast against each other.
 std::pair<Tensor, Tensor> BroadcastWithMask(Call& call);
 
+// The two indices of each pair i < j below `count`, in the order of pdist.
+Tensors Pairs(Context& context, const Dim& count);
+
 }  // namespace tsonnx::symbolics

@@ -116,4 +116,12 @@ SingularTriplets Decompose(const Tensor& a) {
           .right = AssumeShape(sides[1], Joined(BatchOf(a), {count, parts * a.size(-1)}))};
 }
 
+ShiftedMatrix ShiftedToPositive(Call& call) {
+  const std::string& triangle = call.string("UPLO");
+  const Tensor self = HermitianAsReal(MatrixAt(call, 0));
+  const Tensor a = Cast(SymmetricFromLower(TransposedIf(triangle == "U" || triangle == "u", self)), kFloat64);
+  const Tensor shift = LargestOrZero(Sum(Abs(a), {-1}), /*keepdim=*/true);
+  return {a + (Identity(call, a.size(-1), a.size(-1), kFloat64) * Unsqueeze(shift, -1)), shift};
+}
+
 }  // namespace tsonnx::symbolics::linalg

@@ -18,4 +18,12 @@ struct SingularTriplets {
 // The vectors of a zero value are arbitrary. Those of a complex matrix are Interleaved.
 SingularTriplets Decompose(const Tensor& a);
 
+// The Hermitian matrix that a call's triangle `UPLO` stands for, as a real one, plus `shift` times the identity. That
+// makes all eigenvalues positive, so that its singular values and vectors are its eigenvalues and eigenvectors.
+struct ShiftedMatrix {
+  Tensor matrix;
+  Tensor shift;  // [..., 1]
+};
+ShiftedMatrix ShiftedToPositive(Call& call);
+
 }  // namespace tsonnx::symbolics::linalg

@@ -34,14 +34,9 @@ Value SingularValuesOf(Call& call) {
   return EachOnce(call, Cast(SingularValues(a), a.dtype()));
 }
 
-// A shift by a bound on their size makes all eigenvalues positive, and so equal to the singular values.
 Value SymmetricEigenvalues(Call& call) {
-  const std::string& triangle = call.string("UPLO");
-  const Tensor self = HermitianAsReal(MatrixAt(call, 0));
-  const Tensor a = Cast(SymmetricFromLower(TransposedIf(triangle == "U" || triangle == "u", self)), kFloat64);
-  const Tensor shift = LargestOrZero(Sum(Abs(a), {-1}), /*keepdim=*/true);
-  const Tensor identity = Identity(call, a.size(-1), a.size(-1), kFloat64);
-  return EachOnce(call, Cast(Flip(SingularValues(a + identity * Unsqueeze(shift, -1)), {-1}) - shift, self.dtype()));
+  const auto [matrix, shift] = ShiftedToPositive(call);
+  return EachOnce(call, Cast(Flip(SingularValues(matrix), {-1}) - shift, StoredAs(MatrixAt(call, 0).dtype())));
 }
 
 Tensor DefaultTolerance(const Tensor& a) {

@@ -64,17 +64,12 @@ Value OldSvd(Call& call) {
   return Tuple{{OnEachPart(left, columns), values, OnEachPart(Conjugate(right), columns)}};
 }
 
-// A shift by a bound on their size makes all eigenvalues positive, and the singular vectors are then the eigenvectors.
 Value Eigh(Call& call) {
-  const std::string& triangle = call.string("UPLO");
   const Tensor self = MatrixAt(call, 0);
   const bool is_complex = IsComplex(self.dtype());
-  const Tensor a =
-      Cast(SymmetricFromLower(TransposedIf(triangle == "U" || triangle == "u", HermitianAsReal(self))), kFloat64);
-  const Tensor shift = LargestOrZero(Sum(Abs(a), {-1}), /*keepdim=*/true);
-  const SingularTriplets shifted =
-      Decompose(AsComplexIf(is_complex, a + Identity(call, a.size(-1), a.size(-1), kFloat64) * Unsqueeze(shift, -1)));
-  const Picked sorted = Sorted(shifted.values, a.rank() - 2);
+  const auto [matrix, shift] = ShiftedToPositive(call);
+  const SingularTriplets shifted = Decompose(AsComplexIf(is_complex, matrix));
+  const Picked sorted = Sorted(shifted.values, matrix.rank() - 2);
   const Tensor vectors =
       call.flag("compute_v", true)
           ? OnEachPart(DeinterleavedIf(is_complex, InOrder(shifted.left, sorted.indices)), Transposed)

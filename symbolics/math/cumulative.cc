@@ -165,9 +165,28 @@ Value Gradient(Call& call) {
   return gradients;
 }
 
+// The product before an element, times s[i] = gradient[i] + x[i + 1] * s[i + 1]. Nothing is divided, so x may hold
+// zeros.
+Value GradientOfProducts(Call& call) {
+  const Tensor x = call.tensor("input");
+  const Tensor products = call.tensor("output");
+  const Tensor gradient = call.tensor("grad");
+  const int64_t axis = call.axis("dim", x);
+  if (x.rank() == 0) return gradient;
+  const auto delayed = [&](const Tensor& lanes) {
+    return Narrow(PadAxis(lanes, axis, 1, 0, 1), axis, 0, x.size(axis));
+  };
+  const Tensors sums = PrefixScan({Flip(gradient, {axis}), delayed(Flip(x, {axis}))}, axis,
+                                  [](const Tensors& earlier, const Tensors& later) {
+                                    return Tensors{later[0] + (later[1] * earlier[0]), later[1] * earlier[1]};
+                                  });
+  return delayed(products) * Flip(sums[0], {axis});
+}
+
 }  // namespace
 
 void Register(Registry& registry) {
+  registry.Add("aten::cumprod_backward", GradientOfProducts);
   registry.Add("aten::cumsum", CumulativeSum);
   registry.Add("aten::cumprod", CumulativeProduct);
   registry.Add("aten::cummax", CumulativeExtremum("GreaterOrEqual"));

@@ -1,6 +1,7 @@
 #include <cstdint>
 
 #include "symbolics/common/elementwise.h"
+#include "symbolics/common/indices.h"
 #include "symbolics/common/linear.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
@@ -36,9 +37,7 @@ Value CrossDistances(Call& call) {
 Value DistancesOfPairs(Call& call) {
   const Tensor self = call.tensor("self");
   RaiseUnless(self.rank() == 2, "pdist only supports 2D tensors");
-  const Dim count = self.size(0);
-  const Tensor above_diagonal = NonZeroCoordinates(IotaAlong(call, count, 0, 2) < Iota(call, count));
-  const Tensors pairs = Rows(AssumeShape(above_diagonal, {2, FloorDiv(count * (count - 1), 2)}));
+  const Tensors pairs = Pairs(call, self.size(0));
   return VectorNorm(Gather(self, 0, pairs[0]) - Gather(self, 0, pairs[1]), call.real("p"), {1});
 }
 

@@ -1,5 +1,6 @@
 // The derivatives of activation functions, which a model calls by taking a gradient inside its forward.
 
+#include <algorithm>
 #include <numbers>
 
 #include "symbolics/common/elementwise.h"
@@ -64,6 +65,12 @@ Tensor OfGlu(Call& call, const Tensor& gradient, const Tensor& x) {
   return Concat({gradient * gate, gradient * halves[0] * gate * (1 - gate)}, axis);
 }
 
+Tensor OfLogit(Call& call, const Tensor& gradient, const Tensor& x) {
+  const double eps = call.has("eps") ? call.real("eps") : -1;  // a negative one counts as none
+  const double lowest = std::max(eps, 0.0);
+  return Where((x < lowest) | (x > 1 - ScalarLike(x, lowest)), eps < 0 ? kNaN : 0.0, gradient / (x * (1 - x)));
+}
+
 Value OfPrelu(Call& call) {
   const Tensor gradient = call.tensor("grad_output");
   const Tensor x = call.tensor("self");
@@ -97,6 +104,7 @@ void Register(Registry& registry) {
                  return Where(Abs(x) <= call.scalar("lambd"), 0, gradient);
                }));
   registry.Add("aten::_prelu_kernel_backward", OfPrelu);
+  add("aten::logit_backward", OfLogit);
   add("aten::glu_backward", OfGlu);
   add("aten::gelu_backward", OfGelu);
   add("aten::elu_backward", OfElu);

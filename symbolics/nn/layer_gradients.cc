@@ -1,7 +1,6 @@
-// The derivatives of layers, which a model calls by taking a gradient inside its forward.
+// The derivatives of pools, convolutions and norms, which a model calls by taking a gradient inside its forward.
 
 #include "symbolics/common/convolve.h"
-#include "symbolics/common/elementwise.h"
 #include "symbolics/common/linear.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
@@ -10,8 +9,6 @@
 
 namespace tsonnx::symbolics::layer_gradients {
 namespace {
-
-constexpr int64_t kMean = 1;  // as a reduction
 
 // Each result that `output_mask` asks for, and None for the others.
 Value Masked(Call& call, const std::vector<std::function<Value()>>& results) {
@@ -23,87 +20,6 @@ Value Masked(Call& call, const std::vector<std::function<Value()>>& results) {
 }
 
 Ints AllButChannels(const Tensor& x) { return Joined(Ints{0}, AxisRange(2, x.rank())); }
-
-Value OfSelect(Call& call) {
-  const Dims shape = call.dims("input_sizes");
-  const int64_t axis = call.axis("dim", std::ssize(shape));
-  const Dim index = WrapIndex(call.dim("index"), shape[axis]);
-  return AssumeShape(PadAxis(Unsqueeze(call.tensor("grad_output"), axis), axis, index, shape[axis] - index - 1), shape);
-}
-
-Value OfSlice(Call& call) {
-  const Tensor gradient = call.tensor("grad_output");
-  const Dims shape = call.dims("input_sizes");
-  const int64_t axis = call.axis("dim", std::ssize(shape));
-  const Tensor taken = Slice(Iota(call, shape[axis]), 0, call.dim("start"), call.dim("end"), call.dim("step"));
-  return ScatterAlong(Full(call, shape, 0, gradient.dtype()), axis, taken, gradient);
-}
-
-// Of max, sort and topk along an axis.
-Value OfChoosing(Call& call) {
-  const Dims shape = call.dims("sizes");
-  const bool keeps_axis = call.flag("keepdim");
-  const int64_t axis = call.axis("dim", std::ssize(shape));
-  const auto with_axis = [&](std::string_view name) {
-    return keeps_axis ? call.tensor(name) : Unsqueeze(call.tensor(name), axis);
-  };
-  const Tensor indices = with_axis("indices");
-  const Tensor gradient = with_axis("grad");
-  return shape.empty() ? call.tensor("grad")
-                       : ScatterElements(Full(call, shape, 0, gradient.dtype()), axis, indices, gradient);
-}
-
-Value OfGather(Call& call) {
-  const Tensor self = call.tensor("self");
-  Require(!call.flag("sparse_grad"), "sparse gradients are not supported");
-  return ScatterElements(FullLike(self, 0), call.axis("dim", self), call.tensor("index"), call.tensor("grad"), "add");
-}
-
-Value OfIndexSelect(Call& call) {
-  const Dims shape = call.dims("self_sizes");
-  const Tensor gradient = call.tensor("grad");
-  return ScatterAlong(Full(call, shape, 0, gradient.dtype()), call.axis("dim", std::ssize(shape)),
-                      Flatten(Cast(call.tensor("index"), kInt64)), gradient, "add");
-}
-
-Value OfEmbedding(Call& call) {
-  Require(!call.flag("sparse", false) && !call.flag("scale_grad_by_freq"),
-          "sparse or scaled gradients are not supported");
-  const Tensor gradient = TensorAt(call, 0);
-  const Tensor rows = Flatten(Cast(call.tensor("indices"), kInt64));
-  const Tensor counted =
-      Where(Unsqueeze(Eq(rows, call.dim("padding_idx")), 1), 0, Reshape(gradient, {rows.size(0), gradient.size(-1)}));
-  return ScatterAlong(Full(call, {call.dim("num_weights"), gradient.size(-1)}, 0, gradient.dtype()), 0, rows, counted,
-                      "add");
-}
-
-// Of Tensor.unfold, whose windows may overlap.
-Value OfWindows(Call& call) {
-  const Dims shape = call.dims("input_sizes");
-  Require(!shape.empty(), "windows of a 0-d tensor are not supported");
-  const int64_t axis = call.axis("dim", std::ssize(shape));
-  const Tensor gradient = MoveAxis(call.tensor("grad_in"), -1, axis + 1);
-  const Tensor places = (IotaAlong(call, gradient.size(axis), 0, 2) * call.dim("step")) + Iota(call, call.dim("size"));
-  return ScatterAlong(Full(call, shape, 0, gradient.dtype()), axis, Flatten(places),
-                      MergeAxes(gradient, axis, axis + 2), "add");
-}
-
-// Each element goes back to the one that it is a copy of.
-Value OfPadding(Call& call) {
-  const Tensor self = call.tensor("self");
-  const Dims padding = call.dims("padding");
-  const bool reflects = call.schema().name.starts_with("aten::reflection");
-  Tensor gradient = call.tensor("grad_output");
-  for (int64_t i = 0; 2 * i < std::ssize(padding); ++i) {
-    const int64_t axis = self.rank() - 1 - i;
-    const Dim last = self.size(axis) - 1;
-    const Tensor places = Iota(call, gradient.size(axis)) - padding[2 * i];
-    const Tensor sources = reflects ? last - Abs(last - Abs(places)) : Minimum(Maximum(places, 0), last);
-    gradient = ScatterAlong(Full(call, WithSize(gradient.shape(), axis, last + 1), 0, gradient.dtype()), axis, sources,
-                            gradient, "add");
-  }
-  return gradient;
-}
 
 Value OfMaxPool(Call& call) {
   call.ignore({"kernel_size", "stride", "padding", "dilation", "ceil_mode"});  // the indices say it all
@@ -246,68 +162,9 @@ Value OfGroupNorm(Call& call) {
                        [&] { return Sum(gradient, axes); }});
 }
 
-// From the slope of each element's loss, given the element and its target.
-Symbolic OfLoss(std::function<Tensor(Call& call, const Tensor& x, const Tensor& target)> slope_at) {
-  return [slope_at = std::move(slope_at)](Call& call) {
-    const Tensor slope = slope_at(call, call.tensor("self"), call.tensor("target"));
-    return (call.integer("reduction") == kMean ? slope / slope.numel() : slope) * call.tensor("grad_output");
-  };
-}
-
-Tensor Within(const Tensor& x, double bound) { return Where(x < -bound, -bound, Where(x > bound, bound, x)); }
-
-Tensor SlopeOfSmoothL1(Call& call, const Tensor& x, const Tensor& target) {
-  const double beta = call.real("beta");
-  Require(beta > 0, "a `beta` of 0 is not supported");
-  return Within(x - target, beta) / beta;
-}
-
-Tensor SlopeOfCrossEntropy(Call& call, const Tensor& x, const Tensor& target) {
-  constexpr float kLeastVariance = 1e-12;
-  const Tensor slope = (x - target) / Maximum((1 - x) * x, static_cast<double>(kLeastVariance));
-  return call.has("weight") ? slope * call.tensor("weight") : slope;
-}
-
-Value OfLikelihood(Call& call) {
-  const Tensor self = call.tensor("self");
-  const Tensor target = Unsqueeze(Cast(call.tensor("target"), kInt64), self.rank() == 1 ? 0 : 1);
-  const int64_t axis = self.rank() == 1 ? 0 : 1;
-  const int64_t reduction = call.integer("reduction");
-  const Tensor total = call.tensor("total_weight");
-  Tensor slope = -call.tensor("grad_output");
-  if (reduction == kMean) slope = slope / total;
-  if (reduction == 0 && self.rank() > 1) slope = Unsqueeze(slope, 1);
-  if (call.has("weight")) slope = slope * AlongAxis(call.tensor("weight"), axis, self.rank());
-  const Tensor is_target =
-      Eq(IotaAlong(call, self.size(axis), axis, self.rank()), target) & Ne(target, call.dim("ignore_index"));
-  return Reshape(Where(is_target, slope, 0), self.shape());
-}
-
-// Of the first of two sets of points, by their Euclidean distances.
-Value OfDistances(Call& call) {
-  Require(call.scalar("p").Is(2), "only Euclidean distances are supported");
-  const Tensor distances = call.tensor("cdist");
-  const Tensor rates = Where(Eq(distances, 0), 0, call.tensor("grad") / distances);
-  return Sum(Unsqueeze(rates, -1) * (Unsqueeze(call.tensor("x1"), -2) - Unsqueeze(call.tensor("x2"), -3)), {-2});
-}
-
-// Each pair pulls at its two points, in opposite directions.
-Value OfDistancesOfPairs(Call& call) {
-  Require(call.scalar("p").Is(2), "only Euclidean distances are supported");
-  const Tensor points = call.tensor("self");
-  const Tensor distances = call.tensor("pdist");
-  const Tensor above_diagonal = NonZeroCoordinates(IotaAlong(call, points.size(0), 0, 2) < Iota(call, points.size(0)));
-  const Tensors pairs = Rows(AssumeShape(above_diagonal, {2, distances.size(0)}));
-  const Tensor pulls = Unsqueeze(Where(Eq(distances, 0), 0, call.tensor("grad") / distances), 1) *
-                       (Gather(points, 0, pairs[0]) - Gather(points, 0, pairs[1]));
-  return ScatterAlong(ScatterAlong(FullLike(points, 0), 0, pairs[0], pulls, "add"), 0, pairs[1], -pulls, "add");
-}
-
 }  // namespace
 
 void Register(Registry& registry) {
-  registry.Add("aten::select_backward", OfSelect);
-  registry.Add("aten::slice_backward", OfSlice);
   registry.Add({"aten::max_pool2d_with_indices_backward", "aten::max_pool3d_with_indices_backward",
                 "aten::adaptive_max_pool2d_backward"},
                OfMaxPool);
@@ -317,24 +174,6 @@ void Register(Registry& registry) {
   registry.Add("aten::native_layer_norm_backward", OfLayerNorm);
   registry.Add("aten::native_batch_norm_backward", OfBatchNorm);
   registry.Add("aten::native_group_norm_backward", OfGroupNorm);
-  registry.Add("aten::value_selecting_reduction_backward", OfChoosing);
-  registry.Add("aten::gather_backward", OfGather);
-  registry.Add("aten::index_select_backward", OfIndexSelect);
-  registry.Add(
-      {"aten::reflection_pad1d_backward", "aten::reflection_pad2d_backward", "aten::reflection_pad3d_backward",
-       "aten::replication_pad1d_backward", "aten::replication_pad2d_backward", "aten::replication_pad3d_backward"},
-      OfPadding);
-  registry.Add({"aten::nll_loss_backward", "aten::nll_loss2d_backward"}, OfLikelihood);
-  registry.Add("aten::_cdist_backward", OfDistances);
-  registry.Add("aten::_pdist_backward", OfDistancesOfPairs);
-  registry.Add("aten::unfold_backward", OfWindows);
-  registry.Add({"aten::embedding_backward", "aten::embedding_dense_backward"}, OfEmbedding);
-  using In = const Tensor&;
-  registry.Add("aten::mse_loss_backward", OfLoss([](Call&, In x, In target) { return (x - target) * 2; }));
-  registry.Add("aten::huber_loss_backward",
-               OfLoss([](Call& call, In x, In target) { return Within(x - target, call.real("delta")); }));
-  registry.Add("aten::smooth_l1_loss_backward", OfLoss(SlopeOfSmoothL1));
-  registry.Add("aten::binary_cross_entropy_backward", OfLoss(SlopeOfCrossEntropy));
 }
 
 }  // namespace tsonnx::symbolics::layer_gradients

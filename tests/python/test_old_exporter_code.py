@@ -68,3 +68,14 @@ def test_redirect_serves_timm(tmp_path):
     with tsonnx.redirect():
         onnx_export(model, str(tmp_path / "m.onnx"), input_size=(3, 32, 32), batch_size=2)
     assert_right(onnx.load(tmp_path / "m.onnx"), model, randn(3, 3, 32, 32))
+
+
+def test_a_registered_symbolic_may_unpack_a_list(register):
+    @symbolic_helper.parse_args("v", "i")
+    def symbolic(g, tensors, dim):
+        return g.op("Concat", *symbolic_helper._unpack_list(tensors), axis_i=dim)
+
+    register("aten::cat", symbolic)
+    model = module(lambda self, x: torch.cat([x, -x], 1))
+    with pytest.warns(tsonnx.ExportWarning, match="registered with torch.onnx"):
+        assert_right(exported(model, randn(2, 3), dynamic_axes={"x": [0]}), model, randn(5, 3))

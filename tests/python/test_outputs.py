@@ -82,3 +82,20 @@ def test_any_value_of_the_file_can_be_an_output():
     assert_right(exported(model, X, outputs=["layer/Gemm"]), model.layer, X)
     with pytest.raises(tsonnx.ExportError, match="did you mean 'layer/Gemm'"):
         exported(model, X, outputs=["layer/Gem"])
+
+
+@pytest.mark.parametrize("compile_it", [lambda f: f, torch.jit.script])
+def test_an_empty_result_is_an_empty_sequence(compile_it):
+    def nothing(x):
+        return ()
+
+    with pytest.warns(tsonnx.ExportWarning, match="result is empty"):
+        proto = exported(compile_it(nothing), randn(2))
+    assert run(proto, x=randn(2)) == [[]]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("model", [lambda x: None, lambda x: (object(),), lambda x: x.unbind(0)])
+def test_a_result_that_only_seems_empty_is_refused(model):
+    with pytest.raises(tsonnx.ExportError):
+        exported(model, randn(0, 2), dynamic_axes={"x": [0]})

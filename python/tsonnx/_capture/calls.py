@@ -66,8 +66,6 @@ def record(recorder: Recorder, call: Callable[[], list[tuple[str, Leaf]]]) -> Re
         return recording
     while recorder.final_checks:
         recorder.final_checks.popitem()[1]()
-    if not outputs:
-        raise refusal("the model returns no tensor or number")
     for step in recorder.failed_steps:
         recorder.erase(step)
     leaves = [leaf for _, leaf in outputs]

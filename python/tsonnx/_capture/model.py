@@ -20,7 +20,7 @@ from tsonnx._capture.survivors import Survivors
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
 from tsonnx._capture.symbols import SYMBOLS, plain
 from tsonnx._capture.tape import Kind, Recording, find
-from tsonnx._diagnostics import Diagnostic, NotAFunction
+from tsonnx._diagnostics import Diagnostic, NotAFunction, refusal
 from tsonnx._interrupts import Interrupts
 from tsonnx._nested import Leaf, hidden_tensors, named_leaves
 
@@ -258,7 +258,10 @@ class EagerModel:
 
             def outputs() -> list[tuple[str, Leaf]]:
                 result.append(self._apply(call))
-                return named_leaves(result[0], "output", private=False)
+                found = named_leaves(result[0], "output", private=False)
+                if not found and (not isinstance(result[0], (tuple, list)) or len(result[0]) > 0):
+                    raise refusal("the model returns no tensor or number")
+                return found
 
             with patches.recording(self._modules.path_of, self._scripts, self._symbolic_functions):
                 recording = calls.record(recorder, outputs)

@@ -48,5 +48,11 @@ TEST(Gradient, KeepsTheStepsOfLargeIntegers) {
   EXPECT_TRUE(MatchesTorch("torch.gradient(t + 1700000000000000000)", {"t:int64[5] in 0..50"}));
 }
 
+TEST(Cumulative, GradientOfProductsWithZeros) {
+  EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, -1, x.cumprod(-1))", {"x:float32[n,m] in 0.5..1.5"}));
+  EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, 0, x.cumprod(0))", {"x:float32[n,2] = 2, 0, -1"}));
+  EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, 0, x.cumprod(0))", {"x:float32[]"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

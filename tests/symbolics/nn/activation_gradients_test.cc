@@ -28,5 +28,10 @@ TEST(ActivationGradients, OfLogSoftmax) {
                            {"g:float32[n,m]", "x:float32[n,m]"}));
 }
 
+TEST(ActivationGradients, OfLogit) {
+  EXPECT_TRUE(MatchesTorch("torch.logit_backward(x.cos(), x)", {"x:float32[n,5] = -1, 0, 0.3, 1, 2"}));
+  EXPECT_TRUE(MatchesTorch("torch.logit_backward(x.cos(), x, 0.25)", {"x:float32[n,5] = 0.1, 0.25, 0.3, 0.75, 2"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
