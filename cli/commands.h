@@ -4,6 +4,7 @@
 #include <tsonnx/mode.h>
 #include <tsonnx/verify.h>
 
+#include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -12,6 +13,10 @@
 
 #include "lib/serialize/summary.h"
 #include "tsonnx/export.h"
+
+namespace tsonnx::program {
+class Program;
+}  // namespace tsonnx::program
 
 namespace tsonnx::cli {
 
@@ -66,6 +71,9 @@ ExportOptions OptionsFrom(const Flags& flags);
 
 Json ToJson(const std::vector<Diagnostic>& diagnostics);
 void Tell(const serialize::Summary& summary, Outcome& outcome);
+
+void VerifyAndTell(const Flags& flags, const std::function<Report(VerifyOptions)>& run, Outcome& outcome);
+void TellIfTraced(const program::Program& program, Outcome& outcome);
 
 void RunExport(const Flags& flags, Outcome& outcome);
 void RunVerify(const Flags& flags, Outcome& outcome);

@@ -93,7 +93,7 @@ struct ExportOptions {
   // Returning false cancels the export.
   std::function<bool(std::string_view stage)> progress;
 
-  // docs/targets.md
+  // docs/targets.md, and docs/shrinking.md
   std::string target = "onnxruntime";  // or "standard", or "openvino"
   std::vector<std::string> without;    // ONNX operators that the file must not have
   std::string precision = "float32";   // or "float16"

@@ -143,6 +143,8 @@ class PinTest {
       TryAt(path_.sizes);
       for (const auto& [axis, size] : path_.sizes) axes.insert(axis);
     }
+    const bool can_all_be_told =
+        std::ranges::all_of(pins_, [&](const OpenRead& pin) { return ReadOf(pin).can_be_told; });
     for (const std::string& axis : axes) {
       const int64_t n = path_.sizes.at(axis);
       if (thoroughly) {
@@ -152,6 +154,7 @@ class PinTest {
       }
       TryAxis(axis, {n + 1, n - 1, n + 2}, 1);
       TryAxis(axis, {1, 2, n / 2}, 1);
+      if (!can_all_be_told) TryAxis(axis, {0}, 1);
       TryAxis(axis, {2 * n, n + 32, n + 8, 3 * n}, 1);
       TryAxis(axis, {1031, 257, 67, 4 * n, 17, 3 * n}, 1);
     }

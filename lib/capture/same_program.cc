@@ -65,10 +65,6 @@ class Comparer {
   Differences found_;
 };
 
-bool IsEmpty(const ir::Type& type) {
-  return type.is_tensor() && type.shape && std::ranges::count(*type.shape, ir::Dim(0)) > 0;
-}
-
 // Symbols without a name are numbered by each graph for itself.
 bool AreTheSameEmptyTensor(const ir::OutputDeclaration& a, const ir::OutputDeclaration& b) {
   const auto has_names = [](const ir::Dim& size) {

@@ -68,7 +68,10 @@ bool ChangesInterface(ir::Model& model, const std::function<void(ir::Model&)>& p
 // Says whether the user's passes have changed the inputs or the outputs.
 bool RunPasses(ir::Model& model, const Job& job, bool dumps) {
   passes::Options options = job.passes;
-  options.evaluator = aten::Evaluate;
+  options.evaluator = [&](const ir::Node& node) {
+    if (job.progress) job.progress("rewriting");
+    return aten::Evaluate(node);
+  };
   options.after_pass = [&](std::string_view stage, const ir::Model& current) {
     if (job.progress) job.progress("rewriting");
     if (dumps && job.dump) job.dump(stage, serialize::ToText(current));

@@ -58,12 +58,6 @@ Expr Powers(Expr beside, int64_t base, int count) {
   return beside.IntList(powers);
 }
 
-Ints AxisRange(int64_t begin, int64_t end) {
-  Ints axes(end - begin);
-  std::iota(axes.begin(), axes.end(), begin);
-  return axes;
-}
-
 Expr Fold(Expr trips, Expr initial, const std::function<Expr(Expr index, Expr carried)>& step) {
   Builder& builder = *trips.builder;
   const Type& type = initial.value->type;

@@ -48,7 +48,6 @@ Expr Flatten(Expr x);              // to one axis
 Expr SumLastAxis(Expr x);
 Expr Iota(Expr count);                              // 0, 1, ... count - 1
 Expr Powers(Expr beside, int64_t base, int count);  // int64: 1, base, ... base^(count - 1)
-Ints AxisRange(int64_t begin, int64_t end);
 
 // Halves are computed in float32, as a runtime's own kernel does.
 inline Expr Widened(Expr x) { return IsHalf(x.dtype()) ? Cast(x, DType::kFloat32) : x; }

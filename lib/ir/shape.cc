@@ -1,6 +1,7 @@
 #include "lib/ir/shape.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "absl/strings/str_join.h"
 #include "lib/ir/refusal.h"
@@ -57,6 +58,16 @@ std::string ToString(std::span<const Dim> dims) { return absl::StrCat("[", absl:
 int64_t NormalizeAxis(int64_t axis, int64_t rank) {
   Require(axis >= -rank && axis < rank, "axis ", axis, " is out of range for a tensor of rank ", rank);
   return axis < 0 ? axis + rank : axis;
+}
+
+bool MayBeEmpty(const Dims& shape) {
+  return std::ranges::any_of(shape, [](const Dim& size) { return Possibly(Equal(size, 0)); });
+}
+
+Ints AxisRange(int64_t begin, int64_t end) {
+  Ints axes(std::max<int64_t>(end - begin, 0));
+  std::iota(axes.begin(), axes.end(), begin);
+  return axes;
 }
 
 SliceRange ResolveSlice(const Dim& size, const Dim& start, const Dim& end, const Dim& step) {

@@ -19,10 +19,13 @@ std::optional<Ints> Known(std::span<const Dim> dims);  // if all are constant
 Dim Product(std::span<const Dim> dims);
 Dims BroadcastShapes(const Dims& a, const Dims& b);
 Dims ContiguousStrides(const Dims& shape);
+bool MayBeEmpty(const Dims& shape);
 std::string ToString(std::span<const Dim> dims);  // "[batch, 3]"
 
 // An axis in [0, rank), from one that may count from the end. Refuses when out of range.
 int64_t NormalizeAxis(int64_t axis, int64_t rank);
+
+Ints AxisRange(int64_t begin, int64_t end);  // the axes in [begin, end)
 
 // The elements that Python's [start:end:step] takes from `size`, for a positive step.
 struct SliceRange {

@@ -12,6 +12,8 @@ std::string Type::ToString() const {
   return optional ? absl::StrCat("optional<", text, ">") : text;
 }
 
+bool IsEmpty(const Type& type) { return type.is_tensor() && type.shape && std::ranges::count(*type.shape, Dim(0)) > 0; }
+
 Type Unite(const Type& a, const Type& b) {
   if (a.dtype != b.dtype || a.sequence != b.sequence || a.optional != b.optional) {
     Refuse("one value cannot be both ", a.ToString(), " and ", b.ToString());

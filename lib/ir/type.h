@@ -26,6 +26,8 @@ struct Type {
   std::string ToString() const;  // "float32[batch, 3]", "sequence<int64[?]>"
 };
 
+bool IsEmpty(const Type& type);  // whether it is a tensor with an axis of size 0
+
 // The narrowest type that holds both: sizes that may differ become Unknown. They must agree in all but shape.
 Type Unite(const Type& a, const Type& b);
 

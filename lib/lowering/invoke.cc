@@ -96,10 +96,16 @@ Value RunOnComplexParts(const Registration& registration, const Call& call) {
       }
       MapTensors(moved, part);
     }
+    // Of the `other` of view_as and its kin, only the shape counts.
+    if (const auto other = copy.Position("other"); other && registration.view)
+      MapTensors(copy.arguments()[*other], RealPart);
     ir::Require(!AnyArgument(copy, ir::IsComplex), "complex numbers are not supported by this operator");
+    ir::Require(registration.only_moves || !copy.has("dtype"), "`dtype` is not supported for complex numbers");
     return Run(registration, copy);
   };
   Value real = run(RealPart);
+  if (registration.view && registration.moved.empty() && FindDType(call.arguments().front(), ir::IsComplex) == nullptr)
+    return real;
   return JoinParts(std::move(real), run(ImagPart));
 }
 
@@ -113,7 +119,7 @@ Value RunOnQuantizedIntegers(const Registration& registration, Call& call) {
                 "quantized tensors are only supported here with one common scale and zero point");
     return tensor.stored();
   };
-  for (const size_t position : MovedPositions(registration, call)) {
+  for (const size_t position : registration.only_moves ? MovedPositions(registration, call) : Positions{}) {
     ir::Require(!call.arguments()[position].is<Scalar>(), "a number cannot be written into a quantized tensor");
     MapTensors(call.arguments()[position], strip);
   }

@@ -107,7 +107,7 @@ Tensor ToRank(const Tensor& x, int64_t rank);  // adds leading axes if it has fe
 Tensor Permute(const Tensor& x, const Ints& order);
 Tensor Transpose(const Tensor& x, int64_t a, int64_t b);
 Tensor MoveAxis(const Tensor& x, int64_t from, int64_t to);
-Ints AxisRange(int64_t begin, int64_t end);
+using ir::AxisRange;
 
 // Pieces.
 Tensor Slice(const Tensor& x, int64_t axis, const Dim& start, const Dim& end = kEnd, const Dim& step = 1);  // step > 0

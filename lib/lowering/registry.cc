@@ -25,6 +25,11 @@ Registration& Registration::MovingData(std::vector<std::string> names) {
   return *this;
 }
 
+Registration& Registration::LinearIn(std::vector<std::string> names) {
+  only_moves = false;
+  return MovingData(std::move(names));
+}
+
 Registration& Registration::AsView(ViewRules rules) {
   view = std::move(rules);
   return *this;

@@ -58,6 +58,9 @@ struct Registration {
   // on the integers of one quantized per tensor, unless it takes them itself.
   Registration& MovingData(std::vector<std::string> names = {"self"});
 
+  // It is linear in these arguments, so it is run once for each part of a complex tensor.
+  Registration& LinearIn(std::vector<std::string> names = {"self"});
+
   // The result aliases the first argument, and moves its data. An operator whose schema says so is a view even without
   // this; one that can alias though its schema is silent (dropout, type_as) must be declared.
   Registration& AsView(ViewRules rules = {});
@@ -79,6 +82,7 @@ struct Registration {
   Promote promotion = Promote::kNone;
   std::vector<std::string> operands;
   std::vector<std::string> moved;
+  bool only_moves = true;  // or else it computes with what `moved` names
   std::optional<ViewRules> view;
   std::optional<bool> contiguous_result;
   bool takes_complex = false;

@@ -111,12 +111,6 @@ Tensor MoveAxis(const Tensor& x, int64_t from, int64_t to) {
   return Permute(x, order);
 }
 
-Ints AxisRange(int64_t begin, int64_t end) {
-  Ints axes(std::max<int64_t>(end - begin, 0));
-  std::iota(axes.begin(), axes.end(), begin);
-  return axes;
-}
-
 Tensor Slice(const Tensor& x, int64_t axis, const Dim& start, const Dim& end, const Dim& step) {
   const bool to_end = end == kEnd || (x.has_rank() && ir::Provably(GreaterOrEqual(end, x.size(axis))));
   if (start == 0 && to_end && step == 1) return x;

@@ -163,6 +163,7 @@ class ProgramReader {
         ir::Require(kind == "token", "the program is one for training, with an output of the kind ", kind);
       }
     }
+    ir::Require(leaf == 0 || !results.empty(), "the model returns no tensor or number");
     return results;
   }
 

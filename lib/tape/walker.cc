@@ -211,8 +211,9 @@ class Walker {
     }
     if (!zero) return outputs;
     if (outputs.empty()) {
-      throw ir::Refusal(
-          {.reason = "the model returns nothing for the example, but may for other inputs", .origin = origin});
+      throw ir::Refusal({.reason = "the model returns nothing for the example, but may for other inputs",
+                         .hint = "give an example for which it returns a tensor",
+                         .origin = std::make_shared<const ir::Origin>("", origin->module_path, origin->locate)});
     }
     context_.builder().set_origin(origin);
     for (Value& output : outputs) {

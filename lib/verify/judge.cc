@@ -228,14 +228,14 @@ bool Judge::LacksValues() const {
 
 Report Judge::Finish() && {
   for (const Tally& tally : tallies_) report_.outputs.push_back(tally.output());
-  if (traits_.allowed_loss > 0 && !HasUserTolerance(options_)) {
+  if (traits_.allowed_loss > 0 && !HasUserTolerance(options_) && !tallies_.empty()) {
     report_.notes.push_back(absl::StrFormat("the smaller weights cost an error of up to %.2g%% of an output's values",
                                             100 * largest_loss_));
   }
   std::erase_if(report_.skipped, [&](const auto& sizes) { return std::ranges::count(report_.trials, sizes) > 0; });
   if (report_.agrees() && LacksValues()) {
     const auto lacking = std::ranges::find_if(tallies_, &Tally::lacks_values);
-    const std::string why = tallies_.empty() ? "the model returns no tensor"
+    const std::string why = tallies_.empty() ? "no output of the file is a tensor that the model returns"
                                              : (lacking != tallies_.end() ? *lacking : tallies_.front()).Note();
     report_.verdict = Verdict::kInconclusive;
     report_.mismatches.push_back({.reason = absl::StrCat("there was nothing to compare: ", why),

@@ -18,7 +18,7 @@ class Matcher {
     for (const program::NamedValue& output : actual) pending_.emplace_back(pending_.size(), output.value);
   }
 
-  void Match(const c10::IValue& expected) {
+  void Match(const c10::IValue& expected, bool is_whole = false) {
     const bool is_container = program::IsContainer(expected);
     const c10::IValue next = pending_.empty() ? c10::IValue() : pending_.front().second;
     if (next.isString() && (!is_container || (expected.isList() && next.toStringRef() == kListLeftOut))) {
@@ -28,9 +28,10 @@ class Matcher {
     } else if (expected.isScalar()) {
       MatchTensor(c10::scalar_to_tensor(expected.toScalar()));
     } else if (expected.isNone()) {
-      if (!pending_.empty() && pending_.front().second.isNone()) pending_.pop_front();
+      // In place of a tuple, it is one output for each item.
+      while (!pending_.empty() && pending_.front().second.isNone()) pending_.pop_front();
     } else if (is_container) {
-      if (expected.isList()) SpreadSequence();
+      if (expected.isList() || (is_whole && program::Items(expected).empty())) SpreadSequence();
       for (const c10::IValue& item : program::Items(expected)) Match(item);
     }
   }
@@ -43,7 +44,7 @@ class Matcher {
   }
 
  private:
-  // A list of run-time length is one output.
+  // A list of run-time length is one output, and so is an empty result.
   void SpreadSequence() {
     if (pending_.empty() || !pending_.front().second.isList()) return;
     const auto [output, value] = pending_.front();
@@ -75,7 +76,7 @@ class Matcher {
 
 std::vector<Pair> PairUp(const c10::IValue& expected, const std::vector<program::NamedValue>& actual) {
   Matcher matcher(actual);
-  matcher.Match(expected);
+  matcher.Match(expected, /*is_whole=*/true);
   return std::move(matcher).Finish();
 }
 

@@ -13,6 +13,7 @@
 namespace tsonnx::passes {
 
 using namespace ir::expr;
+using ir::AxisRange;
 using ir::Dim;
 using ir::Dims;
 using ir::DType;

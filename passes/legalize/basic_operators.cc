@@ -59,16 +59,6 @@ Replacement HardSigmoid(const Site& site) {
   return With(Op("Clip", {x * Alpha(site, 0.2F) + site.node.Get("beta", 0.5F), x.Like(0), x.Like(1)}));
 }
 
-// A NaN is not even equal to itself, and wins.
-Replacement Extreme(const Site& site) {
-  Expr best = site.input(0);
-  for (const Expr next : site.inputs() | std::views::drop(1)) {
-    const Expr wins = site.node.op == "Max" ? best < next : next < best;
-    best = Where(ir::IsFloating(next.dtype()) ? wins | IsNaN(next) : wins, next, best);
-  }
-  return With(best);
-}
-
 Replacement Xor(const Site& site) {
   return With((site.input(0) | site.input(1)) & Op("Not", {site.input(0) & site.input(1)}));
 }
@@ -143,6 +133,16 @@ Replacement GemmAsMatMul(const Site& site) {
   return With(site.has(2) ? product + scaled(site.input(2), "beta") : product);
 }
 
+// A NaN is not even equal to itself, and wins.
+Replacement ExtremeAsWhere(const Site& site) {
+  Expr best = site.input(0);
+  for (const Expr next : site.inputs() | std::views::drop(1)) {
+    const Expr wins = site.node.op == "Max" ? best < next : next < best;
+    best = Where(ir::IsFloating(next.dtype()) ? wins | IsNaN(next) : wins, next, best);
+  }
+  return With(best);
+}
+
 const RulesByOperator& BasicOperatorRules() {
   static const RulesByOperator kRules = {
       {"Abs", Unary<Abs>},
@@ -162,8 +162,8 @@ const RulesByOperator& BasicOperatorRules() {
       {"IsNaN", Unary<IsNaN>},
       {"LeakyRelu", Leaky},
       {"LogSoftmax", Softmax},
-      {"Max", Extreme},
-      {"Min", Extreme},
+      {"Max", ExtremeAsWhere},
+      {"Min", ExtremeAsWhere},
       {"Neg", Unary<Neg>},
       {"PRelu", Leaky},
       {"Reciprocal", Unary<Reciprocal>},

@@ -36,15 +36,7 @@ bool MayMisorder(const Site& site) {
 
 bool NeedsComparisons(const Site& site) { return MayMisorder(site) || !site.support()->runs.contains(kInt64); }
 
-Replacement Extreme(const Site& site) {
-  if (!NeedsComparisons(site)) return std::nullopt;
-  Expr best = site.input(0);
-  for (size_t i = 1; i < site.node.inputs.size(); ++i) {
-    const Expr next = site.input(i);
-    best = Where(site.node.op == "Max" ? next > best : next < best, next, best);
-  }
-  return With(best);
-}
+Replacement Extreme(const Site& site) { return NeedsComparisons(site) ? ExtremeAsWhere(site) : std::nullopt; }
 
 Replacement Clip(const Site& site) { return NeedsComparisons(site) ? ClipAsMaxAndMin(site) : std::nullopt; }
 

@@ -14,8 +14,8 @@ namespace {
 
 // The first rule that applies wins. Widening is the last resort, for what no decomposition takes.
 constexpr std::array kRules = {
-    PreventFalseNorm,  PreventWrongFusion,   MendKernel,          DecomposeNewOperator, DecomposeBasicOperator,
-    EmulateNewFeature, DecomposeForIntegers, DecomposeForFloat64, SplitInLoop,          RandomFromDropout,
+    PreventFalseNorm,   PreventWrongFusion,   MendKernel,          DecomposeLateOperator, DecomposeBasicOperator,
+    EmulateLateFeature, DecomposeForIntegers, DecomposeForFloat64, SplitInLoop,           RandomFromDropout,
     WidenDType};
 
 }  // namespace
@@ -67,7 +67,7 @@ void RequireTargetOperators(ir::Model& model, const Options& options) {
 
 bool CanDoWithout(std::string_view op) {
   constexpr std::array kByOtherRules = {"Attention", "DFT", "GridSample", "RotaryEmbedding", "STFT", "Split"};
-  return NewOperatorRules().contains(op) || BasicOperatorRules().contains(op) || op == target::kBlockProductOp ||
+  return LateOperatorRules().contains(op) || BasicOperatorRules().contains(op) || op == target::kBlockProductOp ||
          std::ranges::count(kByOtherRules, op) > 0;
 }
 

@@ -9,9 +9,9 @@ namespace tsonnx::passes {
 void SeparateRandomStreams(ir::Model& model, const Options& options);
 
 // These turn the modern form into a subset of itself. Each leaves alone the nodes that are not its business.
-Replacement DecomposeNewOperator(const Site& site);    // one that the target opset does not have yet
+Replacement DecomposeLateOperator(const Site& site);   // one that the target opset does not have yet
 Replacement DecomposeBasicOperator(const Site& site);  // one that every opset has, but the target lacks
-Replacement EmulateNewFeature(const Site& site);       // the same for a mode, an input or an attribute
+Replacement EmulateLateFeature(const Site& site);      // the same for a mode, an input or an attribute
 Replacement DecomposeForIntegers(const Site& site);
 Replacement DecomposeForFloat64(const Site& site);
 Replacement RandomFromDropout(const Site& site);
@@ -24,10 +24,11 @@ void Respell(const Site& site);
 void DropLateAttributes(const Site& site);
 
 // Parts of the rules.
-const RulesByOperator& NewOperatorRules();
+const RulesByOperator& LateOperatorRules();
 const RulesByOperator& BasicOperatorRules();
 Replacement EinsumAsMatMuls(const Site& site);
 Replacement ClipAsMaxAndMin(const Site& site);
+Replacement ExtremeAsWhere(const Site& site);  // Max and Min
 Replacement BitwiseAsArithmetic(const Site& site);
 Replacement ScatterBySorting(const Site& site);
 Replacement GridSampleAsGathers(const Site& site);

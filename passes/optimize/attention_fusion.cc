@@ -80,10 +80,6 @@ bool HasHeadsLike(const ir::Value* operand, const ir::Value* result) {
          Provably(Greater(shape[1], 0));
 }
 
-bool MayBeEmpty(Expr x) {
-  return std::ranges::any_of(*x.shape(), [](const Dim& size) { return Possibly(Equal(size, 0)); });
-}
-
 class AttentionFusion {
  public:
   AttentionFusion(const ir::Model& model, const Options& options) : uses_(model), target_(options.target) {}
@@ -113,7 +109,8 @@ class AttentionFusion {
     }
     std::vector<Expr> inputs = {query, key, value};
     if (scores->bias != nullptr) inputs.push_back(AsMask({&builder, scores->bias}, query, key));
-    const bool pads = target_.Has(Fault::kEmptyOperands) && std::ranges::any_of(inputs, MayBeEmpty);
+    const bool pads = target_.Has(Fault::kEmptyOperands) &&
+                      std::ranges::any_of(inputs, [](Expr x) { return ir::MayBeEmpty(*x.shape()); });
     if (pads) std::ranges::transform(inputs, inputs.begin(), [this](Expr x) { return NeverEmpty(x); });
 
     Expr result = Op("Attention", inputs, {{"scale", scores->scale}});
@@ -139,7 +136,7 @@ class AttentionFusion {
 
   // With a size of 1 for each 0. Layers whose tensors have one shape share the amounts.
   Expr NeverEmpty(Expr x) {
-    if (!MayBeEmpty(x)) return x;
+    if (!ir::MayBeEmpty(*x.shape())) return x;
     ir::Value*& amounts = amounts_[{&x.builder->graph(), *x.shape()}];
     if (amounts == nullptr) {
       amounts = Concat({x.IntList(Ints(x.shape()->size(), 0)), Cast(Op("Shape", {x}) < 1, DType::kInt64)}, 0).value;

@@ -12,10 +12,6 @@
 namespace tsonnx::passes {
 namespace {
 
-bool IsEmpty(const ir::Type& type) {
-  return type.is_tensor() && type.shape && std::ranges::count(*type.shape, ir::Dim(0)) > 0;
-}
-
 // An input that has just become an empty constant says more than the node's type does.
 ir::Type TypeByNow(const ir::Node& node, ir::Builder& builder) {
   const auto is_settled = [](const ir::Value* input) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/ThreadLocalState.h>
+#include <sys/resource.h>
 
 #include <chrono>
 #include <functional>
@@ -12,6 +13,12 @@
 
 namespace tsonnx {
 
+// Under a limit, a thread may find no room for the 64 MB of addresses that its heap reserves.
+inline bool HasUnlimitedAddresses() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+
 // Gives `work(report)`, run on a new thread. malloc gives that a heap of its own, whereas the heap of a Python process
 // is so fragmented that an export from it takes a quarter longer.
 //
@@ -19,6 +26,7 @@ namespace tsonnx {
 // It must not throw. Once it has returned false, so does `report`.
 template <typename... Arguments, typename Work>
 auto OnOwnThread(const std::function<bool(Arguments...)>& progress, const Work& work) {
+  if (!HasUnlimitedAddresses()) return work(progress);
   struct Relay {
     std::mutex mutex;
     std::optional<std::tuple<Arguments...>> latest;
@@ -37,6 +45,8 @@ auto OnOwnThread(const std::function<bool(Arguments...)>& progress, const Work& 
     const at::ThreadLocalStateGuard as_the_caller(settings);
     return work(report);
   });
+  if (result.wait_for(std::chrono::seconds(0)) == std::future_status::deferred)
+    return work(progress);  // no thread is left
   for (bool goes_on = true; goes_on && result.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout;) {
     std::unique_lock lock(relay->mutex);
     const auto latest = relay->latest;

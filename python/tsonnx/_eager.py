@@ -120,9 +120,10 @@ class Eager(Source):
             )
         except ExportError as second:
             why = second.diagnostics[0]
+            reason = f"nor can torch.export capture the model: {why.reason[:_LONGEST_REASON]}"
             also = dataclasses.replace(
-                why, reason=f"nor can torch.export capture the model: {why.reason[:_LONGEST_REASON]}"
-            )
+                why, reason=reason, hint=""
+            )  # a hint would be about a program that is not theirs
             raise ExportError([*first.diagnostics, also]) from first.__cause__
 
     def _recorded(self) -> _native.Source:

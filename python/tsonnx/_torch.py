@@ -25,6 +25,7 @@ number_of_node = operator.methodcaller("_sequence_nr")
 current_function_mode = torch.overrides._get_current_function_mode
 top_function_mode_popped: Any = torch.overrides._pop_mode_temporarily
 transforms_module = torch._functorch.apis  # whose vmap_impl runs each function that vmap has made
+gradients_module = torch._functorch.eager_transforms  # whose grad_and_value_impl does so for torch.func.grad
 is_under_transform = torch._C._are_functorch_transforms_active
 count_function_modes, pop_function_mode = torch._C._len_torch_function_stack, torch._C._pop_torch_function_stack
 count_dispatch_modes, pop_dispatch_mode = torch._C._len_torch_dispatch_stack, torch._C._pop_torch_dispatch_stack

@@ -7,6 +7,7 @@
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
+#include "symbolics/common/spatial.h"
 
 namespace tsonnx::symbolics::representation {
 namespace {
@@ -120,21 +121,46 @@ struct MadeOfBits : Note {
   Tensor bits;
 };
 
+// Each run of `count` integers of `width` bits along the last axis as one, with the lowest bits first.
+Tensor JoinedBits(const Tensor& narrow, int64_t count, int width) {
+  const Dim length = FloorDiv(narrow.size(-1), count);
+  const Tensor runs = Reshape(Cast(narrow, kInt64), WithLastSizes(narrow, 1, {length, count}));
+  const int64_t unit = int64_t{1} << width;
+  Tensor wide = Remainder(Select(runs, -1, count - 1) + (unit / 2), unit) - (unit / 2);  // which bears the sign
+  for (int64_t i = count - 2; i >= 0; --i) wide = (wide * unit) + Remainder(Select(runs, -1, i), unit);
+  return wide;
+}
+
+// The reverse.
+Tensor SplitBits(const Tensor& wide, int64_t count, int width) {
+  const int64_t unit = int64_t{1} << width;
+  Tensors parts;
+  for (Tensor rest = Cast(wide, kInt64); std::ssize(parts) < count; rest = (rest - parts.back()) / unit) {
+    parts.push_back(Remainder(rest, unit));
+  }
+  return Reshape(Stack(parts, -1), WithLastSizes(wide, 1, {wide.size(-1) * count}));
+}
+
 Value ViewAsDType(Call& call) {
   const Tensor self = call.tensor("self");
   const DType from = self.dtype();
   const DType to = call.dtype("dtype");
   if (from == to) return self;
-  if (ByteSize(from) != ByteSize(to) || to == kBool || StoredAs(to) != to) {
+  if (to == kBool || StoredAs(to) != to) {
     RefuseWithHint(absl::StrCat("ONNX cannot reinterpret the bits of ", from, " as ", to),
                    "convert the values with to(dtype), or reinterpret them outside the model");
   }
-  if ((IsFloating(from) || IsFloating(to)) && TargetHas(call, Fault::kNarrowKernels))
-    RefuseForTarget(call, "has no float64 to take a number apart in");
+  const auto from_width = static_cast<int>(8 * ByteSize(from));
+  const auto to_width = static_cast<int>(8 * ByteSize(to));
+  RaiseUnless(from_width == to_width || self.rank() > 0, "a 0-d tensor cannot be viewed as a dtype of another size");
+  if ((IsFloating(from) || IsFloating(to) || from_width != to_width) && TargetHas(call, Fault::kNarrowKernels))
+    RefuseForTarget(call, "has no 64 bits to take a number apart in");
   const auto* source = self.note<MadeOfBits>();
-  const Tensor integers = source != nullptr ? source->bits : IsFloating(from) ? BitsOf(self, from) : self;
+  Tensor integers = source != nullptr ? source->bits : IsFloating(from) ? BitsOf(self, from) : self;
+  if (from_width < to_width) integers = JoinedBits(integers, to_width / from_width, from_width);
+  if (from_width > to_width) integers = SplitBits(integers, from_width / to_width, to_width);
   if (!IsFloating(to)) return Cast(integers, to);
-  const Tensor bits = Cast(Cast(integers, ByteSize(to) == 2 ? kInt16 : ByteSize(to) == 4 ? kInt32 : kInt64), kInt64);
+  const Tensor bits = Cast(Cast(integers, to_width == 16 ? kInt16 : to_width == 32 ? kInt32 : kInt64), kInt64);
   return FromBits(bits, to).WithNote(std::make_shared<MadeOfBits>(bits));
 }
 

@@ -196,7 +196,7 @@ void Register(Registry& registry) {
       {"aten::scatter.value", "aten::scatter.reduce", "aten::scatter.value_reduce", "aten::scatter_reduce.two"},
       Scatter("none"));
   registry.Add("aten::scatter_add", Scatter("sum")).MovingData({"self", "src"});
-  registry.Add("aten::index_add", IndexAdd);
+  registry.Add("aten::index_add", IndexAdd).LinearIn({"self", "source"});
   registry.Add("aten::index_copy", IndexCopy).MovingData({"self", "source"});
   registry.Add({"aten::index_fill.int_Scalar", "aten::index_fill.int_Tensor"}, IndexFill);
   registry.Add("aten::index_reduce", IndexReduce);

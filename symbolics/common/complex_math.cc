@@ -12,6 +12,24 @@ struct Parts {
   Tensor imag;
 };
 
+Tensor ComplexMultiply(const Tensor& a, const Tensor& b) {
+  const Parts x(a);
+  const Parts y(b);
+  return MakeComplex(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real);
+}
+
+// The divisor is scaled first, so that its square neither overflows nor vanishes. Zero divides like a real zero.
+Tensor ComplexDivide(const Tensor& a, const Tensor& b) {
+  const Parts x(a);
+  const Parts y(b);
+  const Tensor scale = Maximum(Abs(y.real), Abs(y.imag));
+  const auto scaled = [&](const Tensor& part) { return Where(Eq(Abs(part), scale), Signum(part), part / scale); };
+  const Tensor real = Where(Eq(scale, 0), 1, scaled(y.real));
+  const Tensor imag = scaled(y.imag);
+  const Tensor divisor = (real * real + imag * imag) * scale;
+  return MakeComplex((x.real * real + x.imag * imag) / divisor, (x.imag * real - x.real * imag) / divisor);
+}
+
 }  // namespace
 
 Tensor OnEachPart(const Tensor& z, const std::function<Tensor(const Tensor&)>& linear) {
@@ -43,23 +61,31 @@ Tensor FromPolar(const Tensor& magnitude, const Tensor& angle) {
   return MakeComplex(magnitude * Cos(angle), magnitude * Sin(angle));
 }
 
-Tensor ComplexMultiply(const Tensor& a, const Tensor& b) {
-  const Parts x(a);
-  const Parts y(b);
-  return MakeComplex(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real);
+Tensor Times(const Tensor& a, const Tensor& b) {
+  if (IsComplex(a.dtype())) return ComplexMultiply(a, b);
+  return a.dtype() == kBool ? a & b : a * b;
 }
 
-// The divisor is scaled first, so that its square neither overflows nor vanishes. Zero divides like a real zero.
-Tensor ComplexDivide(const Tensor& a, const Tensor& b) {
-  const Parts x(a);
-  const Parts y(b);
-  const Tensor scale = Maximum(Abs(y.real), Abs(y.imag));
-  const auto scaled = [&](const Tensor& part) { return Where(Eq(Abs(part), scale), Signum(part), part / scale); };
-  const Tensor real = Where(Eq(scale, 0), 1, scaled(y.real));
-  const Tensor imag = scaled(y.imag);
-  const Tensor divisor = (real * real + imag * imag) * scale;
-  return MakeComplex((x.real * real + x.imag * imag) / divisor, (x.imag * real - x.real * imag) / divisor);
+Tensor Over(const Tensor& a, const Tensor& b) { return IsComplex(a.dtype()) ? ComplexDivide(a, b) : a / b; }
+
+Tensor Plus(const Tensor& a, const Tensor& b) {
+  if (IsComplex(a.dtype())) return Tensor::Complex(a.stored() + b.stored());
+  return a.dtype() == kBool ? a | b : a + b;
 }
+
+Tensor Minus(const Tensor& a, const Tensor& b) {
+  RaiseUnless(a.dtype() != kBool, "subtraction of bool tensors is not supported; use ^ or logical_xor");
+  return IsComplex(a.dtype()) ? Tensor::Complex(a.stored() - b.stored()) : a - b;
+}
+
+Tensor Either(const Tensor& condition, const Tensor& a, const Tensor& b) {
+  if (!IsComplex(a.dtype())) return Where(condition, a, b);
+  return Tensor::Complex(Where(Unsqueeze(condition, -1), a.stored(), b.stored()));
+}
+
+Tensor IsZero(const Tensor& z) { return IsComplex(z.dtype()) ? !NonZero(z) : Eq(z, 0); }
+
+Tensor NumberLike(const Tensor& z, double number) { return Scalar(number).ToTensor(z.context(), z.dtype()); }
 
 Tensor ComplexExp(const Tensor& z) {
   const auto [real, imag] = Parts(z);

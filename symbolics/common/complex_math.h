@@ -17,8 +17,15 @@ Tensor Magnitude(const Tensor& z);  // real; of a real tensor too
 Tensor ComplexAngle(const Tensor& z);
 Tensor FromPolar(const Tensor& magnitude, const Tensor& angle);  // of real tensors
 
-Tensor ComplexMultiply(const Tensor& a, const Tensor& b);
-Tensor ComplexDivide(const Tensor& a, const Tensor& b);
+// These take real tensors too.
+Tensor Plus(const Tensor& a, const Tensor& b);
+Tensor Minus(const Tensor& a, const Tensor& b);
+Tensor Times(const Tensor& a, const Tensor& b);
+Tensor Over(const Tensor& a, const Tensor& b);
+Tensor Either(const Tensor& condition, const Tensor& a, const Tensor& b);  // Where
+Tensor IsZero(const Tensor& z);
+Tensor NumberLike(const Tensor& z, double number);
+
 Tensor ComplexExp(const Tensor& z);
 Tensor ComplexLog(const Tensor& z);
 Tensor ComplexSqrt(const Tensor& z);

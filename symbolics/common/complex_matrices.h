@@ -10,12 +10,11 @@ Tensor AsReal(const Tensor& a);
 Tensor HermitianAsReal(const Tensor& a);               // as in LAPACK, the diagonal counts as real
 Tensor AsComplexIf(bool is_complex, const Tensor& a);  // the reverse
 
+Tensor EachOnce(const Tensor& values);  // of the sorted singular values or eigenvalues of such a real matrix
+
 // The rows of a complex matrix as real rows, in which real and imaginary parts take turns. A real matrix stays.
 Tensor Interleaved(const Tensor& a);
 Tensor DeinterleavedIf(bool is_complex, const Tensor& rows);  // the reverse
 Tensor TimesI(const Tensor& rows);                            // of such rows
-
-// Complex numbers whose product is the determinant: [..., n].
-Tensor ComplexDeterminantFactors(const Tensor& a);
 
 }  // namespace tsonnx::symbolics::linalg

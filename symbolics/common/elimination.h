@@ -2,7 +2,8 @@
 
 #include "symbolics/common/prelude.h"
 
-// Gaussian elimination with partial pivoting, as in LAPACK. A singular matrix gives infinities and NaN.
+// Gaussian elimination with partial pivoting, as in LAPACK, of real or complex matrices. A singular matrix gives
+// infinities and NaN.
 
 namespace tsonnx::symbolics::linalg {
 
@@ -28,8 +29,8 @@ Lu FactorLu(const Tensor& a);
 // Which row of the matrix each row of its factors belongs to: int64[..., m, 1].
 Tensor RowOrder(const Lu& lu);
 
-// The x of a @ x = b, or of a.mT @ x = b.
-Tensor SolveLu(const Lu& lu, const Tensor& b, bool transposed = false);
+// The x of a @ x = b, or of a.mH @ x = b.
+Tensor SolveLu(const Lu& lu, const Tensor& b, bool adjoint = false);
 Tensor Inverse(const Lu& lu);
 
 }  // namespace tsonnx::symbolics::linalg

@@ -79,7 +79,6 @@ Tensors IfWide(const Tensor& a, const std::function<Tensors()>& wide, const std:
 
 // The matrix or its transpose, whichever has fewer rows, as float64.
 Tensor Wide(const Tensor& a) {
-  Require(a.is_plain(), "the singular values of a complex matrix are not supported");
   const Tensor wide = IfWide(a, [&] { return Tensors{a}; }, [&] { return Tensors{Transposed(a)}; })[0];
   return AssumeShape(Cast(wide, kFloat64), Joined(BatchOf(a), {ShorterSide(a), Max(a.size(-2), a.size(-1))}));
 }
@@ -87,6 +86,7 @@ Tensor Wide(const Tensor& a) {
 }  // namespace
 
 Tensor SingularValues(const Tensor& a) {
+  if (IsComplex(a.dtype())) return EachOnce(SingularValues(AsReal(a)));
   const Tensor wide = Wide(a);
   const Tensor scale = SafeScale(wide);
   const Tensor rows = OrthogonalizeRows(wide / scale, wide.size(-1));

@@ -64,6 +64,9 @@ Picked TopK(const Tensor& x, int64_t axis, const Dim& count, bool descending) {
   return {GatherElements(x, axis, indices), indices};
 }
 
+namespace {
+
+// Runs `step(power, state)` for each power of two below `limit`, in rising order: unrolled if the limit is known.
 Tensors ForPowersOfTwo(const Dim& limit, Tensors state,
                        const std::function<Tensors(const Tensor& power, const Tensors& state)>& step) {
   Context& context = state.front().context();
@@ -83,6 +86,8 @@ Tensors ForPowersOfTwo(const Dim& limit, Tensors state,
   state.pop_back();
   return state;
 }
+
+}  // namespace
 
 Tensors PrefixScan(const Tensors& elements, int64_t axis,
                    const std::function<Tensors(const Tensors& earlier, const Tensors& later)>& combine) {

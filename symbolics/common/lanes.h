@@ -42,10 +42,6 @@ struct Picked {
 Picked TopK(const Tensor& x, int64_t axis, const Dim& count, bool descending);
 inline Picked Sorted(const Tensor& x, int64_t axis) { return TopK(x, axis, x.size(axis), false); }
 
-// Runs `step(power, state)` for each power of two below `limit`, in rising order: unrolled if the limit is known.
-Tensors ForPowersOfTwo(const Dim& limit, Tensors state,
-                       const std::function<Tensors(const Tensor& power, const Tensors& state)>& step);
-
 // The running totals of tensors of one shape under an associative operation, in a logarithmic number of steps.
 Tensors PrefixScan(const Tensors& elements, int64_t axis,
                    const std::function<Tensors(const Tensors& earlier, const Tensors& later)>& combine);

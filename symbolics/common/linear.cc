@@ -94,10 +94,6 @@ Tensor ContractLastWithFirst(const Tensor& a, const Tensor& b, int64_t batch, in
   return Reshape(product, Joined(sizes(product, 0, batch), Joined(rows, columns)));
 }
 
-bool MayBeEmpty(const Tensor& x) {
-  return std::ranges::any_of(x.shape(), [](const Dim& size) { return Possibly(Equal(size, 0)); });
-}
-
 Tensor Multilinear(Tensors operands, const std::function<Tensor(const Tensors&)>& product) {
   const auto found = std::ranges::find_if(operands, [](const Tensor& x) { return IsComplex(x.dtype()); });
   if (found == operands.end()) return product(operands);

@@ -18,7 +18,7 @@ Tensor Linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>
 // say how many axes there are of two kinds; in those, a size of 1 broadcasts.
 Tensor ContractLastWithFirst(const Tensor& a, const Tensor& b, int64_t batch, int64_t summed);
 
-bool MayBeEmpty(const Tensor& x);
+inline bool MayBeEmpty(const Tensor& x) { return ir::MayBeEmpty(x.shape()); }
 
 template <typename List>
 List Joined(List first, const List& second) {

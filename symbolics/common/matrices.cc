@@ -25,8 +25,26 @@ Dims BatchOf(const Tensor& a) { return Spliced(a.shape(), a.rank() - 2, a.rank()
 
 Tensor RowNumbers(const Tensor& a) { return IotaAlong(a.context(), a.size(-2), 0, 2); }
 Tensor ColumnNumbers(const Tensor& a) { return Iota(a.context(), a.size(-1)); }
-Tensor Row(const Tensor& a, const Dim& index) { return Gather(a, -2, IntsTensor(a.context(), {index})); }
-Tensor Column(const Tensor& a, const Dim& index) { return Gather(a, -1, IntsTensor(a.context(), {index})); }
+
+Tensor Transposed(const Tensor& a) {
+  return OnEachPart(a, [](const Tensor& part) { return Transpose(part, -2, -1); });
+}
+
+Tensor BroadcastMatrices(const Tensor& a, const Dims& shape) {
+  return OnEachPart(a, [&](const Tensor& part) { return BroadcastTo(part, shape); });
+}
+
+Tensor Row(const Tensor& a, const Dim& index) {
+  return OnEachPart(a, [&](const Tensor& part) { return Gather(part, -2, IntsTensor(a.context(), {index})); });
+}
+
+Tensor Column(const Tensor& a, const Dim& index) {
+  return OnEachPart(a, [&](const Tensor& part) { return Gather(part, -1, IntsTensor(a.context(), {index})); });
+}
+
+Tensor FirstOf(const Tensor& a, int64_t axis, const Dim& count) {
+  return OnEachPart(a, [&](const Tensor& part) { return Narrow(part, axis, 0, count); });
+}
 
 Tensor Identity(Context& context, const Dim& rows, const Dim& columns, DType dtype) {
   const Tensor row_numbers = IotaAlong(context, rows, 0, 2);
@@ -34,12 +52,13 @@ Tensor Identity(Context& context, const Dim& rows, const Dim& columns, DType dty
 }
 
 Tensor Diagonal(const Tensor& a) {
-  const Tensor top = Narrow(a, -2, 0, ShorterSide(a));
-  return Squeeze(GatherElements(top, -1, BroadcastTo(RowNumbers(top), Joined(BatchOf(a), {ShorterSide(a), 1}))), -1);
+  const Tensor top = FirstOf(a, -2, ShorterSide(a));
+  const Tensor places = BroadcastTo(RowNumbers(top), Joined(BatchOf(a), {ShorterSide(a), 1}));
+  return OnEachPart(top, [&](const Tensor& part) { return Squeeze(GatherElements(part, -1, places), -1); });
 }
 
-Tensor LowerTriangle(const Tensor& a) { return Where(ColumnNumbers(a) <= RowNumbers(a), a, 0); }
-Tensor UpperTriangle(const Tensor& a) { return Where(ColumnNumbers(a) >= RowNumbers(a), a, 0); }
+Tensor LowerTriangle(const Tensor& a) { return Either(ColumnNumbers(a) <= RowNumbers(a), a, NumberLike(a, 0)); }
+Tensor UpperTriangle(const Tensor& a) { return Either(ColumnNumbers(a) >= RowNumbers(a), a, NumberLike(a, 0)); }
 
 Tensor SymmetricFromLower(const Tensor& matrix) {
   const Tensor a = AsSquare(matrix);

@@ -2,11 +2,12 @@
 
 #include <functional>
 
+#include "symbolics/common/complex_math.h"
 #include "symbolics/common/linear.h"
 #include "symbolics/common/prelude.h"
 
-// Batches of real matrices, in the last two axes. The algorithms here take one row or column for each trip of a Loop,
-// and mask the rest of the matrix, so that no shape changes along the way.
+// Batches of matrices, in the last two axes. What only moves elements takes complex ones too. The algorithms here take
+// one row or column for each trip of a Loop, and mask the rest of the matrix, so that no shape changes along the way.
 
 namespace tsonnx::symbolics::linalg {
 
@@ -18,8 +19,10 @@ inline Tensor SquareAt(Call& call, size_t position) { return AsSquare(MatrixAt(c
 Dims BatchOf(const Tensor& a);
 inline Dim ShorterSide(const Tensor& a) { return Min(a.size(-2), a.size(-1)); }
 
-inline Tensor Transposed(const Tensor& a) { return Transpose(a, -2, -1); }
+Tensor Transposed(const Tensor& a);
 inline Tensor TransposedIf(bool condition, const Tensor& a) { return condition ? Transposed(a) : a; }
+inline Tensor AdjointIf(bool condition, const Tensor& a) { return condition ? Conjugate(Transposed(a)) : a; }
+Tensor BroadcastMatrices(const Tensor& a, const Dims& shape);
 
 // These broadcast against `a`.
 Tensor RowNumbers(const Tensor& a);
@@ -27,6 +30,7 @@ Tensor ColumnNumbers(const Tensor& a);
 Tensor Row(const Tensor& a, const Dim& index);
 Tensor Column(const Tensor& a, const Dim& index);
 
+Tensor FirstOf(const Tensor& a, int64_t axis, const Dim& count);  // rows or columns
 Tensor Identity(Context& context, const Dim& rows, const Dim& columns, DType dtype);
 Tensor Diagonal(const Tensor& a);
 Tensor LowerTriangle(const Tensor& a);

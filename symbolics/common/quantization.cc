@@ -81,12 +81,17 @@ Tensor Quantize(const Tensor& x, const Quantization& quantization) {
                            quantization);
 }
 
+namespace {
+
+// After a ReLU, in a form that runtimes fuse with the operator before it.
 Tensor QuantizeRectified(const Tensor& x, const Quantization& quantization) {
   Tensor quantized = Quantize(x, quantization);
   const Tensor& zero_point = quantization.zero_point;
   if (Scalar::Of(zero_point).Is(ir::Lowest(zero_point.dtype()))) return quantized;
   return Tensor::Quantized(Emit("Clip", {quantized.stored(), zero_point}), quantization);
 }
+
+}  // namespace
 
 Tensor QuantizeResult(Call& call, const Tensor& x, const Quantization& quantization) {
   const std::string& name = call.schema().name;

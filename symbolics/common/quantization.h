@@ -22,8 +22,6 @@ Tensor AlongChannels(const Tensor& parameter, const std::optional<int64_t>& axis
 
 // To the dtype of the zero point; to quint8 if that is floating, as for an embedding table.
 Tensor Quantize(const Tensor& x, const Quantization& quantization);
-// The same after a ReLU, in a form that runtimes fuse with the operator before it.
-Tensor QuantizeRectified(const Tensor& x, const Quantization& quantization);
 // Quantizes the result of an operator such as quantized::add, after a ReLU if its name has one: quantized::add_relu.
 Tensor QuantizeResult(Call& call, const Tensor& x, const Quantization& quantization);
 // To float32; a plain tensor is only converted.

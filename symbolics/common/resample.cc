@@ -183,11 +183,12 @@ Taps AntialiasingTaps(const Resampling& resampling, const Stretch& stretch, cons
   return {positions, weights / Where(Eq(total, 0), 1, total)};
 }
 
-// With positions that are indices, and weights of the dtype of `x`.
+// With positions that are indices, and weights of the dtype of `x`, or float64 for bytes.
 Taps TapsFor(const Tensor& x, const Resampling& resampling, const Stretch& stretch) {
-  Tensor step = StepOf(x.context(), stretch, resampling.align_corners, x.dtype());
-  // All but plain cubic interpolation leave alone an axis that keeps its size, whatever the scale.
-  if (stretch.scale && (resampling.antialias || resampling.filter == Filter::kLinear)) {
+  const bool of_bytes = x.dtype() == kUInt8;
+  Tensor step = StepOf(x.context(), stretch, resampling.align_corners, of_bytes ? kFloat64 : x.dtype());
+  // All but plain cubic interpolation of floats leave alone an axis that keeps its size, whatever the scale.
+  if (stretch.scale && (of_bytes || resampling.antialias || resampling.filter == Filter::kLinear)) {
     step = Where(SizesAre(x.context(), stretch, 1), 1, step);
   }
   const Taps taps = (resampling.antialias ? AntialiasingTaps : InterpolatingTaps)(resampling, stretch, step);
@@ -211,7 +212,7 @@ Tensor GatherBytes(const Tensor& bytes, int64_t axis, const Resampling& resampli
   constexpr int64_t kMostBits = 22;
   Context& context = bytes.context();
   const Tensor x = Cast(bytes, kFloat64);
-  const auto [positions, given] = TapsFor(x, resampling, stretch);
+  const auto [positions, given] = TapsFor(bytes, resampling, stretch);
   const Tensor first = Narrow(positions, 1, 0, 1);
   const Tensor merged = ScatterElements(FullLike(given, 0), 1, positions - first, given, "add");  // at the borders
   const Tensor powers = Pow(2, Cast(Iota(context, kMostBits) + 1, kFloat64));

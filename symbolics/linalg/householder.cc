@@ -12,48 +12,58 @@ namespace {
 
 using namespace linalg;
 
-// Q is the product of the reflections I - tau v v.mT, where each v is a 1 and then a column below the diagonal.
+// Q is the product of the reflections I - tau v v.mH, where each v is a 1 and then a column below the diagonal.
 struct Reflections {
   Tensor packed;  // R is the upper triangle
   Tensor tau;     // [..., count]
 };
 
-Tensor Reflected(const Tensor& x, const Tensor& v, const Tensor& tau) { return x - tau * v * Sum(v * x, {-2}, true); }
+Tensor Reflected(const Tensor& x, const Tensor& v, const Tensor& tau) {
+  const Tensor along = OnEachPart(Times(Conjugate(v), x), [](const Tensor& part) { return Sum(part, {-2}, true); });
+  return Minus(x, Times(Times(tau, v), along));
+}
 
 Reflections Triangularize(const Tensor& matrix) {
-  const Tensor scale = SafeScale(matrix);
-  const Tensor a = Cast(matrix, kFloat64) / Cast(scale, kFloat64);
+  const Tensor scale = Cast(SafeScale(Magnitude(matrix)), kFloat64);
+  const Tensor a = OnEachPart(matrix, [&](const Tensor& part) { return Cast(part, kFloat64) / scale; });
   const Tensor rows = RowNumbers(a);
   const Tensor columns = ColumnNumbers(a);
   const Tensor places = Iota(a.context(), ShorterSide(a));
+  const Tensor zero = NumberLike(a, 0);
+  const Tensor one = NumberLike(a, 1);
   const auto reflect = [&](const Dim& k, const Tensors& carried) {
     const Tensor column = Column(carried[0], k);
     const Tensor head = Row(column, k);
-    const Tensor tail = Where(rows > k, column, 0);
-    const Tensor tail_squared = Sum(tail * tail, {-2}, true);
-    const Tensor length = Sqrt(head * head + tail_squared);
-    const Tensor image = Where(head < 0, length, -length);
-    const Tensor is_done = Eq(tail_squared, 0);
-    const Tensor tau = Where(is_done, 0, (image - head) / image);
-    const Tensor v = Where(Eq(rows, k), 1, tail / Where(is_done, 1, head - image));
-    const Tensor reflected = Where(columns >= k, Reflected(carried[0], v, tau), carried[0]);
-    return Tensors{Where(Eq(columns, k) & (rows > k), v, reflected),
-                   Where(Eq(places, k), Squeeze(tau, -1), carried[1])};
+    const Tensor tail = Either(rows > k, column, zero);
+    // What the reflection must remove: the tail, and the imaginary part of the head.
+    Tensor excess = Sum(RealPart(Times(Conjugate(tail), tail)), {-2}, true);
+    if (IsComplex(a.dtype())) excess = excess + (ImagPart(head) * ImagPart(head));
+    const Tensor length = Sqrt((RealPart(head) * RealPart(head)) + excess);
+    const Tensor image = Cast(Where(RealPart(head) < 0, length, -length), a.dtype());
+    const Tensor is_done = Eq(excess, 0);
+    const Tensor tau = Either(is_done, zero, Over(Minus(image, head), image));
+    const Tensor v = Either(Eq(rows, k), one, Over(tail, Either(is_done, one, Minus(head, image))));
+    const Tensor reflected = Either(columns >= k, Reflected(carried[0], v, Conjugate(tau)), carried[0]);
+    return Tensors{
+        Either(Eq(columns, k) & (rows > k), v, reflected),
+        Either(Eq(places, k), OnEachPart(tau, [](const Tensor& part) { return Squeeze(part, -1); }), carried[1])};
   };
-  const Tensor no_tau = Full(a.context(), Joined(BatchOf(a), {ShorterSide(a)}), 0, kFloat64);
+  const Tensor no_tau = BroadcastMatrices(zero, Joined(BatchOf(a), {ShorterSide(a)}));
   const Tensors result = Steps(ShorterSide(a), {a, no_tau}, reflect);
-  const Tensor packed = Cast(result[0], matrix.dtype());
-  return {Where(columns >= rows, packed * scale, packed), Cast(result[1], matrix.dtype())};
+  const Tensor packed =
+      OnEachPart(result[0], [&](const Tensor& part) { return Where(columns >= rows, part * scale, part); });
+  return {Cast(packed, matrix.dtype()), Cast(result[1], matrix.dtype())};
 }
 
-// Q @ x, or Q.mT @ x.
-Tensor Apply(const Reflections& q, const Tensor& x, bool transposed = false) {
+// Q @ x, or Q.mH @ x.
+Tensor Apply(const Reflections& q, const Tensor& x, bool adjoint = false) {
   const Dim count = q.tau.size(-1);
   const Tensor rows = RowNumbers(q.packed);
-  const Tensor taus = Unsqueeze(q.tau, -1);
+  const Tensor taus =
+      OnEachPart(adjoint ? Conjugate(q.tau) : q.tau, [](const Tensor& part) { return Unsqueeze(part, -1); });
   return Steps(count, {x}, [&](const Dim& step, const Tensors& carried) {
-    const Dim k = transposed ? step : count - 1 - step;
-    const Tensor v = Where(rows > k, Column(q.packed, k), Cast(Eq(rows, k), x.dtype()));
+    const Dim k = adjoint ? step : count - 1 - step;
+    const Tensor v = Either(rows > k, Column(q.packed, k), Cast(Eq(rows, k), x.dtype()));
     return Tensors{Reflected(carried[0], v, Row(taus, k))};
   })[0];
 }
@@ -61,7 +71,7 @@ Tensor Apply(const Reflections& q, const Tensor& x, bool transposed = false) {
 Tensor FirstColumns(const Reflections& q, const Dim& count) {
   const Tensor& a = q.packed;
   const Tensor identity = Identity(a.context(), a.size(-2), count, a.dtype());
-  return Apply(q, BroadcastTo(identity, Joined(BatchOf(a), {a.size(-2), count})));
+  return Apply(q, BroadcastMatrices(identity, Joined(BatchOf(a), {a.size(-2), count})));
 }
 
 Reflections ReadReflections(Call& call) { return {MatrixAt(call, 0), TensorAt(call, 1)}; }
@@ -77,8 +87,8 @@ Value Qr(Call& call) {
   const Tensor a = MatrixAt(call, 0);
   const Reflections q = Triangularize(a);
   const Dim inner = mode == "complete" ? a.size(-2) : ShorterSide(a);
-  return Tuple{{mode == "r" ? Full(call, {0}, 0, a.dtype()) : FirstColumns(q, inner),
-                UpperTriangle(Narrow(q.packed, -2, 0, inner))}};
+  return Tuple{{mode == "r" ? BroadcastMatrices(NumberLike(a, 0), {0}) : FirstColumns(q, inner),
+                UpperTriangle(FirstOf(q.packed, -2, inner))}};
 }
 
 Value HouseholderProduct(Call& call) {
@@ -86,20 +96,22 @@ Value HouseholderProduct(Call& call) {
   return FirstColumns(q, q.packed.size(-1));
 }
 
-// x @ Q is (Q.mT @ x.mT).mT.
+// x @ Q is (Q.mH @ x.mH).mH.
 Value MultiplyByQ(Call& call) {
   const bool right = !call.flag("left");
   const Reflections q = ReadReflections(call);
-  return TransposedIf(right, Apply(q, TransposedIf(right, MatrixAt(call, 2)), call.flag("transpose") != right));
+  return AdjointIf(right, Apply(q, AdjointIf(right, MatrixAt(call, 2)), call.flag("transpose") != right));
 }
 
 }  // namespace
 
 void Register(Registry& registry) {
-  registry.Add("aten::geqrf", Geqrf).WithContiguousResult(false);
-  registry.Add({"aten::linalg_qr", "aten::qr"}, Qr).WithContiguousResult(false);
-  registry.Add({"aten::linalg_householder_product", "aten::orgqr"}, HouseholderProduct).WithContiguousResult(false);
-  registry.Add("aten::ormqr", MultiplyByQ).WithContiguousResult(false);
+  registry.Add("aten::geqrf", Geqrf).TakingComplex().WithContiguousResult(false);
+  registry.Add({"aten::linalg_qr", "aten::qr"}, Qr).TakingComplex().WithContiguousResult(false);
+  registry.Add({"aten::linalg_householder_product", "aten::orgqr"}, HouseholderProduct)
+      .TakingComplex()
+      .WithContiguousResult(false);
+  registry.Add("aten::ormqr", MultiplyByQ).TakingComplex().WithContiguousResult(false);
 }
 
 }  // namespace tsonnx::symbolics::householder

@@ -18,7 +18,7 @@ using namespace linalg;
 
 Tensor ProductOfLanes(const Tensor& x) { return Reduce("ReduceProd", Prefixed(1, x), {-1}); }
 
-Tensor LuInfo(const Lu& lu) { return Info(Eq(Diagonal(lu.packed), 0)); }
+Tensor LuInfo(const Lu& lu) { return Info(IsZero(Diagonal(lu.packed))); }
 
 Tensor PivotsFromOne(const Lu& lu) { return Cast(lu.pivots + 1, kInt32); }
 
@@ -42,13 +42,13 @@ Value LuFactor(Call& call) {
 
 Tuple Unpack(const Lu& lu, bool pivots, bool data) {
   const Tensor& a = lu.packed;
-  const Tensor empty = Full(a.context(), {0}, 0, a.dtype());
+  const Tensor empty = Cast(Full(a.context(), {0}, 0, StoredAs(a.dtype())), a.dtype());
   Tuple results{{empty, empty, empty}};
   if (pivots) results.items[0] = Cast(Eq(RowNumbers(a), Transposed(RowOrder(lu))), a.dtype());
   if (data) {
-    const Tensor left = Narrow(a, -1, 0, ShorterSide(a));
-    results.items[1] = Where(Eq(RowNumbers(left), ColumnNumbers(left)), 1, LowerTriangle(left));
-    results.items[2] = UpperTriangle(Narrow(a, -2, 0, ShorterSide(a)));
+    const Tensor left = FirstOf(a, -1, ShorterSide(a));
+    results.items[1] = Either(Eq(RowNumbers(left), ColumnNumbers(left)), NumberLike(a, 1), LowerTriangle(left));
+    results.items[2] = UpperTriangle(FirstOf(a, -2, ShorterSide(a)));
   }
   return results;
 }
@@ -57,9 +57,9 @@ Value LuUnpack(Call& call) {
   return Unpack(ReadLu(call, MatrixAt(call, 0), "LU_pivots"), call.flag("unpack_pivots"), call.flag("unpack_data"));
 }
 
-// x @ a = b is a.mT @ x.mT = b.mT.
+// x @ a = b is a.mH @ x.mH = b.mH.
 Tensor SolveOnEitherSide(const Lu& lu, const Tensor& b, bool left, bool adjoint = false) {
-  return TransposedIf(!left, SolveLu(lu, TransposedIf(!left, b), adjoint == left));
+  return AdjointIf(!left, SolveLu(lu, AdjointIf(!left, b), adjoint == left));
 }
 
 Value LuSolve(Call& call) {
@@ -72,34 +72,19 @@ Value OldLuSolve(Call& call) {
   return SolveLu(lu, MatrixAt(call, 0));
 }
 
-// A complex matrix has two rows for each of its own.
-Tensor InOwnRows(const Tensor& info, const Tensor& a) { return IsComplex(a.dtype()) ? (info + 1) / 2 : info; }
-
 Value Solve(Call& call) {
   const Tensor a = SquareAt(call, 0);
-  const Lu lu = FactorLu(AsReal(a));
+  const Lu lu = FactorLu(a);
   const Tensor b = call.tensor("B");
   const Tensor vectors = AreVectors(RealPart(a), RealPart(b));
   const Tensor columns =
       OnEachPart(b, [&](const Tensor& part) { return VectorsAsColumns(vectors, RealPart(a), part); });
-  const Tensor x = AsComplexIf(IsComplex(a.dtype()), SolveOnEitherSide(lu, AsReal(columns), call.flag("left")));
+  const Tensor x = SolveOnEitherSide(lu, columns, call.flag("left"));
   return WithInfo(call, OnEachPart(x, [&](const Tensor& part) { return ColumnsAsVectors(vectors, part); }),
-                  [&] { return InOwnRows(LuInfo(lu), a); });
-}
-
-// As a real matrix it is triangular only in blocks, so the general solver takes it.
-Value SolveWithComplexTriangle(Call& call) {
-  const auto masked = [&](const Tensor& part, double diagonal) {
-    const Tensor kept = call.flag("upper") ? UpperTriangle(part) : LowerTriangle(part);
-    return call.flag("unitriangular") ? Where(Eq(RowNumbers(part), ColumnNumbers(part)), diagonal, kept) : kept;
-  };
-  const Tensor a = SquareAt(call, 0);
-  const Lu lu = FactorLu(AsReal(MakeComplex(masked(RealPart(a), 1), masked(ImagPart(a), 0))));
-  return AsComplexIf(true, SolveOnEitherSide(lu, AsReal(MatrixAt(call, 1)), call.flag("left")));
+                  [&] { return LuInfo(lu); });
 }
 
 Value SolveWithTriangle(Call& call) {
-  if (IsComplex(MatrixAt(call, 0).dtype())) return SolveWithComplexTriangle(call);
   const bool right = !call.flag("left");
   const Tensor a = TransposedIf(right, SquareAt(call, 0));
   const Triangle triangle{.upper = call.flag("upper") != right, .unit_diagonal = call.flag("unitriangular")};
@@ -112,13 +97,17 @@ Value OldSolveWithTriangle(Call& call) {
   const Triangle triangle{.upper = call.flag("upper") != transpose, .unit_diagonal = call.flag("unitriangular")};
   const Tensor given = TransposedIf(transpose, a);
   const Tensor x = SolveTriangular(given, MatrixAt(call, 0), triangle);
-  return Tuple{{x, BroadcastTo(a, Joined(BatchOf(x), {a.size(-1), a.size(-1)}))}};
+  return Tuple{{x, BroadcastMatrices(a, Joined(BatchOf(x), {a.size(-1), a.size(-1)}))}};
 }
 
 Value Invert(Call& call) {
   const Tensor a = SquareAt(call, 0);
-  const Lu lu = FactorLu(AsReal(a));
-  return WithInfo(call, AsComplexIf(IsComplex(a.dtype()), Inverse(lu)), [&] { return InOwnRows(LuInfo(lu), a); });
+  const Lu lu = FactorLu(a);
+  return WithInfo(call, Inverse(lu), [&] { return LuInfo(lu); });
+}
+
+Tensor Reshaped(const Tensor& z, const Dims& shape) {
+  return OnEachPart(z, [&](const Tensor& part) { return Reshape(part, shape); });
 }
 
 Value TensorInverse(Call& call) {
@@ -128,7 +117,7 @@ Value TensorInverse(Call& call) {
   Dims shape = self.shape();
   const Dim side = Product(std::span(shape).first(split));
   std::ranges::rotate(shape, shape.begin() + split);
-  return Reshape(Inverse(FactorLu(Reshape(self, {side, side}))), shape);
+  return Reshaped(Inverse(FactorLu(Reshaped(self, {side, side}))), shape);
 }
 
 Value TensorSolve(Call& call) {
@@ -137,23 +126,23 @@ Value TensorSolve(Call& call) {
   const Ints last = call.axes("dims", self);
   Ints order = AxesFirst(last, self.rank());
   std::ranges::rotate(order, order.begin() + std::ssize(last));
-  self = Permute(self, order);
+  self = OnEachPart(self, [&](const Tensor& part) { return Permute(part, order); });
   RaiseUnless(other.rank() <= self.rank(), "`other` has too many dimensions");
   const Dim side = other.numel();
-  const Lu lu = FactorLu(Reshape(self, {side, side}));
-  return Reshape(SolveLu(lu, Reshape(other, {side, 1})), Spliced(self.shape(), 0, other.rank(), {}));
+  const Lu lu = FactorLu(Reshaped(self, {side, side}));
+  return Reshaped(SolveLu(lu, Reshaped(other, {side, 1})), Spliced(self.shape(), 0, other.rank(), {}));
 }
 
 // Numbers whose product is the determinant: the diagonal of U, negated at each swap.
 Tensor DeterminantFactors(const Tensor& a) {
   const Lu lu = FactorLu(a);
-  const Tensor diagonal = Diagonal(lu.packed);
-  return Where(Eq(lu.pivots, ColumnNumbers(a)), diagonal, -diagonal);
+  return OnEachPart(Diagonal(lu.packed),
+                    [&](const Tensor& part) { return Where(Eq(lu.pivots, ColumnNumbers(a)), part, -part); });
 }
 
 // The logarithm of the magnitude, and the angle.
 std::pair<Tensor, Tensor> PolarDeterminant(const Tensor& a) {
-  const Tensor factors = ComplexDeterminantFactors(a);
+  const Tensor factors = DeterminantFactors(a);
   return {Sum(Log(Magnitude(factors)), {-1}), Sum(ComplexAngle(factors), {-1})};
 }
 
@@ -181,6 +170,9 @@ Value LogDeterminant(Call& call) {
   const Tensor magnitude = Sum(Log(Abs(factors)), {-1});
   return call.schema().returns == 1 ? Value(Where(sign < 0, kNaN, magnitude)) : Tuple{{sign, magnitude}};
 }
+
+// A complex matrix has two rows for each of its own.
+Tensor InOwnRows(const Tensor& info, const Tensor& a) { return IsComplex(a.dtype()) ? (info + 1) / 2 : info; }
 
 Value Cholesky(Call& call) {
   const bool upper = call.flag("upper");
@@ -218,23 +210,23 @@ Value CholeskyInverse(Call& call) {
 
 void Register(Registry& registry) {
   // LAPACK leaves its matrices in column-major order.
-  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) -> Registration& {
-    return registry.Add(keys, std::move(symbolic)).WithContiguousResult(false);
+  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
+    registry.Add(keys, std::move(symbolic)).TakingComplex().WithContiguousResult(false);
   };
   add({"aten::linalg_lu_factor", "aten::linalg_lu_factor_ex", "aten::_lu_with_info"}, LuFactor);
   add({"aten::linalg_lu"}, [](Call& call) { return Unpack(FactorLu(MatrixAt(call, 0)), true, true); });
   add({"aten::lu_unpack"}, LuUnpack);
   add({"aten::linalg_lu_solve"}, LuSolve);
   add({"aten::lu_solve"}, OldLuSolve);
-  add({"aten::linalg_solve", "aten::linalg_solve_ex"}, Solve).TakingComplex();
-  add({"aten::linalg_solve_triangular"}, SolveWithTriangle).TakingComplex();
+  add({"aten::linalg_solve", "aten::linalg_solve_ex"}, Solve);
+  add({"aten::linalg_solve_triangular"}, SolveWithTriangle);
   add({"aten::triangular_solve"}, OldSolveWithTriangle);
-  add({"aten::linalg_inv", "aten::linalg_inv_ex", "aten::inverse"}, Invert).TakingComplex();
+  add({"aten::linalg_inv", "aten::linalg_inv_ex", "aten::inverse"}, Invert);
   add({"aten::linalg_tensorinv"}, TensorInverse);
   add({"aten::linalg_tensorsolve"}, TensorSolve);
-  add({"aten::linalg_cholesky", "aten::linalg_cholesky_ex", "aten::cholesky"}, Cholesky).TakingComplex();
-  add({"aten::cholesky_solve"}, CholeskySolve).TakingComplex();
-  add({"aten::cholesky_inverse"}, CholeskyInverse).TakingComplex();
+  add({"aten::linalg_cholesky", "aten::linalg_cholesky_ex", "aten::cholesky"}, Cholesky);
+  add({"aten::cholesky_solve"}, CholeskySolve);
+  add({"aten::cholesky_inverse"}, CholeskyInverse);
   registry.Add({"aten::linalg_det", "aten::det"}, Determinant).TakingComplex();
   registry.Add({"aten::linalg_slogdet", "aten::slogdet", "aten::logdet"}, LogDeterminant).TakingComplex();
 

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <optional>
 
+#include "symbolics/common/complex_matrices.h"
 #include "symbolics/common/elimination.h"
 #include "symbolics/common/linear.h"
 #include "symbolics/common/matrices.h"
@@ -19,7 +20,7 @@ using namespace linalg;
 constexpr int64_t kTaylorDegree = 18;
 
 Tensor IdentityLike(const Tensor& a) {
-  return BroadcastTo(Identity(a.context(), a.size(-1), a.size(-1), a.dtype()), a.shape());
+  return BroadcastMatrices(Identity(a.context(), a.size(-1), a.size(-1), a.dtype()), a.shape());
 }
 
 Tensor ReadSquare(Call& call) {
@@ -41,7 +42,8 @@ Value MatrixPower(Call& call) {
 
 // By scaling and squaring: exp(a) = exp(a / 2^s)^(2^s).
 Value MatrixExponential(Call& call) {
-  const Tensor self = ReadSquare(call);
+  const Tensor given = ReadSquare(call);
+  const Tensor self = AsReal(given);
   RaiseUnless(IsFloating(self.dtype()), "the matrix must be of a floating dtype");
   const Tensor a = Cast(self, kFloat64);
   const Tensor norm = Unsqueeze(LargestOrZero(Sum(Abs(a), {-1}), /*keepdim=*/true), -1);
@@ -54,14 +56,16 @@ Value MatrixExponential(Call& call) {
   const Tensors squared = Steps(LargestCount(halvings), series, [&](const Dim& step, const Tensors& power) {
     return Tensors{Where(halvings > step, MatrixProduct(power[0], power[0]), power[0])};
   });
-  return Cast(squared[0], self.dtype());
+  return AsComplexIf(IsComplex(given.dtype()), Cast(squared[0], self.dtype()));
 }
 
 }  // namespace
 
 void Register(Registry& registry) {
-  registry.Add({"aten::linalg_matrix_power", "aten::matrix_power"}, MatrixPower).WithContiguousResult(false);
-  registry.Add({"aten::linalg_matrix_exp", "aten::matrix_exp"}, MatrixExponential);
+  registry.Add({"aten::linalg_matrix_power", "aten::matrix_power"}, MatrixPower)
+      .TakingComplex()
+      .WithContiguousResult(false);
+  registry.Add({"aten::linalg_matrix_exp", "aten::matrix_exp"}, MatrixExponential).TakingComplex();
 }
 
 }  // namespace tsonnx::symbolics::matrix_functions

@@ -32,10 +32,10 @@ Tensor MatrixNorm(const Tensor& a, const Value& order) {
   if (const auto* name = order.get_if<std::string>()) {
     RaiseUnless(*name == "fro" || *name == "nuc", "there is no matrix norm '", *name, "'");
     if (*name == "fro") return VectorNorm(a, 2, {a.rank() - 2, a.rank() - 1});
-    return Cast(Sum(SingularValues(a), {-1}), a.dtype());
+    return Cast(Sum(SingularValues(a), {-1}), StoredAs(a.dtype()));
   }
   const double p = KnownOrder(order);
-  if (std::abs(p) == 2) return Cast(LargestOrSmallest(SingularValues(a), p), a.dtype());
+  if (std::abs(p) == 2) return Cast(LargestOrSmallest(SingularValues(a), p), StoredAs(a.dtype()));
   RaiseUnless(std::abs(p) == 1 || std::isinf(p), "there is no matrix norm of order ", p);
   return LargestOrSmallest(VectorNorm(a, 1, {a.rank() - (std::isinf(p) ? 1 : 2)}), p);
 }
@@ -57,7 +57,7 @@ Tensor NormOverAxes(Call& call, const Tensor& x, const Value& order) {
   RaiseUnless(axes.size() == 2, "a matrix norm needs two axes");
   Ints matrix_last = AxesFirst(axes, x.rank());
   std::ranges::rotate(matrix_last, matrix_last.begin() + 2);
-  const Tensor norm = MatrixNorm(Permute(x, matrix_last), order);
+  const Tensor norm = MatrixNorm(OnEachPart(x, [&](const Tensor& part) { return Permute(part, matrix_last); }), order);
   std::ranges::sort(axes);
   return call.flag("keepdim") ? Unsqueeze(norm, axes) : norm;
 }
@@ -76,20 +76,20 @@ Tensor ConditionNumber(const Tensor& matrix, const Value& order) {
     const Tensor values = SingularValues(matrix);
     const Tensor largest = Select(values, -1, 0);
     const Tensor smallest = Select(values, -1, -1);
-    return Cast(KnownOrder(order) > 0 ? largest / smallest : smallest / largest, matrix.dtype());
+    return Cast(KnownOrder(order) > 0 ? largest / smallest : smallest / largest, StoredAs(matrix.dtype()));
   }
   const Tensor a = AsSquare(matrix);
   const Lu lu = FactorLu(a);
   const Tensor norm = MatrixNorm(a, order);
   const Tensor product = norm * MatrixNorm(Inverse(lu), order);
-  return Where(IsNaN(product) | Any(Eq(Diagonal(lu.packed), 0), {-1}), kInfinity, product);
+  return Where(IsNaN(product) | Any(IsZero(Diagonal(lu.packed)), {-1}), kInfinity, product);
 }
 
 Value Condition(Call& call) {
   const Tensor a = MatrixAt(call, 0);
   const Value order = call.has("p") ? call.value("p") : 2;
   return If(
-      Eq(IntTensor(call, ShorterSide(a)), 0), [&] { return Tensors{Full(call, BatchOf(a), 0, a.dtype())}; },
+      Eq(IntTensor(call, ShorterSide(a)), 0), [&] { return Tensors{Full(call, BatchOf(a), 0, StoredAs(a.dtype()))}; },
       [&] { return Tensors{ConditionNumber(a, order)}; })[0];
 }
 
@@ -101,9 +101,11 @@ void Register(Registry& registry) {
       .Add({"aten::linalg_matrix_norm", "aten::linalg_matrix_norm.str_ord"},
            [](Call& call) { return NormOverAxes(call, ReadFloating(call), call.value("ord")); })
       .TakingComplex();
-  registry.Add({"aten::nuclear_norm", "aten::nuclear_norm.dim"},
-               [](Call& call) { return NormOverAxes(call, ReadFloating(call), std::string("nuc")); });
-  registry.Add({"aten::linalg_cond", "aten::linalg_cond.p_str"}, Condition);
+  registry
+      .Add({"aten::nuclear_norm", "aten::nuclear_norm.dim"},
+           [](Call& call) { return NormOverAxes(call, ReadFloating(call), std::string("nuc")); })
+      .TakingComplex();
+  registry.Add({"aten::linalg_cond", "aten::linalg_cond.p_str"}, Condition).TakingComplex();
 }
 
 }  // namespace tsonnx::symbolics::matrix_norms

@@ -124,21 +124,24 @@ Value VectorDot(Call& call) {
   });
 }
 
-Tensor Times(const Tensor& x, const Scalar& factor) { return factor.Is(1) ? x : x * factor; }
+Tensor Scaled(const Tensor& x, const Scalar& factor) {
+  if (factor.Is(1)) return x;
+  return IsComplex(x.dtype()) ? Times(x, factor.ToTensor(x.context(), x.dtype())) : x * factor;
+}
 
 // beta * self, or nothing. With a beta of 0, PyTorch does not read `self`, not even its NaNs.
 std::optional<Tensor> Addend(Call& call, DType dtype) {
   const Tensor self = Cast(call.tensor("self"), dtype);
   const Scalar beta = call.scalar("beta");
   if (beta.Is(0)) return std::nullopt;
-  if (beta.known()) return Times(self, beta);
-  return Where(Eq(ScalarLike(self, beta), 0), 0, self * beta);
+  if (beta.known()) return Scaled(self, beta);
+  return Either(IsZero(beta.ToTensor(call, dtype)), NumberLike(self, 0), Scaled(self, beta));
 }
 
 Tensor Accumulate(Call& call, const Tensor& product) {
-  const Tensor scaled = Times(product, call.scalar("alpha"));
+  const Tensor scaled = Scaled(product, call.scalar("alpha"));
   const std::optional<Tensor> addend = Addend(call, product.dtype());
-  return addend ? *addend + scaled : scaled;
+  return addend ? Plus(*addend, scaled) : scaled;
 }
 
 Tensor AddProduct(Call& call) {
@@ -157,10 +160,14 @@ Value ActivatedProduct(Call& call) {
 }
 
 Value AddSumOfProducts(Call& call) {
-  return Accumulate(call, Contract(call.tensor("batch1"), {0, 2}, call.tensor("batch2"), {0, 1}));
+  return Accumulate(call, Multilinear({call.tensor("batch1"), call.tensor("batch2")},
+                                      [](const Tensors& real) { return Contract(real[0], {0, 2}, real[1], {0, 1}); }));
 }
 
-Value AddOuter(Call& call) { return Accumulate(call, Outer(call, call.tensor("vec1"), call.tensor("vec2"))); }
+Value AddOuter(Call& call) {
+  return Accumulate(call, Multilinear({call.tensor("vec1"), call.tensor("vec2")},
+                                      [&](const Tensors& real) { return Outer(call, real[0], real[1]); }));
+}
 
 Value Bilinear(Call& call) {
   const Tensor first = call.tensor("input1");
@@ -187,10 +194,11 @@ void Register(Registry& registry) {
   registry.Add("aten::kron", OfTwo(Kronecker)).Promoting(Promote::kCommon).TakingComplex();
   registry.Add({"aten::cross", "aten::linalg_cross"}, OfTwo(Cross)).TakingComplex();
   registry.Add("aten::linalg_vecdot", VectorDot).TakingComplex();
-  registry.Add({"aten::addmm", "aten::addmm.dtype", "aten::addmv", "aten::baddbmm", "aten::baddbmm.dtype"}, AddProduct);
+  registry.Add({"aten::addmm", "aten::addmm.dtype", "aten::addmv", "aten::baddbmm", "aten::baddbmm.dtype"}, AddProduct)
+      .TakingComplex();
   registry.Add("aten::_addmm_activation", ActivatedProduct);
-  registry.Add("aten::addbmm", AddSumOfProducts);
-  registry.Add("aten::addr", AddOuter).Promoting(Promote::kCommon, {"self", "vec1", "vec2"});
+  registry.Add("aten::addbmm", AddSumOfProducts).TakingComplex();
+  registry.Add("aten::addr", AddOuter).Promoting(Promote::kCommon, {"self", "vec1", "vec2"}).TakingComplex();
   registry.Add("aten::bilinear", Bilinear);
 }
 

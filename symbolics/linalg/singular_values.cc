@@ -19,24 +19,23 @@ namespace {
 using namespace linalg;
 
 Tensor ReadMaybeHermitian(Call& call) {
-  const Tensor a = AsReal(MatrixAt(call, 0));
-  return call.flag("hermitian", false) ? SymmetricFromLower(a) : a;
+  const Tensor a = MatrixAt(call, 0);
+  return call.flag("hermitian", false) ? SymmetricFromLower(HermitianAsReal(a)) : AsReal(a);
 }
 
-// Of the values of a complex matrix as a real one, which come in pairs.
-Tensor EachOnce(Call& call, const Tensor& values) {
-  if (!IsComplex(MatrixAt(call, 0).dtype())) return values;
-  return Select(Reshape(values, WithLastSizes(values, 1, {FloorDiv(values.size(-1), 2), 2})), -1, 0);
+// Of the values of the first argument as a real matrix.
+Tensor OwnValues(Call& call, const Tensor& values) {
+  return IsComplex(MatrixAt(call, 0).dtype()) ? EachOnce(values) : values;
 }
 
 Value SingularValuesOf(Call& call) {
-  const Tensor a = AsReal(MatrixAt(call, 0));
-  return EachOnce(call, Cast(SingularValues(a), a.dtype()));
+  const Tensor a = MatrixAt(call, 0);
+  return Cast(SingularValues(a), StoredAs(a.dtype()));
 }
 
 Value SymmetricEigenvalues(Call& call) {
   const auto [matrix, shift] = ShiftedToPositive(call);
-  return EachOnce(call, Cast(Flip(SingularValues(matrix), {-1}) - shift, StoredAs(MatrixAt(call, 0).dtype())));
+  return OwnValues(call, Cast(Flip(SingularValues(matrix), {-1}) - shift, StoredAs(MatrixAt(call, 0).dtype())));
 }
 
 Tensor DefaultTolerance(const Tensor& a) {
@@ -63,7 +62,7 @@ Tensor CountOf(const Tensor& kept) { return Sum(Cast(kept, kInt64), {-1}); }
 
 Value Rank(Call& call) {
   const Tensor a = ReadMaybeHermitian(call);
-  return CountOf(AboveTolerance(call, EachOnce(call, SingularValues(a))));
+  return CountOf(AboveTolerance(call, OwnValues(call, SingularValues(a))));
 }
 
 Tensor PseudoInverse(const SingularTriplets& a, const Tensor& kept) {
@@ -95,7 +94,7 @@ Value LeastSquares(Call& call) {
   const Tensor empty = Full(call, {0}, 0, a.dtype());
   const auto residuals = [&] {
     const Tensor error = MatrixProduct(Cast(a, kFloat64), x) - b;
-    return Tensors{EachOnce(call, Cast(Sum(error * error, {-2}), a.dtype()))};
+    return Tensors{OwnValues(call, Cast(Sum(error * error, {-2}), a.dtype()))};
   };
   const Scalar is_tall = python::IsLess(call, a.size(-1), a.size(-2));
   const Scalar has_residuals = driver == "gelsy"  ? false
@@ -109,7 +108,7 @@ Value LeastSquares(Call& call) {
                 driver == "gels" ? Cast(empty, kInt64)
                 : is_complex     ? CountOf(kept) / 2
                                  : CountOf(kept),
-                driver == "gelsd" || driver == "gelss" ? EachOnce(call, Cast(values, a.dtype())) : empty}};
+                driver == "gelsd" || driver == "gelss" ? OwnValues(call, Cast(values, a.dtype())) : empty}};
 }
 
 }  // namespace

@@ -12,23 +12,6 @@
 namespace tsonnx::symbolics::arithmetic {
 namespace {
 
-Tensor Times(const Tensor& a, const Tensor& b) {
-  if (IsComplex(a.dtype())) return ComplexMultiply(a, b);
-  return a.dtype() == kBool ? a & b : a * b;
-}
-
-Tensor Over(const Tensor& a, const Tensor& b) { return IsComplex(a.dtype()) ? ComplexDivide(a, b) : a / b; }
-
-Tensor Plus(const Tensor& a, const Tensor& b) {
-  if (IsComplex(a.dtype())) return Tensor::Complex(a.stored() + b.stored());
-  return a.dtype() == kBool ? a | b : a + b;
-}
-
-Tensor Minus(const Tensor& a, const Tensor& b) {
-  RaiseUnless(a.dtype() != kBool, "subtraction of bool tensors is not supported; use ^ or logical_xor");
-  return IsComplex(a.dtype()) ? Tensor::Complex(a.stored() - b.stored()) : a - b;
-}
-
 Tensor Negate(const Tensor& x) {
   RaiseUnless(x.dtype() != kBool, "negation of a bool tensor is not supported; use ~ or logical_not");
   if (IsComplex(x.dtype())) return Tensor::Complex(-x.stored());
@@ -72,7 +55,7 @@ Value Mul(Call& call) { return Scale(call, Times); }
 Value TrueDivide(Call& call) { return Scale(call, Over); }
 
 Tensor Invert(const Tensor& x) {
-  return IsComplex(x.dtype()) ? ComplexDivide(Scalar(1).ToTensor(x.context(), x.dtype()), x) : Reciprocal(x);
+  return IsComplex(x.dtype()) ? Over(Scalar(1).ToTensor(x.context(), x.dtype()), x) : Reciprocal(x);
 }
 
 Tensor Square(const Tensor& x) {

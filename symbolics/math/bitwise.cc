@@ -55,10 +55,10 @@ Tensor ShiftRight(const Tensor& x, const Tensor& count) {
 }  // namespace
 
 void Register(Registry& registry) {
-  registry.Add("aten::logical_and", Logical("And"));
-  registry.Add("aten::logical_or", Logical("Or"));
-  registry.Add("aten::logical_xor", Logical("Xor"));
-  registry.Add("aten::logical_not", Elementwise(LogicalNot));
+  registry.Add("aten::logical_and", Logical("And")).TakingComplex();
+  registry.Add("aten::logical_or", Logical("Or")).TakingComplex();
+  registry.Add("aten::logical_xor", Logical("Xor")).TakingComplex();
+  registry.Add("aten::logical_not", Elementwise(LogicalNot)).TakingComplex();
 
   registry.Add({"aten::bitwise_not", "prims::bitwise_not"}, Elementwise(BitwiseNot));
   AddOperator(registry,

@@ -169,7 +169,7 @@ Value Gradient(Call& call) {
 // zeros.
 Value GradientOfProducts(Call& call) {
   const Tensor x = call.tensor("input");
-  const Tensor products = call.tensor("output");
+  const Tensor products = Cast(call.tensor("output"), x.dtype());
   const Tensor gradient = call.tensor("grad");
   const int64_t axis = call.axis("dim", x);
   if (x.rank() == 0) return gradient;
@@ -187,19 +187,24 @@ Value GradientOfProducts(Call& call) {
 
 void Register(Registry& registry) {
   registry.Add("aten::cumprod_backward", GradientOfProducts);
-  registry.Add("aten::cumsum", CumulativeSum);
+  registry.Add("aten::cumsum", CumulativeSum).LinearIn();
   registry.Add("aten::cumprod", CumulativeProduct);
   registry.Add("aten::cummax", CumulativeExtremum("GreaterOrEqual"));
   registry.Add("aten::cummin", CumulativeExtremum("LessOrEqual"));
   registry.Add({"aten::logcumsumexp", "aten::_logcumsumexp"}, LogCumulativeSumExp);
 
-  registry.Add("aten::diff", Diff).Promoting(Promote::kCommon, {"self", "prepend", "append"});
-  registry.Add({"aten::trapezoid.x", "aten::trapezoid.dx", "aten::trapz.x", "aten::trapz.dx"}, Trapezoid);
-  registry.Add({"aten::cumulative_trapezoid.x", "aten::cumulative_trapezoid.dx"}, CumulativeTrapezoid);
-  registry.Add(
-      {"aten::gradient.scalarint", "aten::gradient.scalararray", "aten::gradient.array", "aten::gradient.scalarrayint",
-       "aten::gradient.scalarrayarray", "aten::gradient.tensorarrayint", "aten::gradient.tensorarray"},
-      Gradient);
+  registry.Add("aten::diff", Diff)
+      .Promoting(Promote::kCommon, {"self", "prepend", "append"})
+      .LinearIn({"self", "prepend", "append"});
+  registry.Add({"aten::trapezoid.x", "aten::trapezoid.dx", "aten::trapz.x", "aten::trapz.dx"}, Trapezoid)
+      .LinearIn({"y"});
+  registry.Add({"aten::cumulative_trapezoid.x", "aten::cumulative_trapezoid.dx"}, CumulativeTrapezoid).LinearIn({"y"});
+  registry
+      .Add({"aten::gradient.scalarint", "aten::gradient.scalararray", "aten::gradient.array",
+            "aten::gradient.scalarrayint", "aten::gradient.scalarrayarray", "aten::gradient.tensorarrayint",
+            "aten::gradient.tensorarray"},
+           Gradient)
+      .LinearIn();
 }
 
 }  // namespace tsonnx::symbolics::cumulative

@@ -53,7 +53,7 @@ Tensor PowerOfNumber(const Tensor& base, const Scalar& exponent) {
     if (exponent.Is(-0.5)) return InverseRoot(base);
     if (exponent.Is(-1)) return Reciprocal(base);
   } else if (IsComplex(base.dtype())) {
-    if (exponent.Is(2)) return ComplexMultiply(base, base);
+    if (exponent.Is(2)) return Times(base, base);
   } else if (IsInteger(base.dtype()) && exponent.known()) {
     const int64_t count = exponent.ToDim().constant_term();
     RaiseUnless(count >= 0, "integers to negative integer powers are not allowed");

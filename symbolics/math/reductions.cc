@@ -131,8 +131,8 @@ void Register(Registry& registry) {
   registry.Add({"aten::mean", "aten::mean.dim"}, Accumulate(MeanOf)).TakingComplex();
   registry.Add("aten::nanmean", Accumulate(MeanOfNumbers));
   registry.Add({"aten::prod", "aten::prod.dim_int"}, Accumulate(Product));
-  registry.Add("aten::sum_to_size", SumToSize).MayAlias();
-  registry.Add("aten::trace", Trace);
+  registry.Add("aten::sum_to_size", SumToSize).MayAlias().LinearIn();
+  registry.Add("aten::trace", Trace).LinearIn();
   AddFloating(registry, {"aten::logsumexp", "aten::special_logsumexp"}, Over(LogSumExp));
 
   registry.Add({"aten::max", "aten::amax"}, Over(Largest));
@@ -145,7 +145,7 @@ void Register(Registry& registry) {
 
   registry.Add({"aten::any", "aten::any.dim", "aten::any.dims", "aten::_is_any_true"}, Test(Any));
   registry.Add({"aten::all", "aten::all.dim", "aten::all.dims", "aten::_is_all_true"}, Test(All));
-  registry.Add({"aten::count_nonzero", "aten::count_nonzero.dim_IntList"}, Over(CountNonZero));
+  registry.Add({"aten::count_nonzero", "aten::count_nonzero.dim_IntList"}, Over(CountNonZero)).TakingComplex();
 
   registry.Add("prims::sum", Primitive(Total));
   registry.Add("prims::prod", Primitive(Product));

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "symbolics/common/complex_math.h"
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/linear.h"
 #include "symbolics/common/prelude.h"
@@ -12,6 +13,8 @@ namespace {
 
 // In float32 or wider.
 Tensor Variance(const Tensor& self, const Ints& axes, bool keepdim, const Scalar& correction) {
+  if (IsComplex(self.dtype()))
+    return Variance(RealPart(self), axes, keepdim, correction) + Variance(ImagPart(self), axes, keepdim, correction);
   RaiseUnless(IsFloating(self.dtype()), "std and var take a floating-point dtype, not ", self.dtype());
   const Tensor x = Widened(WideUnlessShort(self, axes));
   const Tensor deviation = x - Mean(x, axes, true);
@@ -25,7 +28,7 @@ Tensor SpreadOf(Call& call, Spread spread) {
   const auto [self, axes, keepdim] = ReadReduction(call);
   const Scalar correction = call.scalar("correction", call.flag("unbiased", true) ? 1 : 0);
   const Tensor variance = Variance(self, axes, keepdim, correction);
-  return Cast(spread == Spread::kVariance ? variance : Sqrt(variance), self.dtype());
+  return Cast(spread == Spread::kVariance ? variance : Sqrt(variance), StoredAs(self.dtype()));
 }
 
 Symbolic Alone(Spread spread) {
@@ -35,8 +38,10 @@ Symbolic Alone(Spread spread) {
 Symbolic WithMean(Spread spread) {
   return [spread](Call& call) {
     const auto [self, axes, keepdim] = ReadReduction(call);
-    const Tensor mean = Average(WideUnlessShort(self, axes), axes, keepdim);
-    return Tuple{{SpreadOf(call, spread), Cast(mean, self.dtype())}};
+    const auto mean = [&](const Tensor& x) {
+      return Cast(Average(WideUnlessShort(x, axes), axes, keepdim), x.dtype());
+    };
+    return Tuple{{SpreadOf(call, spread), OnEachPart(self, mean)}};
   };
 }
 
@@ -113,10 +118,12 @@ Value PrimitiveVariance(Call& call) {
 }  // namespace
 
 void Register(Registry& registry) {
-  registry.Add({"aten::var", "aten::var.dim", "aten::var.correction"}, Alone(Spread::kVariance));
-  registry.Add({"aten::std", "aten::std.dim", "aten::std.correction"}, Alone(Spread::kDeviation));
-  registry.Add({"aten::var_mean", "aten::var_mean.dim", "aten::var_mean.correction"}, WithMean(Spread::kVariance));
-  registry.Add({"aten::std_mean", "aten::std_mean.dim", "aten::std_mean.correction"}, WithMean(Spread::kDeviation));
+  registry.Add({"aten::var", "aten::var.dim", "aten::var.correction"}, Alone(Spread::kVariance)).TakingComplex();
+  registry.Add({"aten::std", "aten::std.dim", "aten::std.correction"}, Alone(Spread::kDeviation)).TakingComplex();
+  registry.Add({"aten::var_mean", "aten::var_mean.dim", "aten::var_mean.correction"}, WithMean(Spread::kVariance))
+      .TakingComplex();
+  registry.Add({"aten::std_mean", "aten::std_mean.dim", "aten::std_mean.correction"}, WithMean(Spread::kDeviation))
+      .TakingComplex();
   registry.Add("prims::var", PrimitiveVariance);
   registry.Add("aten::cov", Covariance).Promoting(Promote::kToFloat, {"self", "aweights"});
   AddFloating(registry, {"aten::corrcoef"}, Correlation);

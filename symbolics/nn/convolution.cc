@@ -1,5 +1,7 @@
+#include "symbolics/common/complex_math.h"
 #include "symbolics/common/convolve.h"
 #include "symbolics/common/elementwise.h"
+#include "symbolics/common/linear.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/spatial.h"
@@ -51,10 +53,15 @@ Value Conv(Call& call) {
     if (const auto known = ir::Known(before); known && before == after) {
       settings.padding = *known;
     } else {
-      input = PadLastAxes(input, before, after);
+      input = OnEachPart(input, [&](const Tensor& part) { return PadLastAxes(part, before, after); });
     }
   }
-  return Convolve(input, weight, call.optional_tensor("bias"), settings);
+  const std::optional<Tensor> bias = call.optional_tensor("bias");
+  if (!IsComplex(input.dtype())) return Convolve(input, weight, bias, settings);
+  const Tensor result = Multilinear(
+      {input, weight}, [&](const Tensors& real) { return Convolve(real[0], real[1], std::nullopt, settings); });
+  const auto per_channel = [&](const Tensor& part) { return AlongAxis(part, 0, weight.rank() - 1); };
+  return bias ? Plus(result, OnEachPart(*bias, per_channel)) : result;
 }
 
 // Time, batch, channels; the weight is [kernel, in, out].
@@ -99,28 +106,30 @@ Value ColumnsToImage(Call& call) {
 }  // namespace
 
 void Register(Registry& registry) {
-  registry.Add({"aten::conv1d",
-                "aten::conv1d.padding",
-                "aten::conv2d",
-                "aten::conv2d.padding",
-                "aten::conv3d",
-                "aten::conv3d.padding",
-                "aten::conv_transpose1d",
-                "aten::conv_transpose2d.input",
-                "aten::conv_transpose3d.input",
-                "aten::convolution",
-                "aten::_convolution",
-                "aten::_convolution.deprecated",
-                "aten::_convolution_mode",
-                "aten::thnn_conv2d",
-                "aten::_slow_conv2d_forward",
-                "aten::slow_conv3d",
-                "aten::slow_conv3d_forward",
-                "aten::slow_conv_dilated2d",
-                "aten::slow_conv_dilated3d",
-                "aten::slow_conv_transpose2d",
-                "aten::slow_conv_transpose3d"},
-               Conv);
+  registry
+      .Add({"aten::conv1d",
+            "aten::conv1d.padding",
+            "aten::conv2d",
+            "aten::conv2d.padding",
+            "aten::conv3d",
+            "aten::conv3d.padding",
+            "aten::conv_transpose1d",
+            "aten::conv_transpose2d.input",
+            "aten::conv_transpose3d.input",
+            "aten::convolution",
+            "aten::_convolution",
+            "aten::_convolution.deprecated",
+            "aten::_convolution_mode",
+            "aten::thnn_conv2d",
+            "aten::_slow_conv2d_forward",
+            "aten::slow_conv3d",
+            "aten::slow_conv3d_forward",
+            "aten::slow_conv_dilated2d",
+            "aten::slow_conv_dilated3d",
+            "aten::slow_conv_transpose2d",
+            "aten::slow_conv_transpose3d"},
+           Conv)
+      .TakingComplex();
   registry.Add("aten::conv_tbc", ConvTbc);
   registry.Add("aten::im2col", ImageToColumns).MovingData();
   registry.Add("aten::col2im", ColumnsToImage).MovingData();

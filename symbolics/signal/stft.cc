@@ -72,7 +72,7 @@ Value Stft(Call& call) {
     }
     // ONNX Runtime's STFT misreads a complex signal, and ONNX has no complex window.
     const Tensor samples = IotaAlong(call, frames, 0, 2) * framing.hop + Iota(call, framing.size);
-    const Tensor windowed = ComplexMultiply(Tensor::Complex(Gather(signal, 1, samples)), Cast(framing.window, dtype));
+    const Tensor windowed = Times(Tensor::Complex(Gather(signal, 1, samples)), Cast(framing.window, dtype));
     return Fourier(windowed, {.axes = {2}, .sizes = {framing.size}}).stored();
   }();
   pairs = AssumeShape(pairs, {signal.size(0), frames, onesided ? FloorDiv(framing.size, 2) + 1 : framing.size, 2});

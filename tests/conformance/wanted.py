@@ -1,4 +1,4 @@
-"""What users ask exporters for, and do not get. Each docstring says what is right."""
+"""Models and features that exporters commonly turn away. Each docstring says what is right."""
 
 import torch
 import torch.nn.functional as F

@@ -1,6 +1,7 @@
 import collections
 import copy
 
+import onnxruntime
 import pytest
 import torch
 from torch import nn, randn
@@ -91,7 +92,7 @@ def test_an_empty_result_is_an_empty_sequence(compile_it):
 
     with pytest.warns(tsonnx.ExportWarning, match="result is empty"):
         proto = exported(compile_it(nothing), randn(2))
-    assert run(proto, x=randn(2)) == [[]]
+    assert onnxruntime.InferenceSession(proto.SerializeToString()).run(None, {"x": randn(2).numpy()}) == [[]]
 
 
 @pytest.mark.filterwarnings("ignore")

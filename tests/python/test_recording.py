@@ -470,63 +470,6 @@ def test_a_model_that_fails_is_reported_with_its_line():
     assert isinstance(caught.value.__cause__, RuntimeError)
 
 
-def gradient_of(function, order=1):
-    def forward(x):
-        with torch.enable_grad():
-            result = function(x := x.detach().requires_grad_())
-            for remaining in reversed(range(order)):
-                (result,) = torch.autograd.grad(result.sin().sum(), x, create_graph=remaining > 0)
-            return result
-
-    return forward
-
-
-def pair_energies(x):
-    return (x[:, None] - x[None] + torch.eye(len(x))[..., None]).norm(dim=-1).neg().exp()
-
-
-@pytest.mark.parametrize(
-    ("function", "order"),
-    [
-        (pair_energies, 2),
-        (lambda x: F.normalize(x, dim=0).T.reshape(-1).cumsum(0), 1),
-        (lambda x: F.scaled_dot_product_attention(*[x[None]] * 3, is_causal=True), 1),
-        (lambda x: F.batch_norm(x, X[0], X[1]), 2),
-    ],
-)
-def test_a_gradient_holds_on_an_axis_of_one(function, order):
-    forward = gradient_of(function, order)
-    x = torch.linspace(-1, 2, 15).view(5, 3).cos()
-    assert_right(exported(forward, x[:3], **ROWS), forward, x, x[:1])
-
-
-@pytest.mark.parametrize("settings", [{"batch_first": True}, {"num_layers": 2, "bidirectional": True, "bias": False}])
-def test_a_gradient_through_an_lstm(settings):
-    layer = nn.LSTM(1, 4, **settings).eval()
-
-    def outputs_and_cells(x):
-        outputs, (_, cells) = layer((x if layer.batch_first else x.T).unsqueeze(2))
-        return outputs + cells.sum()
-
-    forward = gradient_of(outputs_and_cells)
-    assert_right(exported(forward, torch.randn(2, 3), **ROWS), forward, torch.randn(5, 3), torch.randn(1, 3))
-
-
-def test_a_gradient_tells_apart_sizes_that_are_equal_in_every_recording():
-    forward = gradient_of(lambda x: x.sin().mean() + x[x < 500].mean())
-    assert_right(exported(forward, X[0], **ROWS), forward, torch.tensor([1.0, 600, 2, 700, 3]))
-
-
-def test_a_gradient_through_a_write_to_a_reshaped_tensor_is_refused():
-    def clamped(x):
-        y = x * 2
-        y.reshape(-1).clamp_(max=50)
-        return y
-
-    with pytest.raises(tsonnx.ExportError, match="share its memory with a reshaped one"):
-        exported(gradient_of(clamped), X, **ROWS)
-
-
 def test_an_attribute_of_a_script_module_that_only_eager_code_reads_is_state():
     class Gain(nn.Module):
         def __init__(self):
@@ -566,3 +509,11 @@ def test_vmap_of_a_rule_on_elements_needs_no_torch_export(rule, is_followed):
     else:
         with pytest.raises(tsonnx.ExportError, match="more than a rule for single elements"):
             exported(forward, X, **ROWS)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+@pytest.mark.parametrize("function", [lambda a: a / 2, lambda a: torch.sparse.mm(a, a)])
+def test_sparse_kernels_that_resize_their_result(function):
+    matrix = torch.tensor([[0, 1.0, 2], [3, 0, 0], [0, 4, 0]]).to_sparse()
+    forward = lambda x: function(matrix) @ x  # noqa: E731
+    assert_right(exported(forward, torch.rand(3, 2)), forward, torch.rand(3, 2))

@@ -273,3 +273,16 @@ def test_the_result_the_summary_and_inspect_show_the_same(cli):
 def test_inspect_counts_the_constants_of_a_frozen_archive(cli):
     torch.jit.freeze(torch.jit.script(nn.Linear(3, 4).eval())).save("m.pt")
     assert "parameters: 16 in 2 tensors" in cli("inspect", "m.pt").stdout
+
+
+def test_a_tuple_that_may_be_none_verifies():
+    def pair(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor] | None:
+        return (x, x + 1) if bool(x.sum() > 0) else None
+
+    assert tsonnx.export(torch.jit.script(pair), torch.ones(2), verify=True).report.agrees
+
+
+@pytest.mark.filterwarnings("ignore:.*result is empty")
+def test_an_empty_result_gives_nothing_to_compare():
+    with pytest.raises(tsonnx.ExportError, match="nothing to compare"):
+        tsonnx.export(lambda x: (), torch.ones(2), verify=True)

@@ -160,6 +160,12 @@ class NeedsAutograd(ExportError):
     """Autograd takes operators apart and pins their sizes, so it is on only for a model that computes a gradient."""
 
 
+def require_autograd(recorder: Recorder) -> None:
+    if not recorder.uses_autograd:
+        reason = "the model computes a gradient on a side of a branch that the example does not take"
+        raise NeedsAutograd([Diagnostic(reason)])
+
+
 class Functions(TorchFunctionMode):
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
@@ -173,12 +179,13 @@ class Functions(TorchFunctionMode):
         if types and not _PLAIN_TYPES.issuperset(types) and _torch.is_torch_function_enabled():
             return self._through_subclass(function, types, args, kwargs)
         if _torch.is_under_transform():
-            _refuse("calls a transform of torch.func", recorder)
-        handler = _HANDLERS.get(function)
-        if function in _DIFFERENTIATING and not recorder.uses_autograd:
-            raise NeedsAutograd(
-                [Diagnostic("the model computes a gradient on a side of a branch that the example does not take")]
+            raise recorder.refusal(
+                "the code calls a transform of torch.func, which a recording cannot follow",
+                "take derivatives with torch.func.grad or torch.autograd.grad",
             )
+        handler = _HANDLERS.get(function)
+        if function in _DIFFERENTIATING:
+            require_autograd(recorder)
         if handler is None and inspect.isfunction(function) and function is not self._inside:
             if function in _DIFFERENTIATING and kwargs.get("create_graph"):
                 with gradients.autograd(recorder):

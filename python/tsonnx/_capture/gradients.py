@@ -127,6 +127,35 @@ def _cumulative_sum(input: Tensor, dim: int, **others: Any) -> Tensor | None:
     return _linear(input, forward, lambda tensor: forward(tensor.flip(dim)).flip(dim))  # type: ignore[no-untyped-call]
 
 
+def _product_of_elements(input: Tensor, dim: int | None = None, keepdim: bool = False, **others: Any) -> Tensor | None:
+    """The derivative of cumprod is one operator."""
+    if others or input.dim() == 0 or input.is_complex():
+        return None
+    lanes = input.flatten() if dim is None else input.movedim(dim, -1)
+    product = torch.constant_pad_nd(lanes, [1, 0], 1).cumprod(-1).select(-1, -1)
+    return product.unsqueeze(dim) if keepdim and dim is not None else product
+
+
+def _variance(input: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, **others: Any) -> Any:
+    """PyTorch's derivative differs where no degree of freedom is left."""
+    correction = others.pop("correction", None)
+    if others or isinstance(dim, bool) or input.dtype not in (torch.float32, torch.float64) or input.dim() == 0:
+        return None
+    axes = [dim] if isinstance(dim, int) else list(dim or range(input.dim()))
+    count = torch.ones_like(input).sum(axes, keepdim=keepdim)
+    deviations = input - input.mean(axes, keepdim=True)
+    freedom = (count - (int(unbiased) if correction is None else correction)).clamp(min=0)
+    return (deviations * deviations).sum(axes, keepdim=keepdim) / freedom
+
+
+def _deviation(*args: Any, **kwargs: Any) -> Tensor | None:
+    """As in PyTorch, a deviation of 0 has a gradient of 0."""
+    if (variance := _variance(*args, **kwargs)) is None:
+        return None
+    root: Tensor = variance.masked_fill(variance == 0, 1).sqrt()
+    return root.masked_fill(variance == 0, 0)
+
+
 def _batch_norm(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, training: bool, *rest: Any) -> Any:
     """PyTorch's has a path of its own for an empty batch."""
     if training or mean.dtype != x.dtype:
@@ -197,6 +226,9 @@ FORMS: dict[str, Callable[..., Tensor | None]] = {
     "flatten": _reshaping(Tensor.flatten),
     "contiguous": _reshaping(aten.contiguous.default),
     "cumsum": _cumulative_sum,
+    "prod": _product_of_elements,
+    "var": _variance,
+    "std": _deviation,
     "batch_norm": _batch_norm,
     "lstm": _lstm,
     "scaled_dot_product_attention": _attention,

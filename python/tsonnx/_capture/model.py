@@ -1,6 +1,7 @@
 """An nn.Module or a function, as the library needs it: to be recorded and run again and again, and left as it was."""
 
 import collections
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from tsonnx._call import Call
 from tsonnx._capture import calls, patches, state, torch_export
 from tsonnx._capture.functions import NeedsAutograd
 from tsonnx._capture.modules import Modules, Role
+from tsonnx._capture.operators import Protecting
 from tsonnx._capture.recorder import FIRST_FREE_SOURCE, VARIES, Recorder, current
 from tsonnx._capture.scripts import Scripts
 from tsonnx._capture.snapshot import Change, Snapshot
@@ -20,7 +22,7 @@ from tsonnx._capture.survivors import Survivors
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
 from tsonnx._capture.symbols import SYMBOLS, plain
 from tsonnx._capture.tape import Kind, Recording, find
-from tsonnx._diagnostics import Diagnostic, NotAFunction, refusal
+from tsonnx._diagnostics import Diagnostic, NotAFunction
 from tsonnx._interrupts import Interrupts
 from tsonnx._nested import Leaf, hidden_tensors, named_leaves
 
@@ -177,8 +179,9 @@ class EagerModel:
             self._paths.setdefault(guards, state.Path(leaves, answers, frozenset(change.path for change in changes)))
 
     def run(self, leaves: Sequence[Leaf]) -> list[Tensor]:
+        may_crash = self._uses_autograd and any(isinstance(leaf, Tensor) and leaf.numel() == 0 for leaf in leaves)
         try:
-            with torch.no_grad():
+            with torch.no_grad(), Protecting(lambda _: None) if may_crash else contextlib.nullcontext():
                 return self._kept([calls.as_tensor(leaf) for _, leaf in self._outputs(self._copies(leaves))])
         finally:
             self._snapshot.restore()
@@ -229,7 +232,7 @@ class EagerModel:
         return list(map(copy, leaves, self._examples))
 
     def _outputs(self, leaves: Sequence[Leaf]) -> list[tuple[str, Leaf]]:
-        return named_leaves(self._apply(self._call.with_leaves(leaves)), "output", private=False)
+        return _named_outputs(self._apply(self._call.with_leaves(leaves)))
 
     def _kept(self, outputs: list[Tensor]) -> list[Tensor]:
         """An output may be a buffer, whose writes are about to be taken back."""
@@ -258,10 +261,7 @@ class EagerModel:
 
             def outputs() -> list[tuple[str, Leaf]]:
                 result.append(self._apply(call))
-                found = named_leaves(result[0], "output", private=False)
-                if not found and (not isinstance(result[0], (tuple, list)) or len(result[0]) > 0):
-                    raise refusal("the model returns no tensor or number")
-                return found
+                return _named_outputs(result[0])
 
             with patches.recording(self._modules.path_of, self._scripts, self._symbolic_functions):
                 recording = calls.record(recorder, outputs)
@@ -363,6 +363,13 @@ class EagerModel:
         self._snapshot.restore()
         self._modules = Modules(self._modules.function)
         self._attributes = list(self._modules.attributes())
+
+
+def _named_outputs(result: Any) -> list[tuple[str, Leaf]]:
+    found = named_leaves(result, "output", private=False)
+    if not found and (not isinstance(result, (tuple, list)) or len(result) > 0):
+        raise NotAFunction([Diagnostic("the model returns no tensor or number")])
+    return found
 
 
 def _lost_tensors(recorder: Recorder, call: Call, inputs: Sequence[Leaf], result: Any) -> Iterator[Diagnostic]:

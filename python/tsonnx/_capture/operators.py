@@ -59,6 +59,12 @@ def schema_of(op: Any) -> Schema:
     return schema
 
 
+def _raise_before_crash(op: Any, args: Sequence[Any]) -> None:
+    """The export tries sizes of its own, at which a kernel must not end the process."""
+    if op is aten._pdist_backward.default and args[1].size(0) == 0:
+        raise RuntimeError("PyTorch cannot take the gradient of pdist without points")
+
+
 class Mode(_torch.DispatchMode):  # type: ignore[no-untyped-call]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -66,7 +72,7 @@ class Mode(_torch.DispatchMode):  # type: ignore[no-untyped-call]
 
 
 class Protecting(Mode):
-    """Only announces writes, to `protect`."""
+    """Records nothing. It announces writes to `protect`, and raises where a kernel would crash."""
 
     supports_higher_order_operators = True
 
@@ -77,6 +83,7 @@ class Protecting(Mode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if isinstance(op, _torch.HigherOrderOperator):  # whose bodies may not write
             return op(*args, **(kwargs or {}))
+        _raise_before_crash(op, args)
         schema = schema_of(op)
         for target in schema.targets(schema.operands(args, kwargs or {})):
             self._protect(target)
@@ -164,6 +171,7 @@ def run_step(
     state = None if drawn_into is None else _generator_state()
     current.recorder = None
     try:
+        _raise_before_crash(function, args)
         result = function(*args, **kwargs)
     except Exception:
         recorder.failed_steps.append(step)

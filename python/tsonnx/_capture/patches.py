@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from tsonnx import _native, _torch
-from tsonnx._capture import sites, vmap
+from tsonnx._capture import func_grad, sites, vmap
 from tsonnx._capture.operators import run_step
 from tsonnx._capture.recorder import current
 from tsonnx._capture.scripts import Scripts
@@ -270,6 +270,7 @@ def recording(path_of: Callable[[nn.Module], str | None], scripts: Scripts, func
         (_torch.tracing_module, "is_tracing", _answering(True, lambda: current.recorder)),
         (torch, "broadcast_shapes", _broadcasting),
         (_torch.transforms_module, "vmap_impl", vmap.following),
+        (_torch.gradients_module, "grad_and_value_impl", func_grad.following),
         (builtins, "len", _length),
         (builtins, "min", _extreme),
         (builtins, "max", _extreme),

@@ -33,7 +33,6 @@ TEST(ViewAsDType, IsExactBetweenIntegersOfOneWidth) {
   %copy : Tensor = aten::view_copy(%x, %int8)
   return (%copy))";
   EXPECT_TRUE(MatchesTorch(program, {"x:uint8[n] = 0, 127, 128, 255"}));
-  EXPECT_TRUE(IsRefused(program, {"x:float32[n]"}, "reinterpret the bits"));
 }
 
 TEST(Copy, BroadcastsAndCasts) {

@@ -37,7 +37,22 @@ TEST(ViewAsDType, KeepsTheBits) {
   EXPECT_TRUE(MatchesTorch(view("float32"), {"x:int32[n,9] in -2147483648..2147483647"}, exactly));
   EXPECT_TRUE(
       MatchesTorch("x = torch.view_copy(x, dtype=torch.float32)\nreturn " + view("int32"), {"x:int32[n] in -9..9"}));
-  EXPECT_TRUE(IsRefused(view("int16"), {"x:float32[n]"}, "cannot reinterpret"));
+  EXPECT_TRUE(IsRefused(view("bool"), {"x:float32[n]"}, "cannot reinterpret"));
+}
+
+TEST(ViewAsDType, JoinsAndSplitsAlongTheLastAxis) {
+  const Settings exactly = {.rtol = 0, .atol = 0};
+  for (const auto& [dtype, input] :
+       std::vector<std::pair<std::string, std::string>>{{"int32", "x:uint8[n,8] in 0..255"},
+                                                        {"int64", "x:int8[n,8] in -128..127"},
+                                                        {"float32", "x:uint8[n,4] in 0..126"},
+                                                        {"int64", "x:float32[n,2]"},
+                                                        {"uint8", "x:float32[n,m]"},
+                                                        {"int16", "x:float64[n,m]"},
+                                                        {"int8", "x:int32[n] in -99999..99999"}}) {
+    EXPECT_TRUE(MatchesTorch(absl::StrCat("torch.view_copy(x, dtype=torch.", dtype, ")"), {input}, exactly))
+        << dtype << input;
+  }
 }
 
 }  // namespace

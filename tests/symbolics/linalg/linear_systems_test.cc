@@ -68,5 +68,23 @@ TEST(LinearSystems, OfComplexMatrices) {
   }
 }
 
+TEST(LinearSystems, RelativesOfComplexMatrices) {
+  for (const char* result :
+       {"torch.linalg_lu(a[:, 1:])[1]", "torch.linalg_lu(a)[2]", "torch.linalg_lu_solve(lu, pivots, a.mT, left=False)",
+        "torch.linalg_lu_solve(lu, pivots, a.mT, adjoint=True)", "torch.linalg_solve(a, a.mT + 1, left=False)",
+        "torch.linalg_solve_triangular(a, a + 1, upper=True, left=False)",
+        "torch.triangular_solve(a + 1, a, True, True)[0]", "torch.linalg_tensorinv(a.sum(0) + torch.eye(a.size(1)), 1)",
+        "torch.linalg_qr(a[:, :, 1:], 'complete')[0]", "torch.linalg_qr(a)[1]",
+        "torch.ormqr(packed, tau, a, False, True)", "torch.matrix_power(a, -2)", "torch.matrix_exp(a)",
+        "torch.linalg_pinv(a, hermitian=True)", "(torch.linalg_matrix_norm(a, 'nuc') * 1j)",
+        "(torch.linalg_cond(a, 1) * 1j)", "torch.baddbmm(a, a, a.mH, beta=0.5j, alpha=2)"}) {
+    EXPECT_TRUE(MatchesTorch(
+        absl::StrCat("a = torch.complex(x, y)\nlu, pivots = torch.linalg_lu_factor(a)\n",
+                     "packed, tau = torch.geqrf(a)\nreturn torch.view_as_real(", result, ".resolve_conj())"),
+        {"x:float64[b,n,n]", "y:float64[b,n,n]"}))
+        << result;
+  }
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

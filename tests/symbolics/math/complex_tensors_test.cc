@@ -44,5 +44,17 @@ TEST(ComplexTensor, IndexesAndMovesLikeAnyOther) {
                            {"z:complex64[n,3]", "i:int64[2] in 0..n-1"}));
 }
 
+TEST(ComplexTensors, GoThroughLinearOperatorsAndSpreads) {
+  for (const char* result :
+       {"z.cumsum(1)", "z.diff(1, -1, y)", "z.flatten().view_as(z)", "x.reshape_as(z)", "z[:, :1].expand_as(z)",
+        "z.var(1)", "torch.std_mean(z, [1, 2])[1]", "torch.logical_not(z * (x > 0))",
+        "torch.conv1d(z, w, w[:, 0, 0], 1, 1)", "torch.conv_transpose1d(z, w, None, 2)"}) {
+    EXPECT_TRUE(
+        MatchesTorch(absl::StrCat("z = torch.complex(x, y)\nw = torch.complex(k, k.flip([0]))\nreturn ", result),
+                     {"x:float32[n,3,4]", "y:float32[n,3,4]", "k:float32[3,3,2]"}))
+        << result;
+  }
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

@@ -52,6 +52,7 @@ TEST(Cumulative, GradientOfProductsWithZeros) {
   EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, -1, x.cumprod(-1))", {"x:float32[n,m] in 0.5..1.5"}));
   EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, 0, x.cumprod(0))", {"x:float32[n,2] = 2, 0, -1"}));
   EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, 0, x.cumprod(0))", {"x:float32[]"}));
+  EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x, x, 0, x.double().cumprod(0)).float()", {"x:float32[n] in 1..2"}));
 }
 
 }  // namespace

@@ -94,5 +94,10 @@ TEST(Resizing, OfBytesRoundsAsPyTorchDoes) {
   }
 }
 
+TEST(Resizing, LeavesAloneAnAxisOfBytesThatKeepsItsSize) {
+  EXPECT_TRUE(MatchesTorch("torch.upsample_bicubic2d(x, None, False, [1.1, 2.0])", {"x:uint8[2,3,h,w] in 0..255"},
+                           {.sizes = {{8, 9}, {12, 5}}}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

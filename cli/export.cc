@@ -4,19 +4,16 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <csignal>
 #include <fstream>
-#include <iostream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
+#include "cli/progress_line.h"
 #include "lib/api/convert.h"
 #include "lib/program/failure.h"
 #include "lib/serialize/state_file.h"
-#include "lib/verify/report_text.h"
-#include "lib/verify/verify.h"
 
 namespace tsonnx::cli {
 namespace {
@@ -57,29 +54,6 @@ fs::path DefaultOutput(fs::path archive) {
   return archive += ".onnx";
 }
 
-// One line on a terminal, once the work has taken a while.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ~ProgressLine() {
-    if (is_shown_) std::cerr << "\r\x1b[K";
-  }
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-
-  void Show(const std::string& text, bool will_be_long = false) {
-    const bool is_long = will_be_long || std::chrono::steady_clock::now() - start_ > std::chrono::seconds(1);
-    static const bool kIsTerminal = isatty(STDERR_FILENO) != 0;
-    is_shown_ = is_long && kIsTerminal;
-    if (is_shown_ && text != std::exchange(text_, text)) std::cerr << '\r' << text << "\x1b[K";
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::string text_;
-  bool is_shown_ = false;
-};
-
 Model ExportShowingProgress(const Flags& flags) {
   ExportOptions options = OptionsFrom(flags);
   ProgressLine line;
@@ -103,41 +77,6 @@ void Save(const Model& model, const fs::path& path, const Flags& flags) {
     return interrupted == 0;
   };
   program::Check(model.Save(path, {.external_data = flags.external_data, .progress = progress}));
-}
-
-void Tell(const Report& report, Outcome& outcome) {
-  for (const std::string& line : verify::Lines(report)) outcome.Line(line);
-  Json& facts = outcome.facts["verify"] = {{"verdict", verify::Name(report.verdict)},
-                                           {"trials", report.trials},
-                                           {"skipped", report.skipped},
-                                           {"notes", report.notes},
-                                           {"max_errors", Json::object()},
-                                           {"cosines", Json::object()},
-                                           {"top1", Json::object()}};
-  for (const Report::Output& output : report.outputs) {
-    if (output.compared > 0) facts["max_errors"][output.name] = output.max_error;
-    if (output.cosine) facts["cosines"][output.name] = *output.cosine;
-    if (output.top1) facts["top1"][output.name] = *output.top1;
-  }
-  outcome.errors = report.mismatches;
-}
-
-void VerifyAndTell(const Flags& flags, const std::function<Report(VerifyOptions)>& run, Outcome& outcome) {
-  ProgressLine line;
-  VerifyOptions options = flags.verifying;
-  options.progress = [&](uint64_t done, uint64_t total) {
-    if (!flags.as_json) line.Show(absl::StrCat("verifying: trial ", done + 1, " of ", total));
-    return true;
-  };
-  Tell(run(std::move(options)), outcome);
-}
-
-void TellIfTraced(const program::Program& program, Outcome& outcome) {
-  const bool traced = program.IsTrace();
-  outcome.facts["traced"] = traced;
-  if (!traced) return;
-  outcome.Line("note: a traced archive is exported as it is, and verified only against what it holds");
-  outcome.Line("  a size or a branch that tracing baked in may differ from the original model");
 }
 
 }  // namespace
@@ -199,18 +138,6 @@ void RunExport(const Flags& flags, Outcome& outcome) {
     absl::StrAppend(&outcome.text, Format(assumption, "assumption"), "\n");
   }
   TellIfTraced(*impl.job.program, outcome);
-}
-
-void RunVerify(const Flags& flags, Outcome& outcome) {
-  const ExportOptions declared = OptionsFrom(flags);
-  const driver::Job job = api::ToJob(api::OpenArchive(flags.archive, declared), declared);
-  const auto run = [&](VerifyOptions options) {
-    options.file = flags.onnx;
-    api::RequireIntactWeights(*job.program);
-    return verify::VerifyFile(job, options);
-  };
-  VerifyAndTell(flags, run, outcome);
-  TellIfTraced(*job.program, outcome);
 }
 
 }  // namespace tsonnx::cli

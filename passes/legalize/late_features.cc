@@ -168,7 +168,7 @@ Replacement Pow(const Site& site) {
 
 }  // namespace
 
-Replacement EmulateNewFeature(const Site& site) {
+Replacement EmulateLateFeature(const Site& site) {
   static const RulesByOperator kRules = {
       {"Softmax", Softmax},
       {"LogSoftmax", Softmax},

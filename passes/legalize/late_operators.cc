@@ -118,7 +118,7 @@ Replacement CastLike(const Site& site) { return With(Cast(site.input(0), site.in
 
 }  // namespace
 
-const RulesByOperator& NewOperatorRules() {
+const RulesByOperator& LateOperatorRules() {
   static const RulesByOperator kRules = {
       {"LessOrEqual", OrEqual},
       {"GreaterOrEqual", OrEqual},
@@ -140,8 +140,8 @@ const RulesByOperator& NewOperatorRules() {
   return kRules;
 }
 
-Replacement DecomposeNewOperator(const Site& site) {
-  return site.Lacks(site.node.op) || IsMisreadGelu(site) ? ApplyByOperator(NewOperatorRules(), site) : std::nullopt;
+Replacement DecomposeLateOperator(const Site& site) {
+  return site.Lacks(site.node.op) || IsMisreadGelu(site) ? ApplyByOperator(LateOperatorRules(), site) : std::nullopt;
 }
 
 }  // namespace tsonnx::passes
