@@ -3,8 +3,8 @@ find_library(TSONNX_TORCH_PYTHON_LIBRARY torch_python HINTS ${TORCH_INSTALL_PREF
 
 set(package ${PROJECT_BINARY_DIR}/python/tsonnx)
 
-python_add_library(tsonnx_native MODULE WITH_SOABI src/function_caches.cc src/native.cc src/recordings.cc
-                   src/reports.cc src/script_attributes.cc src/sources.cc src/values.cc)
+python_add_library(tsonnx_native MODULE WITH_SOABI src/function_caches.cc src/native.cc src/own_thread.cc
+                   src/recordings.cc src/reports.cc src/script_attributes.cc src/sources.cc src/values.cc)
 set_target_properties(tsonnx_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_RELOCATABLE ON)
 target_link_libraries(tsonnx_native PRIVATE tsonnx_whole ${TSONNX_TORCH_PYTHON_LIBRARY})
 # It must be the pybind11 of libtorch, which PyPI's torch carries among its headers.

@@ -31,7 +31,7 @@ namespace {
 void Save(const Model& model, const std::filesystem::path& path, bool external_data,
           const std::function<bool(uint64_t, uint64_t)>& goes_on) {
   std::optional<py::error_already_set> interrupt;
-  const std::function<bool(uint64_t, uint64_t)> keep_going = [&](uint64_t written, uint64_t total) {
+  const auto keep_going = [&](uint64_t written, uint64_t total) {
     const py::gil_scoped_acquire held;
     try {
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
@@ -41,10 +41,15 @@ void Save(const Model& model, const std::filesystem::path& path, bool external_d
       return false;
     }
   };
-  const auto save = [&](const auto& progress) {
-    return model.Save(path, {.external_data = external_data, .progress = progress});
+  OwnThread thread;
+  const auto progress = [&](uint64_t written, uint64_t total) {
+    const auto question = [&] { return keep_going(written, total); };
+    return written == total ? thread.Ask(question)
+                            : thread.AskNowAndThen(question);  // the last chance to keep the old file
   };
-  const absl::Status status = WithoutGil([&] { return OnOwnThread(keep_going, save); });
+  absl::Status status;
+  WithoutGil(
+      [&] { thread.Run([&] { status = model.Save(path, {.external_data = external_data, .progress = progress}); }); });
   if (interrupt) throw std::move(*interrupt);
   program::Check(status);
 }

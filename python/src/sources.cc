@@ -99,15 +99,18 @@ py::tuple Parameters(const Source& source) {
       Texts(names), interface.program_inputs ? Texts(interface.program_inputs->unflattened) : py::object(py::none()));
 }
 
-Model ExportSource(const Source& source, const Options& options, bool uses_gpu) {
-  const auto run = [&](const decltype(Options::progress)& progress) {
-    Options reporting = options;
-    reporting.progress = progress;
-    return api::ExportJob(ToJob(source.program, reporting), reporting, source.archive);
-  };
+Model ExportSource(const Source& source, Options options, bool uses_gpu) {
+  const auto thread = std::make_shared<OwnThread>();  // the model keeps the options' callback
+  if (options.progress) {
+    options.progress = [thread, goes_on = options.progress](std::string_view stage) {
+      return thread->AskNowAndThen([&] { return goes_on(stage); });
+    };
+  }
+  std::optional<Model> model;
+  const auto run = [&] { model = api::ExportJob(ToJob(source.program, options), options, source.archive); };
   // A custom symbolic may rely on the caller's thread, and the copying of weights from a GPU on its stream.
-  const bool stays = uses_gpu || !options.symbolics.empty() || !options.progress;
-  return WithoutGil([&] { return stays ? run(options.progress) : OnOwnThread(options.progress, run); });
+  WithoutGil([&] { uses_gpu || !options.symbolics.empty() ? run() : thread->Run(run); });
+  return std::move(model).value();
 }
 
 // Eager code that cannot be captured can still be run.
