@@ -1,5 +1,6 @@
 // Circular and hyperbolic functions, and their inverses.
 
+#include "symbolics/common/complex_math.h"
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/prelude.h"
 #include "symbolics/common/real_math.h"
@@ -13,23 +14,50 @@ Tensor SineOverAngle(const Tensor& angle) { return Where(Eq(angle, 0), 1, Sin(an
 Tensor Sinc(const Tensor& x) { return SineOverAngle(x * pi); }
 Tensor SphericalBesselJ0(const Tensor& x) { return Where(IsInf(x), 0, SineOverAngle(x)); }
 
+// A part that is exactly 0 stays so, also where the other overflows.
+Tensor UnlessZero(const Tensor& factor, const Tensor& other) { return Where(Eq(factor, 0), factor, factor * other); }
+
+Tensor ComplexSinh(const Tensor& x, const Tensor& y) {
+  return MakeComplex(Emit("Sinh", {x}) * Cos(y), UnlessZero(Sin(y), Emit("Cosh", {x})));
+}
+
+Tensor ComplexCosh(const Tensor& x, const Tensor& y) {
+  return MakeComplex(Emit("Cosh", {x}) * Cos(y), UnlessZero(Sin(y), Emit("Sinh", {x})));
+}
+
+// The quotient of those two, with both divided by cosh(x) so that neither overflows.
+Tensor ComplexTanh(const Tensor& x, const Tensor& y) {
+  return Over(MakeComplex(Tanh(x) * Cos(y), Sin(y)), MakeComplex(Cos(y), Tanh(x) * Sin(y)));
+}
+
+Tensor OverI(const Tensor& z) { return MakeComplex(ImagPart(z), -RealPart(z)); }
+Tensor ComplexSin(const Tensor& x, const Tensor& y) { return OverI(ComplexSinh(-y, x)); }
+Tensor ComplexCos(const Tensor& x, const Tensor& y) { return ComplexCosh(-y, x); }
+Tensor ComplexTan(const Tensor& x, const Tensor& y) { return OverI(ComplexTanh(-y, x)); }
+
 Tensor ToRadians(const Tensor& degrees) { return degrees * (pi / 180); }
 Tensor ToDegrees(const Tensor& radians) { return radians * (180 / pi); }
 
 }  // namespace
 
 void Register(Registry& registry) {
-  AddFloating(registry, {"aten::sin", "prims::sin"}, Native("Sin"));
-  AddFloating(registry, {"aten::cos", "prims::cos"}, Native("Cos"));
-  AddFloating(registry, {"aten::tan", "prims::tan"}, Native("Tan"));
+  const auto add = [&](Keys keys, std::string_view op, const BinaryFunction& of_parts) {
+    const auto either = [=](const Tensor& z) {
+      return IsComplex(z.dtype()) ? of_parts(RealPart(z), ImagPart(z)) : Emit(op, {z});
+    };
+    AddFloating(registry, keys, Elementwise(UnaryFunction(either))).TakingComplex();
+  };
+  add({"aten::sin", "prims::sin"}, "Sin", ComplexSin);
+  add({"aten::cos", "prims::cos"}, "Cos", ComplexCos);
+  add({"aten::tan", "prims::tan"}, "Tan", ComplexTan);
   AddFloating(registry, {"aten::asin", "aten::arcsin", "prims::asin"}, Native("Asin"));
   AddFloating(registry, {"aten::acos", "aten::arccos", "prims::acos"}, Native("Acos"));
   AddFloating(registry, {"aten::atan", "aten::arctan", "prims::atan"}, Native("Atan"));
   AddFloating(registry, {"aten::atan2", "aten::arctan2", "prims::atan2"}, Formula(Atan2));
 
-  AddFloating(registry, {"aten::sinh", "prims::sinh"}, Native("Sinh"));
-  AddFloating(registry, {"aten::cosh", "prims::cosh"}, Native("Cosh"));
-  AddFloating(registry, {"aten::tanh", "prims::tanh"}, Native("Tanh"));
+  add({"aten::sinh", "prims::sinh"}, "Sinh", ComplexSinh);
+  add({"aten::cosh", "prims::cosh"}, "Cosh", ComplexCosh);
+  add({"aten::tanh", "prims::tanh"}, "Tanh", ComplexTanh);
   AddFloating(registry, {"aten::asinh", "aten::arcsinh", "prims::asinh"}, Native("Asinh"));
   AddFloating(registry, {"aten::acosh", "aten::arccosh", "prims::acosh"}, Native("Acosh"));
   AddFloating(registry, {"aten::atanh", "aten::arctanh", "prims::atanh"}, Native("Atanh"));

@@ -43,6 +43,14 @@ Value OfGather(Call& call) {
   return ScatterElements(FullLike(self, 0), call.axis("dim", self), call.tensor("index"), call.tensor("grad"), "add");
 }
 
+Value OfRunningExtremum(Call& call) {
+  const Tensor input = call.tensor("input");
+  const int64_t axis = call.axis("dim", input);
+  const Tensor indices = call.tensor("indices");
+  const Tensor gradient = call.tensor("grad");
+  return input.rank() == 0 ? gradient : ScatterElements(FullLike(input, 0), axis, indices, gradient, "add");
+}
+
 Value OfIndexSelect(Call& call) {
   const Dims shape = call.dims("self_sizes");
   const Tensor gradient = call.tensor("grad");
@@ -96,6 +104,7 @@ void Register(Registry& registry) {
   registry.Add("aten::slice_backward", OfSlice);
   registry.Add("aten::value_selecting_reduction_backward", OfChoosing);
   registry.Add("aten::gather_backward", OfGather);
+  registry.Add("aten::cummaxmin_backward", OfRunningExtremum);
   registry.Add("aten::index_select_backward", OfIndexSelect);
   registry.Add(
       {"aten::reflection_pad1d_backward", "aten::reflection_pad2d_backward", "aten::reflection_pad3d_backward",

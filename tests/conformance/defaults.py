@@ -5,12 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn, rand, randn, tensor
 
 from case import Case
-from reported import module, scripted, varying
-
-
-def refusable(model, *inputs) -> Case:
-    return varying(model, *inputs, may_refuse=True)
-
+from helpers import module, refusable, scripted, varying
 
 # Kernels of the runtime that are less exact than PyTorch's
 

@@ -14,8 +14,7 @@ from torch import Tensor, nn, rand, randint, randn, tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from case import Case
-from helpers import refusable
-from reported import module, varying
+from helpers import module, refusable, varying
 
 
 def boxes_of(*leading):

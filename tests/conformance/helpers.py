@@ -5,8 +5,27 @@ import torch.nn.functional as F
 import torchvision
 from torch import nn, randn
 
-from case import Case
-from reported import module, varying
+from case import Case, leaves
+
+
+def module(forward, **members) -> nn.Module:
+    """A module in eval mode with this forward method and these attributes."""
+    model = type("Model", (nn.Module,), {"forward": forward})()
+    for name, member in members.items():
+        setattr(model, name, member)
+    return model.eval()
+
+
+def scripted(forward, **members) -> torch.jit.ScriptModule:
+    return torch.jit.script(module(forward, **members))
+
+
+def varying(model, *inputs, **settings) -> Case:
+    """A case whose dynamic axes are exactly those that differ in size between the inputs."""
+    inputs = [args if isinstance(args, tuple) else (args,) for args in inputs]
+    shapes = {f"x{i}": [a.shape for a in same] for i, same in enumerate(zip(*map(leaves, inputs)))}
+    axes = {n: {d: f"{n}_{d}" for d, sizes in enumerate(zip(*s)) if len(set(sizes)) > 1} for n, s in shapes.items()}
+    return Case(model, inputs, {"input_names": list(axes), "dynamic_axes": axes}, **settings)
 
 
 def using(case, **options):

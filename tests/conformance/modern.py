@@ -5,7 +5,7 @@ from torch import nn, rand, randn, tensor
 from torch.export import Dim
 
 from case import Case
-from reported import module, varying
+from helpers import module, varying
 
 
 def case_dynamic_shapes_with_dim():

@@ -5,7 +5,7 @@ from typing import Optional
 import torch
 from torch import Tensor, nn, randn
 
-from reported import module, scripted, varying
+from helpers import module, scripted, varying
 
 
 def streaming(model, *calls):

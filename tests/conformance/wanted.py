@@ -4,8 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn, rand, randint, randn, tensor
 
-from helpers import deformable, has_node, near_identity, refusable, using, volume_sampler
-from reported import module, varying
+from helpers import deformable, has_node, module, near_identity, refusable, using, varying, volume_sampler
 
 # Linear algebra
 

@@ -65,3 +65,7 @@ def axes(value_info):
 
 def op_types(proto):
     return [node.op_type for node in proto.graph.node]
+
+
+def script(body, arguments="x"):
+    return torch.jit.CompilationUnit(f"def f({arguments}):\n " + body.replace("\n", "\n ") + "\n").f

@@ -2,13 +2,13 @@ import pytest
 import torch
 
 import tsonnx
-from support import exported
+from support import exported, script
 
 T = torch.ones(4, 3)
 
 
-def script(annotation, body):
-    return torch.jit.CompilationUnit("\n ".join([f"def f(x, held: {annotation}):", *body.split("; ")]) + "\n").f
+def holding(annotation, body):
+    return script(body.replace("; ", "\n"), f"x, held: {annotation}")
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def script(annotation, body):
 )
 def test_a_write_that_the_outputs_do_not_show_is_named(annotation, example, body):
     with pytest.warns(tsonnx.ExportWarning, match="writes to its input `held"):
-        exported(script(annotation, body), (torch.ones(3), example))
+        exported(holding(annotation, body), (torch.ones(3), example))
 
 
 @pytest.mark.parametrize(
@@ -46,4 +46,4 @@ def test_a_write_that_the_outputs_do_not_show_is_named(annotation, example, body
     ],
 )
 def test_a_write_that_they_show_is_no_warning(annotation, example, body):
-    exported(script(annotation, body), (torch.ones(3), example))
+    exported(holding(annotation, body), (torch.ones(3), example))

@@ -5,13 +5,13 @@ import torch.nn.functional as F
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 from torch import nn
 
-from support import axes, exported, module, op_types, run
+from support import axes, exported, module, op_types, run, script
 
 SHARED = {name: {0: "batch", 1: "length"} for name in "abc"}
 
 
-def script(body, arguments="a, b"):
-    return torch.jit.CompilationUnit(f"def f({arguments}):\n return {body}\n").f
+def returning(expression, arguments="a, b"):
+    return script(f"return {expression}", arguments)
 
 
 def with_shared_axes(model, count=2, **options):
@@ -35,7 +35,7 @@ def with_shared_axes(model, count=2, **options):
     ],
 )
 def test_axes_with_one_name_that_differ_fail_by_that_name(body, opset):
-    model = script(body)
+    model = returning(body)
     proto = with_shared_axes(model, opset_version=opset)
     onnx.checker.check_model(proto, full_check=True)
     for size in (0, 3):
@@ -46,16 +46,16 @@ def test_axes_with_one_name_that_differ_fail_by_that_name(body, opset):
 
 
 def test_every_axis_with_the_name_is_checked():
-    proto = with_shared_axes(script("a.sum() + b.sum() + c.sum() * c.size(0)", "a, b, c"), count=3)
+    proto = with_shared_axes(returning("a.sum() + b.sum() + c.sum() * c.size(0)", "a, b, c"), count=3)
     with pytest.raises((Fail, InvalidArgument), match="must be equal"):
         run(proto, a=torch.ones(2, 3), b=torch.ones(2, 3), c=torch.ones(3, 2))
-    square = exported(script("a.sum(0) / a.size(1)", "a"), torch.ones(3, 3), dynamic_axes={"a": {0: "n", 1: "n"}})
+    square = exported(returning("a.sum(0) / a.size(1)", "a"), torch.ones(3, 3), dynamic_axes={"a": {0: "n", 1: "n"}})
     with pytest.raises((Fail, InvalidArgument), match="must be equal: n"):
         run(square, a=torch.ones(2, 3))
 
 
 def test_a_file_with_no_tensor_output_is_checked():
-    proto = with_shared_axes(script("list((a.sum(0) / b.size(0)).unbind())"))
+    proto = with_shared_axes(returning("list((a.sum(0) / b.size(0)).unbind())"))
     with pytest.raises((Fail, InvalidArgument), match="must be equal"):
         run(proto, a=torch.ones(2, 3), b=torch.ones(3, 3))
 
@@ -71,7 +71,7 @@ def test_a_branch_that_a_trace_took_for_equal_sizes_is_checked():
     [("a + b", ["Add"]), ("torch.cat([a, b])", ["Concat"]), ("a.sin(), b.cos()", ["Sin", "Cos"])],
 )
 def test_a_graph_that_does_not_rely_on_the_names_has_no_check(body, operators):
-    assert op_types(with_shared_axes(script(body))) == operators
+    assert op_types(with_shared_axes(returning(body))) == operators
 
 
 def test_an_output_axis_keeps_its_name_only_if_that_is_true():

@@ -15,13 +15,9 @@ import torch
 from torch import nn
 
 import tsonnx
-from support import module
+from support import module, script
 
 ROWS = {"input_names": ["x"], "dynamic_axes": {"x": {0: "n"}}}
-
-
-def script(body, arguments="x"):
-    return torch.jit.CompilationUnit(f"def f({arguments}):\n " + body.replace("\n", "\n ") + "\n").f
 
 
 @pytest.fixture

@@ -28,5 +28,13 @@ TEST(Atan2, OnTheAxesAndAtInfinity) {
                                                  "y:float32[8] = nan, inf, -inf, 0, -0.0, 0.1, -2, 7.5"}));
 }
 
+TEST(Trigonometry, OfComplexNumbers) {
+  for (const char* name : {"sin", "cos", "tan", "sinh", "cosh", "tanh"}) {
+    const std::string program = absl::StrCat("torch.complex(x, y).", name, "()");
+    EXPECT_TRUE(MatchesTorch(program, {"x:float64[n,m] in -4..4", "y:float64[n,m] in -4..4"})) << name;
+    EXPECT_TRUE(MatchesTorch(program, {"x:float32[n,4] = 0, 200, 0, 1", "y:float32[n,4] = 0, 0, -200, 0.5"})) << name;
+  }
+}
+
 }  // namespace
 }  // namespace tsonnx::testing

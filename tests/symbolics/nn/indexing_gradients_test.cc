@@ -14,6 +14,7 @@ TEST(IndexingGradients, OfChoices) {
       GradientMatches("y, j = x.max(-1)", "value_selecting_reduction_backward(g, -1, j, x.size(), False)", inputs));
   EXPECT_TRUE(
       GradientMatches("y, j = x.topk(2)", "value_selecting_reduction_backward(g, 1, j, x.size(), True)", inputs));
+  EXPECT_TRUE(GradientMatches("y, j = x.cummax(0)", "cummaxmin_backward(g, x, j, 0)", inputs));
   EXPECT_TRUE(GradientMatches("y = x.gather(1, i)", "gather_backward(g, x, 1, i, False)", inputs));
   EXPECT_TRUE(
       GradientMatches("y = x.index_select(1, i[:, 0])", "index_select_backward(g, x.size(), 1, i[:, 0])", inputs));
