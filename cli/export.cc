@@ -126,7 +126,7 @@ void RunExport(const Flags& flags, Outcome& outcome) {
 
   const fs::path path = flags.onnx.empty() ? DefaultOutput(flags.archive) : fs::path(flags.onnx);
   Save(model, path, flags);
-  const serialize::Summary& summary = impl.exported.summary;
+  const serialize::Summary& summary = impl.exported.summary.get();
   outcome.Line(absl::StrCat("wrote ", path.string(), ": ", summary.nodes, " nodes, opset ", summary.opset));
   if (!impl.exported.graph->first_state.empty()) {
     outcome.Line(absl::StrCat("wrote ", serialize::StatePath(path).string(), ": the first state"));

@@ -71,7 +71,10 @@ absl::Status Model::Save(const std::filesystem::path& path, const SaveOptions& o
                   "': it is the archive being exported");
     }
     const auto progress = [&](uint64_t written, uint64_t total) {
-      if (written == total) api::RequireIntactWeights(*impl_->job.program);
+      if (written == total) {
+        impl_->exported.summary.get();
+        api::RequireIntactWeights(*impl_->job.program);
+      }
       if (!options.progress || options.progress(written, total)) return;
       throw program::Failure({{.reason = absl::StrCat("writing '", path.string(), "' was interrupted")}},
                              absl::StatusCode::kCancelled);

@@ -86,19 +86,27 @@ bool RunPasses(ir::Model& model, const Job& job, bool dumps) {
   return has_changed;
 }
 
-serialize::Summary Check(const ir::Model& model, const Job& job, std::vector<ir::Diagnostic>& warnings) {
+std::shared_future<serialize::Summary> Check(const ir::Model& model, const Job& job,
+                                             std::vector<ir::Diagnostic>& warnings) {
   if (job.progress) job.progress("checking");
-  try {
-    return serialize::CheckStrictly(model);
-  } catch (const ir::Refusal& refusal) {
-    const bool has_custom_code = job.add_symbolics || !job.first_passes.empty() || !job.last_passes.empty();
-    if (job.strict) {
-      throw Failure({Publish(refusal.diagnostic())},
-                    has_custom_code ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kInternal);
+  const bool has_custom_code = job.add_symbolics || !job.first_passes.empty() || !job.last_passes.empty();
+  const bool is_left_running = job.checks_while_saving && job.strict && !has_custom_code;
+  const auto check = [&model, has_custom_code, faults = job.strict ? nullptr : &warnings] {
+    try {
+      return serialize::CheckStrictly(model);
+    } catch (const ir::Refusal& refusal) {
+      if (faults == nullptr) {
+        throw Failure({Publish(refusal.diagnostic())},
+                      has_custom_code ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kInternal);
+      }
+      faults->push_back(refusal.diagnostic());
     }
-    warnings.push_back(refusal.diagnostic());
-  }
-  return serialize::Summarize(model);
+    return serialize::Summarize(model);
+  };
+  if (is_left_running) return std::async(check);
+  std::promise<serialize::Summary> checked;
+  checked.set_value(check());
+  return checked.get_future();
 }
 
 // Whether the finished graph may be wrong where axes differ from what their names say. It is not if it comes out the
@@ -188,8 +196,8 @@ Exported Run(const Job& job) {
     has_rewritten_interface |= ChangesInterface(model, pass);
     if (job.dump) job.dump("custom", serialize::ToText(model));
   }
-  serialize::Summary summary = Check(model, job, warnings);
-  if (job.passes.target.Lacks("Identity") && summary.operators.contains("Identity")) {
+  std::shared_future<serialize::Summary> summary = Check(model, job, warnings);
+  if (job.passes.target.Lacks("Identity") && summary.get().operators.contains("Identity")) {
     program::FailingAs(absl::StatusCode::kUnimplemented, [&] {
       job.passes.target.Refuse("has no Identity, which an output needs that is an input, a constant or another output");
     });

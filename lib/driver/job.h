@@ -3,6 +3,7 @@
 #include <tsonnx/diagnostic.h>
 
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -29,6 +30,7 @@ struct Job {
   std::map<std::string, ir::TensorData> first_state;  // with State::kInArguments
   std::vector<std::string> outputs;                   // if not all of them
   bool strict = true;                                 // off: failing ONNX's strict check is only a warning
+  bool checks_while_saving = false;  // the check may outlast Run, for a caller who goes on to save a file
 
   // The user's own code.
   std::function<void(lowering::Registry&)> add_symbolics;
@@ -39,8 +41,8 @@ struct Job {
 };
 
 struct Exported {
-  std::unique_ptr<ir::Model> graph;  // checked, and ready to write
-  serialize::Summary summary;
+  std::unique_ptr<ir::Model> graph;
+  std::shared_future<serialize::Summary> summary;  // get() waits for the check, and throws its Failure
   program::Inputs inputs;
   std::vector<Diagnostic> warnings;
   std::vector<Diagnostic> assumptions;

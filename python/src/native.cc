@@ -77,7 +77,7 @@ py::dict VerifyModel(const Model& model, const VerifyOptions& options) {
 }
 
 py::tuple DescribeModel(const Model& model) {
-  const serialize::Summary& summary = api::Access::Impl(model).exported.summary;
+  const serialize::Summary& summary = api::Access::Impl(model).exported.summary.get();
   std::vector<std::string> lines = Lines(summary);
   lines.insert(lines.begin(), absl::StrCat("ONNX model: ", summary.nodes, " nodes, opset ", summary.opset));
   return Texts(lines);
@@ -170,6 +170,7 @@ void BindOptions(py::module_& module) {
       .def_readwrite("extra_files", &Options::extra_files)
       .def_readwrite("cut_at", &Options::cut_at)
       .def_readwrite("outputs", &Options::outputs)
+      .def_readwrite("checks_while_saving", &Options::checks_while_saving)
       .def_readwrite("cache_names", &Options::cache_names)
       .def_readwrite("method", &Options::method)
       .def_readwrite("mode", &Options::mode)

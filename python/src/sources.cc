@@ -27,6 +27,7 @@ struct Source {
 driver::Job ToJob(std::shared_ptr<const program::Program> program, const Options& options) {
   driver::Job job = api::ToJob(std::move(program), options);
   job.declaration.axes_in_order = options.axes_in_order;
+  job.checks_while_saving = options.checks_while_saving;
   if (!options.first_state) return job;
   job.state = program::State::kInArguments;
   for (const auto& [name, tensor] : *options.first_state) job.first_state.emplace(name, aten::FromAten(tensor));

@@ -11,6 +11,7 @@ namespace tsonnx {
 struct Options : ExportOptions {
   decltype(program::Declaration::axes_in_order) axes_in_order;
   bool cache_names = false;
+  bool checks_while_saving = false;
   std::optional<std::map<std::string, at::Tensor>> first_state;  // of eager code, whose state is among its arguments
 };
 

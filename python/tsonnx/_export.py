@@ -120,6 +120,7 @@ def export(
     options.method = _keywords.method(method, model)
     options.metadata = by_name("metadata", metadata, _keywords.text)
     options.strict = flag("strict", strict)
+    options.checks_while_saving = _is_staged(f) and not verify and not verbose
     options.source_lines = flag("source_lines", source_lines)
     options.stft_as_convolution = flag("stft_as_convolution", stft_as_convolution)
     replaced: list[Diagnostic] = []
@@ -164,6 +165,11 @@ def export(
         _model=exported if f is None else None,
         _external_data=external_data,
     )
+
+
+def _is_staged(f: object) -> bool:
+    """Whether nobody sees the bytes until all are written, unlike those for a pipe."""
+    return isinstance(f, (str, os.PathLike)) and (os.path.isfile(f) or not os.path.exists(f))
 
 
 def _write_all(file: IO[bytes], data: bytes) -> None:

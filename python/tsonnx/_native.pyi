@@ -31,6 +31,7 @@ class Options:
     dynamic_axes: dict[str, dict[int, str]]
     opset: int
     custom_opsets: dict[str, int]
+    checks_while_saving: bool
     export_params: bool
     keep_initializers_as_inputs: bool
     fold_weights: bool
