@@ -73,9 +73,12 @@ Value Diff(Call& call) {
   Tensors pieces = {x};
   if (call.has("prepend")) pieces.insert(pieces.begin(), call.tensor("prepend"));
   if (call.has("append")) pieces.push_back(call.tensor("append"));
-  if (order > 0) x = Concat(pieces, axis);
+  if (order == 0) return x;  // not even promoted
+  const DType dtype = ResultType(call, Values(pieces.begin(), pieces.end()));
+  for (Tensor& piece : pieces) piece = Cast(piece, dtype).stored();
+  x = Concat(pieces, axis);
   for (int64_t i = 0; i < order; ++i) x = Steps(x, axis);
-  return x;
+  return IsComplex(dtype) ? Tensor::Complex(x) : x;
 }
 
 // A 1-d tensor of coordinates lies along the axis; any other lines up with the last axes of a tensor of this rank.
@@ -193,9 +196,7 @@ void Register(Registry& registry) {
   registry.Add("aten::cummin", CumulativeExtremum("LessOrEqual"));
   registry.Add({"aten::logcumsumexp", "aten::_logcumsumexp"}, LogCumulativeSumExp);
 
-  registry.Add("aten::diff", Diff)
-      .Promoting(Promote::kCommon, {"self", "prepend", "append"})
-      .LinearIn({"self", "prepend", "append"});
+  registry.Add("aten::diff", Diff).TakingComplex();
   registry.Add({"aten::trapezoid.x", "aten::trapezoid.dx", "aten::trapz.x", "aten::trapz.dx"}, Trapezoid)
       .LinearIn({"y"});
   registry.Add({"aten::cumulative_trapezoid.x", "aten::cumulative_trapezoid.dx"}, CumulativeTrapezoid).LinearIn({"y"});

@@ -55,5 +55,10 @@ TEST(Cumulative, GradientOfProductsWithZeros) {
   EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x, x, 0, x.double().cumprod(0)).float()", {"x:float32[n] in 1..2"}));
 }
 
+TEST(Cumulative, DiffOfOrderZeroKeepsItsDType) {
+  EXPECT_TRUE(MatchesTorch("x.diff(0, -1, y)", {"x:int32[n]", "y:float32[2]"}));
+  EXPECT_TRUE(MatchesTorch("x.diff(2, -1, y)", {"x:int32[n]", "y:float32[2]"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
