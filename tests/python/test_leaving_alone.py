@@ -3,6 +3,7 @@
 import builtins
 import copy
 import functools
+import gc
 import signal
 import threading
 import types
@@ -304,3 +305,9 @@ def test_an_interrupt_at_any_time_ends_the_export_and_leaves_no_patch():
                 assert type(X.size(0)) is int and torch.is_grad_enabled() and (X + 1).sum() == 21
     finally:
         signal.signal(signal.SIGALRM, handler)
+
+
+def test_the_garbage_collector_keeps_its_thresholds():
+    before = gc.get_threshold()
+    tsonnx.export(torch.nn.ReLU(), torch.ones(2))
+    assert gc.get_threshold() == before

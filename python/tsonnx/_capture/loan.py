@@ -1,6 +1,7 @@
 """Borrows an eager model, and the process, for one export."""
 
 import contextlib
+import gc
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,7 @@ from tsonnx._diagnostics import refusal
 from tsonnx._interrupts import Interrupts
 
 _LOCK = threading.RLock()  # the patches hold for the whole process, and two exports may share a module
+_PARTIAL_COLLECTIONS_PER_FULL = 500
 
 
 def borrow(
@@ -42,6 +44,7 @@ def borrow(
     _LOCK.acquire()
     loan.push(patches.exporting(keep)).__enter__()
     loan.callback(_thread_restorer())
+    _postpone_full_collections(loan)
     modules = Modules(function)
     training = options.mode == _native.Mode.TRAINING
     if options.mode != _native.Mode.PRESERVE and any(module.training != training for module in modules):
@@ -57,6 +60,13 @@ def borrow(
 def _release_lock() -> None:
     with contextlib.suppress(RuntimeError):  # the wait for it was interrupted
         _LOCK.release()
+
+
+def _postpone_full_collections(loan: contextlib.ExitStack) -> None:
+    """A long tape looks like garbage piling up, and each search of the whole process for it finds nothing."""
+    young, middle, old = gc.get_threshold()
+    loan.callback(gc.set_threshold, young, middle, old)
+    gc.set_threshold(young, middle, max(old, _PARTIAL_COLLECTIONS_PER_FULL))
 
 
 def _thread_restorer() -> Callable[[], None]:
