@@ -56,6 +56,8 @@ tsonnx_component(tsonnx_serialize BATCHED lib/serialize/*.cc lib/target/*.cc
                  LINK ${TSONNX_ABSL} ${TSONNX_ONNX}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <onnx/onnx_pb.h>)
 target_include_directories(tsonnx_torch SYSTEM PUBLIC ${TSONNX_ORT_INCLUDE_DIR})
+# libtorch hides the type information of some of its classes, which this check of UBSan would need.
+target_compile_options(tsonnx_torch PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>)
 target_compile_definitions(tsonnx_serialize PRIVATE TSONNX_VERSION="${PROJECT_VERSION}")
 
 # Symbolics are the bulk of the code and a small part of an export's time.

@@ -3,8 +3,7 @@ tsonnx_component(tsonnx_api BATCHED *.cc ../verify/*.cc ../driver/*.cc ../captur
                                     ../tape/*.cc ../trace/*.cc ../pt2/*.cc
                  LINK tsonnx_torch tsonnx_serialize nlohmann_json::nlohmann_json)
 target_precompile_headers(tsonnx_api REUSE_FROM tsonnx_torch)
-# libtorch hides the type information of its tracer, which this check of UBSan would need.
-target_compile_options(tsonnx_api PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>)
+target_compile_options(tsonnx_api PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>) # as for tsonnx_torch
 
 # The command line and the Python module carry their own copy, so neither needs a symbol that the library hides.
 add_library(tsonnx_whole INTERFACE)
