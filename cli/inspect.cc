@@ -223,7 +223,7 @@ void RunInspect(const Flags& flags, Outcome& outcome) {
   }
   ir::Require(!flags.archive.ends_with(".onnx") || !std::filesystem::is_regular_file(flags.archive), "'", flags.archive,
               "' is no ONNX file, or is damaged");
-  const auto program = api::OpenArchive(flags.archive, {.method = flags.method});
+  const auto program = api::OpenArchive(flags.archive, {.method = flags.method, .mode = flags.mode});
   TellSignature(flags.method, program->interface(), outcome);
   TellWeights(*program, outcome);
   TellContents(*program, outcome);

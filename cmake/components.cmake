@@ -55,6 +55,8 @@ tsonnx_component(tsonnx_torch BATCHED lib/aten/*.cc lib/program/*.cc lib/torchsc
 tsonnx_component(tsonnx_serialize BATCHED lib/serialize/*.cc lib/target/*.cc
                  LINK ${TSONNX_ABSL} ${TSONNX_ONNX}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <onnx/onnx_pb.h>)
+# A macro of <sys/mman.h> has the name of an enumerator in ONNX's parser.
+set_source_files_properties(lib/serialize/mapped_writer.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(tsonnx_torch SYSTEM PUBLIC ${TSONNX_ORT_INCLUDE_DIR})
 # libtorch hides the type information of some of its classes, which this check of UBSan would need.
 target_compile_options(tsonnx_torch PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>)

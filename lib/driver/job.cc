@@ -8,6 +8,7 @@
 #include "lib/driver/fixed_axes.h"
 #include "lib/driver/outputs.h"
 #include "lib/ir/equivalence.h"
+#include "lib/ir/other_core.h"
 #include "lib/program/failure.h"
 #include "lib/program/lower.h"
 #include "lib/serialize/serialize.h"
@@ -103,7 +104,7 @@ std::shared_future<serialize::Summary> Check(const ir::Model& model, const Job& 
     }
     return serialize::Summarize(model);
   };
-  if (is_left_running) return std::async(check);
+  if (is_left_running) return ir::OnOtherCore(check);
   std::promise<serialize::Summary> checked;
   checked.set_value(check());
   return checked.get_future();

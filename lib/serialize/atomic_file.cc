@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "lib/ir/other_core.h"
 #include "lib/ir/refusal.h"
 
 namespace tsonnx::serialize {
@@ -40,7 +41,10 @@ class FreedInBackground {
   ~FreedInBackground() {
     if (descriptor_ < 0) return;
     try {
-      std::thread(close, descriptor_).detach();
+      std::thread([maker = ir::Maker(), descriptor = descriptor_] {
+        maker.LeaveItsCore();
+        close(descriptor);
+      }).detach();
     } catch (const std::exception&) {
       close(descriptor_);
     }
@@ -83,8 +87,9 @@ void AtomicFile::OpenTemporary(mode_t mode) {
 }
 
 void AtomicFile::Reserve(uint64_t size) {
-  if (!is_seekable_ || fallocate(descriptor_, 0, 0, static_cast<off_t>(size)) == 0) return;
-  CheckWrite(errno != ENOSPC && errno != EDQUOT && errno != EFBIG, path_);
+  if (!is_seekable_) return;
+  is_reserved_ = fallocate(descriptor_, 0, 0, static_cast<off_t>(size)) == 0;
+  CheckWrite(is_reserved_ || (errno != ENOSPC && errno != EDQUOT && errno != EFBIG), path_);
 }
 
 // The kernel fills its cache in units as large as a call's aligned bytes. Tiny ones cost much to manage, and the

@@ -24,6 +24,9 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void Reserve(uint64_t size);  // finds a full disk before anything is written
+  bool is_reserved() const { return is_reserved_; }
+  int descriptor() const { return descriptor_; }
+
   // A seekable file takes its bytes in any order, and from several threads. Any other takes them in order.
   bool is_seekable() const { return is_seekable_; }
   void Write(uint64_t offset, std::span<const std::span<const std::byte>> runs) const;
@@ -40,6 +43,7 @@ class AtomicFile {
   std::filesystem::path temporary_;  // empty while the file has no name
   int descriptor_ = -1;
   bool is_seekable_ = true;
+  bool is_reserved_ = false;
 };
 
 // Refuses with the cause that errno holds.

@@ -1,13 +1,18 @@
 #include "lib/serialize/byte_plan.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <future>
 #include <iterator>
+#include <mutex>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "lib/ir/mapped_file.h"
+#include "lib/ir/other_core.h"
 
 namespace tsonnx::serialize {
 namespace {
@@ -73,6 +78,38 @@ class Batches {
   uint64_t size_ = 0;
 };
 
+// Deals batches to two threads in long stretches, so that they seldom share a page of the file. A thread that has none
+// left takes the later half of the other's.
+class Dealer {
+ public:
+  explicit Dealer(size_t count) : stretches_{{{0, count / 2}, {count / 2, count}}} {}
+
+  std::optional<size_t> NextFor(size_t thread) {
+    const std::scoped_lock lock(mutex_);
+    Stretch& own = stretches_[thread];
+    if (own.next == own.end) {
+      Stretch& other = stretches_[1 - thread];
+      own = {std::midpoint(other.next, other.end), other.end};
+      other.end = own.next;
+    }
+    return own.next == own.end ? std::nullopt : std::optional(own.next++);
+  }
+
+  void Stop() {
+    const std::scoped_lock lock(mutex_);
+    stretches_ = {};
+  }
+
+ private:
+  struct Stretch {
+    size_t next = 0;
+    size_t end = 0;
+  };
+
+  std::mutex mutex_;
+  std::array<Stretch, 2> stretches_;
+};
+
 void Send(const Batch& batch, std::vector<std::byte>& buffer, const BytePlan::Sink& sink) {
   if (buffer.size() < batch.deferred_size) buffer.resize(batch.deferred_size);
   std::span<std::byte> free = buffer;
@@ -114,23 +151,23 @@ void BytePlan::Stream(const Sink& sink, const Progress& progress) const {
 }
 
 // Each thread writes what it has computed. Handing a buffer to the other core can cost more than computing it.
-void BytePlan::Scatter(const Sink& sink, const Progress& progress) const {
+void BytePlan::Scatter(const Sink& sink, const Sink& second_sink, const Progress& progress) const {
   const Batches planned(parts_);
   const std::vector<Batch>& batches = planned.all();
   if (batches.size() < 2) return Stream(sink, progress);
-  std::atomic<size_t> next = 2;  // each thread starts with a batch of its own
+  Dealer dealer(batches.size());
   std::atomic<uint64_t> done = 0;
-  const auto work = [&](size_t first, const Progress& report) {
-    const absl::Cleanup stop_the_other = [&] { next = batches.size(); };
+  const auto work = [&](size_t thread, const Sink& its_sink, const Progress& report) {
+    const absl::Cleanup stop_the_other = [&] { dealer.Stop(); };
     std::vector<std::byte> buffer;
-    for (size_t i = first; i < batches.size(); i = next++) {
-      Send(batches[i], buffer, sink);
-      done += batches[i].size;
+    while (const std::optional<size_t> next = dealer.NextFor(thread)) {
+      Send(batches[*next], buffer, its_sink);
+      done += batches[*next].size;
       if (report) report(std::min(done.load(), size_ - 1));  // the end comes only when both have stopped
     }
   };
-  std::future<void> second = std::async(work, 1, nullptr);
-  work(0, progress);
+  std::future<void> second = ir::OnOtherCore([&] { work(1, second_sink, nullptr); });
+  work(0, sink, progress);
   second.get();
   if (progress) progress(size_);
 }

@@ -28,8 +28,8 @@ class BytePlan {
 
   // Hands all bytes to `sink`, in order and on the calling thread.
   void Stream(const Sink& sink, const Progress& progress = nullptr) const;
-  // The same in any order, and on two threads at once.
-  void Scatter(const Sink& sink, const Progress& progress) const;
+  // The same in any order, while a second thread hands a share of them to `second_sink`.
+  void Scatter(const Sink& sink, const Sink& second_sink, const Progress& progress) const;
 
  private:
   std::vector<Part> parts_;

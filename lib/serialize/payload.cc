@@ -110,14 +110,15 @@ Payload::Payload(const ir::Node& deferred)
                         RowConversion(deferred));
     return;
   }
-  // Each row reads from all over the source, whose pages are therefore given back after the last.
+  // Each row reads from all over the source, whose pages are therefore given back after the last, whether that is
+  // the last in place or in time.
   compute_ = [source = input.constant.value(), rows = rows_, size = row_size(),
               done = std::make_shared<std::atomic<size_t>>()](size_t first, std::span<std::byte> to) {
     const size_t element_size = ir::ByteSize(source.dtype());
     const size_t count = to.size() / size;
     Transpose({source.bytes().data() + (first * element_size), rows * element_size}, {to.data(), size},
               size / element_size, count, element_size);
-    if ((done->fetch_add(count) + count) % rows == 0) ir::ReleasePages(source.bytes());
+    if ((done->fetch_add(count) + count) % rows == 0 || first + count == rows) ir::ReleasePages(source.bytes());
   };
 }
 

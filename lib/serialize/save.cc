@@ -7,6 +7,7 @@
 
 #include "lib/serialize/destination.h"
 #include "lib/serialize/layout.h"
+#include "lib/serialize/mapped_writer.h"
 #include "lib/serialize/state_file.h"
 
 namespace tsonnx::serialize {
@@ -52,7 +53,8 @@ Saved Save(const ir::Model& model, const std::filesystem::path& path, const Save
       if (options.progress) options.progress(written + done, total);
     };
     if (file->is_seekable()) {
-      contents->Scatter(write, report);
+      MappedWriter beside(*file);
+      contents->Scatter(write, std::bind_front(&MappedWriter::Write, &beside), report);
     } else {
       contents->Stream(write, report);
     }

@@ -31,12 +31,12 @@ std::string BytesText(int64_t bytes) {
 template <typename Item>
 std::string Ranking(const std::map<std::string, Item>& items, const std::function<int64_t(const Item&)>& size,
                     const std::function<std::string(int64_t)>& show, size_t limit) {
-  std::vector<std::pair<std::string, int64_t>> rows;
-  for (const auto& [name, item] : items) rows.emplace_back(name.empty() ? "(no module)" : name, size(item));
+  std::vector<std::pair<std::string_view, int64_t>> rows;
+  for (const auto& [name, item] : items) rows.emplace_back(name, size(item));
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
   std::vector<std::string> parts;
   for (const auto& [name, amount] : rows | std::views::take(limit))
-    parts.push_back(absl::StrCat(name, " ", show(amount)));
+    parts.push_back(absl::StrCat(name.empty() ? "(no module)" : name, " ", show(amount)));
   if (rows.size() > limit) parts.push_back(absl::StrCat("and ", rows.size() - limit, " more"));
   return absl::StrJoin(parts, ", ");
 }

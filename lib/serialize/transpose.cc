@@ -1,9 +1,9 @@
 #include "lib/serialize/transpose.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 namespace tsonnx::serialize {
 namespace {
@@ -46,26 +46,29 @@ void TransposeTile(Source from, Target to, size_t rows, size_t columns) {
   }
 }
 
-// Rows that lie a power of two apart push each other out of the cache. So a tall, narrow tile is first copied to where
-// its rows are adjacent, and each line of either matrix is then touched once.
+constexpr size_t kLine = 64;
+constexpr size_t kTileRows = 128;
+constexpr size_t kTileWidth = 16 * kLine;  // long enough that the processor reads ahead
+constexpr size_t kTileStride = kTileWidth + kLine;
+
+// Rows that lie a power of two apart push each other out of the cache. So a tile is first copied to where its rows do
+// not, and each line of either matrix is then touched once.
 template <size_t kSize>
 void Transpose(Source from, Target to, size_t rows, size_t columns) {
-  constexpr size_t kLine = 64;
-  constexpr size_t kTileRows = 256;
-  constexpr size_t kTileStride = 2 * kLine;
-  constexpr size_t kRowsAhead = 16;  // the processor does not guess that the rows below come next
-  alignas(kLine) std::array<std::byte, kTileRows * kTileStride> tile;
+  constexpr size_t kRowsAhead = 4;  // the processor does not guess that the rows below come next
+  thread_local std::vector<std::byte> buffer(kTileRows * kTileStride);
+  std::byte* tile = buffer.data();
   for (size_t i = 0; i < rows; i += kTileRows) {
-    for (size_t j = 0; j < columns; j += kTileStride / kSize) {
+    for (size_t j = 0; j < columns; j += kTileWidth / kSize) {
       const size_t height = std::min(kTileRows, rows - i);
-      const size_t width = std::min(kTileStride / kSize, columns - j);
+      const size_t width = std::min(kTileWidth / kSize, columns - j);
       for (size_t row = 0; row < height; ++row) {
         const std::byte* ahead = from.At(std::min(i + row + kRowsAhead, rows - 1), j, kSize);
         for (size_t at = 0; at < width * kSize; at += kLine)
           __builtin_prefetch(ahead + at, /*write=*/0, /*locality=*/2);
         std::memcpy(&tile[row * kTileStride], from.At(i + row, j, kSize), width * kSize);
       }
-      TransposeTile<kSize>({tile.data(), kTileStride}, {to.At(j, i, kSize), to.stride}, height, width);
+      TransposeTile<kSize>({tile, kTileStride}, {to.At(j, i, kSize), to.stride}, height, width);
     }
   }
 }

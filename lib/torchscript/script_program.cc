@@ -72,9 +72,7 @@ c10::IValue WorkingCopies::Of(const c10::IValue& value, Mode mode) {
 }
 
 Script ScriptOf(torch::jit::Function& function, Mode mode) {
-  return {.graph = WithoutMkldnn(torch::jit::toGraphFunction(function).graph()),
-          .schema = &function.getSchema(),
-          .mode = mode};
+  return {.graph = torch::jit::toGraphFunction(function).graph(), .schema = &function.getSchema(), .mode = mode};
 }
 
 Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode mode, Hooks hooks) {
@@ -96,6 +94,8 @@ Script ScriptOf(const torch::jit::Module& module, const std::string& name, Mode 
   }
   Script script = ScriptOf(method->function(), mode);
   script.self = module;
+  // Only a frozen module can have been optimised, and freezing removes its flag.
+  if (!module.hasattr("training")) script.graph = WithoutMkldnn(script.graph);
   if (hooks == Hooks::kRun && name == "forward") script.graph = GraphOfCall(module);
   return script;
 }

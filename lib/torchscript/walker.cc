@@ -34,6 +34,16 @@ std::optional<int64_t> UnpackedCount(const torch::jit::Node& node) {
   return std::ssize(user.outputs());
 }
 
+// A graph lies all over the heap, and waiting for it is much of a walk. Each step reads what the last has asked for.
+void PrefetchAfter(const torch::jit::Node& node) {
+  constexpr size_t kLine = 64;
+  const torch::jit::Node* next = node.next();
+  const auto* second = reinterpret_cast<const char*>(next->next());
+  for (size_t at = 0; at < sizeof node; at += kLine) __builtin_prefetch(second + at);
+  __builtin_prefetch(next->inputs().data());
+  __builtin_prefetch(next->outputs().data());
+}
+
 // TorchScript keeps no line for an assignment, but one for the value that is assigned.
 const torch::jit::Node* NodeWithSource(const torch::jit::Node* node) {
   return node->kind() == prim::SetAttr ? node->input(1)->node() : node;
@@ -149,6 +159,7 @@ Values Walker::RunFrom(const Node* node, Frame& frame) {
   for (; node != block.return_node(); node = node->next()) {
     if (++steps_ > kMaxSteps)
       throw WalkTooLong(absl::StrCat("the export takes more than ", kMaxSteps, " steps of TorchScript"));
+    PrefetchAfter(*node);
     Values outputs = RunNode(*node, frame);
     outputs.resize(node->outputs().size());
     for (size_t i = 0; i < outputs.size(); ++i) Bind(node->output(i), outputs[i], frame);

@@ -64,6 +64,7 @@ Axis OutputAxisOfWeight(const ir::Node& layer) {
 // gives them all alike, and so hands on the mean of its input.
 std::vector<double> ResponseToOnes(const ir::TensorData& weight, int64_t axis) {
   constexpr int64_t kOutputs = 16;
+  constexpr int64_t kRowsAhead = 16;  // rows lie too far apart for the processor to guess
   const ir::Ints& shape = weight.shape();
   const int64_t run = std::reduce(shape.begin() + axis + 1, shape.end(), int64_t{1}, std::multiplies());
   const auto* floats =
@@ -71,6 +72,8 @@ std::vector<double> ResponseToOnes(const ir::TensorData& weight, int64_t axis) {
   std::vector<double> sums(std::min(shape[axis], kOutputs));
   for (int64_t start = 0, size = weight.numel(); start < size; start += shape[axis] * run) {
     int64_t at = start;
+    if (const int64_t ahead = start + (kRowsAhead * shape[axis] * run); floats != nullptr && ahead < size)
+      __builtin_prefetch(floats + ahead);
     for (double& sum : sums) {
       for (const int64_t end = at + run; at < end; ++at) sum += floats != nullptr ? floats[at] : weight.DoubleAt(at);
     }

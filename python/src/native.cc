@@ -44,8 +44,8 @@ void Save(const Model& model, const std::filesystem::path& path, bool external_d
   OwnThread thread;
   const auto progress = [&](uint64_t written, uint64_t total) {
     const auto question = [&] { return keep_going(written, total); };
-    return written == total ? thread.Ask(question)
-                            : thread.AskNowAndThen(question);  // the last chance to keep the old file
+    const bool is_last_chance_to_keep_old_file = written == total;
+    return is_last_chance_to_keep_old_file ? thread.Ask(question) : thread.AskNowAndThen(question);
   };
   absl::Status status;
   WithoutGil(
