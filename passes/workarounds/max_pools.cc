@@ -3,6 +3,7 @@
 //
 // ONNX Runtime starts each window from the lowest finite float, and most of its kernels pass over a NaN.
 
+#include <algorithm>
 #include <limits>
 
 #include "passes/common/patterns.h"
@@ -35,11 +36,25 @@ Expr ExactPool(const ir::Node& node, Expr x) {
   return Where(rank > 1, x.Like(std::numeric_limits<double>::quiet_NaN()), Where(rank < 1, minus_infinity, pool(x)));
 }
 
+// A guard on a pool between convolutions would slow down every common image model. Those alone take the results of
+// their layers to be finite.
+ValueSet PoolsToGuard(const ir::Model& model) {
+  ValueSet direct = MayBeNonFinite(model, PoolsFloats, Layers::kGiveFinite);
+  ValueSet all = MayBeNonFinite(model, PoolsFloats, Layers::kHandOn);
+  const auto is_convolved = [](const ir::Node& node, size_t input) { return node.op == "Conv" && input == 0; };
+  const ValueSet convolved = Flow(model, ReachesUnmixed).Upstream(InputsWhere(model, is_convolved));
+  const bool is_image_model = std::ranges::any_of(convolved, [&](const ir::Value* value) {
+    return value->producer != nullptr && PoolsFloats(*value->producer) && value->type.declared_rank() > 3 &&
+           all.contains(value) && !direct.contains(value);
+  });
+  return is_image_model ? direct : all;
+}
+
 }  // namespace
 
 void KeepNonFiniteThroughMaxPools(ir::Model& model) {
   if (!AnyNode(model, PoolsFloats)) return;
-  const ValueSet non_finite = MayBeNonFinite(model, PoolsFloats, Layers::kGiveFinite);
+  const ValueSet non_finite = PoolsToGuard(model);
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (!PoolsFloats(node) || (!non_finite.contains(node.output()) && !MayMissInput(node))) return std::nullopt;
     return With(ExactPool(node, {&builder, node.input(0)}));

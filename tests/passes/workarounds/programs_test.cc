@@ -126,8 +126,21 @@ TEST(MaxPoolKernel, KeepsWhatTheModelMakesAfterALayer) {
   EXPECT_TRUE(MatchesTorch("torch.max_pool1d(torch.conv1d(x, w).masked_fill(x < 1, -float('inf')), [2])", inputs));
   EXPECT_TRUE(MatchesTorch("torch.max_pool1d(torch.conv1d(x, w).relu().log(), [2])", inputs));
   EXPECT_TRUE(MatchesTorch("torch.max_pool1d(torch.conv1d(x, w)[:, :, :1], [2], [1], [1], [2])", inputs));
-  EXPECT_THAT(ExportOf("torch.max_pool1d(torch.conv1d(x, w).relu(), [2])", inputs).ops,
-              ElementsAre("Conv", "Relu", "MaxPool"));
+}
+
+TEST(MaxPoolKernel, KeepsANaNThatComesThroughALayer) {
+  const std::string values = " = 1, nan, 2, 3, nan, 4, 5, 6, 7, 8, 9, 1";
+  EXPECT_TRUE(MatchesTorch("torch.max_pool2d(torch.conv2d(x, w).relu(), [1, 2])",
+                           {"x:float32[n,1,2,6]" + values, "w:const float32[2,1,1,1]"}));
+  EXPECT_TRUE(MatchesTorch("torch.conv1d(torch.max_pool1d(torch.conv1d(x, w), [2]), w)",
+                           {"x:float32[n,2,6]" + values, "w:const float32[2,2,1]"}));
+}
+
+TEST(MaxPoolKernel, AddsNoNodeToAnImageModel) {
+  EXPECT_THAT(ExportOf("torch.conv2d(torch.max_pool2d(torch.conv2d(x, w).relu(), [2, 2]), w)",
+                       {"x:float32[n,2,4,4]", "w:const float32[2,2,1,1]"})
+                  .ops,
+              ElementsAre("Conv", "Relu", "MaxPool", "Conv"));
 }
 
 TEST(IntegerReductions, AreExactAndWrapAround) {

@@ -17,10 +17,10 @@ TEST(MaxPool, DropsAWindowThatStartsInThePaddingAtEveryOpset) {
 }
 
 TEST(MaxPool, IsOneNodeInCeilMode) {
-  const std::vector<std::string> inputs = {"x:float32[n,2,h,w]", "k:const float32[2,2,1,1]"};
-  const Ops expected = {"Conv", "MaxPool"};
-  EXPECT_EQ(ExportOf("torch.max_pool2d(torch.conv2d(x, k), 3, 2, 1, 1, True)", inputs).ops, expected);
-  EXPECT_EQ(ExportOf("torch.max_pool2d_with_indices(torch.conv2d(x, k), 3)[0]", inputs).ops, expected);
+  const std::vector<std::string> finite = {"x:uint8[n,2,h,w]"};
+  const Ops expected = {"Cast", "MaxPool"};
+  EXPECT_EQ(ExportOf("torch.max_pool2d(x.float(), 3, 2, 1, 1, True)", finite).ops, expected);
+  EXPECT_EQ(ExportOf("torch.max_pool2d_with_indices(x.float(), 3)[0]", finite).ops, expected);
 }
 
 TEST(MaxPool, DilatesPastItsPadding) {
@@ -62,10 +62,8 @@ TEST(AdaptivePool, TakesAnySizes) {
 
 TEST(AdaptivePool, IsOneNodeForOneBinOrEvenOnes) {
   EXPECT_EQ(ExportOf("torch.adaptive_avg_pool2d(x, 1)", {"x:float32[n,2,h,w]"}).ops, Ops{"GlobalAveragePool"});
-  EXPECT_EQ(
-      ExportOf("torch.adaptive_max_pool1d(torch.conv1d(x, k), 1)[0]", {"x:float32[n,2,w]", "k:const float32[2,2,1]"})
-          .ops,
-      (Ops{"Conv", "GlobalMaxPool"}));
+  EXPECT_EQ(ExportOf("torch.adaptive_max_pool1d(x.float(), 1)[0]", {"x:uint8[n,2,w]"}).ops,
+            (Ops{"Cast", "GlobalMaxPool"}));
   EXPECT_EQ(ExportOf("torch.adaptive_avg_pool2d(x, [2, 3])", {"x:float32[n,2,8,6]"}).ops, Ops{"AveragePool"});
 }
 
