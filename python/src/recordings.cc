@@ -158,7 +158,7 @@ capture::EagerCode ToEagerCode(py::handle model, py::handle example) {
   code.interface.result = c10::AnyType::get();
   if (!example.is_none()) code.interface.output_names = example.attr("output_names").cast<std::vector<std::string>>();
   code.interface.ran_in_eval_mode = model.attr("is_in_eval_mode").cast<bool>();
-  code.interface.harmless_state = model.attr("harmless_state").cast<std::set<std::string>>();
+  code.interface.harmless_state = model.attr("state").attr("harmless_state").cast<std::set<std::string>>();
   for (const py::handle attribute : model.attr("attributes")()) {
     const auto [path, value, role] = attribute.cast<std::tuple<std::string, py::object, int>>();
     code.attributes.push_back({path, ToIValue(value), static_cast<tape::Attribute::Role>(role)});

@@ -62,7 +62,7 @@ class Eager(Source):
 
     def _export_with_state(self) -> tuple[_native.Model, list[Diagnostic]]:
         """Each attempt may find more state, or more forms of it, and is then made again."""
-        options, snapshot, declared_axes = self.options, self._eager.snapshot, self.options.dynamic_axes
+        options, snapshot, declared_axes = self.options, self._eager.runner.snapshot, self.options.dynamic_axes
         if len(options.input_names) > len(self._eager.inputs):
             raise refusal(f"there are {len(options.input_names)} input names for {len(self._eager.inputs)} inputs")
         with contextlib.suppress(ExportError):
@@ -90,10 +90,10 @@ class Eager(Source):
 
     def _export_function(self) -> tuple[_native.Model, list[Diagnostic]]:
         """Numbers are inputs if the file can follow them, and else constants."""
-        if self._eager.followed_numbers:
+        if self._eager.runner.followed_numbers:
             with contextlib.suppress(ExportError):
-                return self._export(self._captured()), self._eager.warnings
-            self._eager.followed_numbers.clear()
+                return self._export(self._captured()), self._eager.runner.warnings
+            self._eager.runner.followed_numbers.clear()
         try:
             captured = self._captured()
         except ExportError as error:
@@ -101,17 +101,17 @@ class Eager(Source):
             if isinstance(error, NotAFunction) or any(diagnostic.op for diagnostic in error.diagnostics):
                 raise
             captured = self._through_torch_export(error)
-        return self._export(captured), self._eager.warnings
+        return self._export(captured), self._eager.runner.warnings
 
     def _captured(self) -> _native.Source:
         captured = self._recorded().captured(self.options)
-        self._eager.check_state_across_paths()
+        self._eager.state.check_across_paths()
         return captured
 
     def _through_torch_export(self, first: ExportError) -> _native.Source:
         dynamic_axes = _native.Source.of_eager(self._eager, None, False).dynamic_axes(self.options)
-        self._eager.check_state_across_paths()
-        if not self._eager.is_stateless():
+        self._eager.state.check_across_paths()
+        if not self._eager.state.is_stateless():
             raise first
         try:
             program = self._eager.through_torch_export(dynamic_axes)
@@ -121,9 +121,8 @@ class Eager(Source):
         except ExportError as second:
             why = second.diagnostics[0]
             reason = f"nor can torch.export capture the model: {why.reason[:_LONGEST_REASON]}"
-            also = dataclasses.replace(
-                why, reason=reason, hint=""
-            )  # a hint would be about a program that is not theirs
+            # A hint would be about a program that is not theirs.
+            also = dataclasses.replace(why, reason=reason, hint="")
             raise ExportError([*first.diagnostics, also]) from first.__cause__
 
     def _recorded(self) -> _native.Source:

@@ -1,4 +1,4 @@
-"""The private names of PyTorch that tsonnx uses. Any release may move them, so no other module spells one."""
+"""The private names of PyTorch that tsonnx uses. Any release may move them, so they are gathered here."""
 
 import operator
 import sys

@@ -16,11 +16,12 @@ from torch.overrides import TorchFunctionMode
 
 from tsonnx import _torch
 from tsonnx._capture import gradients, indexing, literals, operators, sites
+from tsonnx._capture.containers import find, nested
 from tsonnx._capture.memory import geometry, is_wrapper
 from tsonnx._capture.operators import aten, read_element, schema_of
 from tsonnx._capture.recorder import FIRST_FREE_SOURCE, VARIES, Recorder
 from tsonnx._capture.symbols import SYMBOLS, Symbol, plain, symbol
-from tsonnx._capture.tape import Form, Kind, Result, find, nested
+from tsonnx._capture.tape import Form, Kind, Result
 from tsonnx._diagnostics import Diagnostic, ExportError
 
 _ANY_TENSOR: Any = Tensor

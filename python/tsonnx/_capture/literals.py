@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from tsonnx import _torch
+from tsonnx._capture.containers import find
 from tsonnx._capture.recorder import Recorder
 from tsonnx._capture.symbols import SYMBOLS, plain
-from tsonnx._capture.tape import find
 
 aten: Any = torch.ops.aten
 

@@ -16,6 +16,7 @@ from tsonnx._capture.model import EagerModel
 from tsonnx._capture.modules import Modules
 from tsonnx._capture.operators import Protecting
 from tsonnx._capture.recorder import current
+from tsonnx._capture.runner import Runner
 from tsonnx._capture.snapshot import Snapshot
 from tsonnx._diagnostics import refusal
 from tsonnx._interrupts import Interrupts
@@ -54,7 +55,7 @@ def borrow(
         modules = Modules(function)
     snapshots.append(Snapshot(modules.roots))
     loan.callback(snapshots[-1].restore)
-    return EagerModel(function, modules, call, options, snapshots, interrupts)
+    return EagerModel(Runner(function, modules, call, options, snapshots, interrupts), options.mode)
 
 
 def _release_lock() -> None:

@@ -11,10 +11,11 @@ from torch import Tensor
 
 from tsonnx import _torch
 from tsonnx._capture import shapes
+from tsonnx._capture.containers import find, nested
 from tsonnx._capture.memory import is_wrapper
 from tsonnx._capture.recorder import CONTENTS, VARIES, Recorder, Uses, current
 from tsonnx._capture.symbols import Node, plain, symbol
-from tsonnx._capture.tape import Kind, Result, find, nested
+from tsonnx._capture.tape import Kind, Result
 
 aten: Any = torch.ops.aten
 

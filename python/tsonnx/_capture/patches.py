@@ -4,23 +4,21 @@ import builtins
 import contextlib
 import functools
 import logging
-import math
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from tsonnx import _native, _torch
-from tsonnx._capture import func_grad, sites, vmap
-from tsonnx._capture.operators import run_step
+from tsonnx._capture import func_grad, size_functions, vmap
+from tsonnx._capture.containers import find
 from tsonnx._capture.recorder import current
 from tsonnx._capture.scripts import Scripts
 from tsonnx._capture.symbolic_functions import SymbolicFunctions
-from tsonnx._capture.symbols import SYMBOLS, extreme, logarithm, plain
-from tsonnx._capture.tape import Form, find
+from tsonnx._capture.symbols import SYMBOLS
 
 _ABSENT = object()
 
@@ -163,52 +161,6 @@ def quiet() -> _Patches:
     return _Patches((logging.Logger, "handle", for_other_threads), (builtins, "print", for_other_threads))
 
 
-def _length(builtin: Callable[[Any], int]) -> Callable[[Any], int]:
-    """Tensor.__len__ must give a plain int."""
-
-    def length(value: Any, /) -> Any:
-        if isinstance(value, Tensor) and current.recorder and type(value).__len__ is Tensor.__len__ and value.dim() > 0:
-            return value.size(0)
-        if (recorder := current.recorder) and recorder.container_sources and not isinstance(value, Tensor):
-            is_ours = sites.is_ours(sys._getframe(1).f_code.co_filename)
-            recorder.sources_read |= 0 if is_ours else recorder.container_sources.get(id(value), 0)
-        return builtin(value)
-
-    return length
-
-
-def _extreme(builtin: Callable[..., Any]) -> Callable[..., Any]:
-    """Of numbers of one type, without the branch that comparing them would be."""
-
-    def follow(*args: Any, **kwargs: Any) -> Any:
-        if current.recorder is None or kwargs or not args:
-            return builtin(*args, **kwargs)
-        items = args if args[1:] else tuple(args[0])
-        if any(isinstance(item, SYMBOLS) for item in items) and {i.__class__ for i in items} in ({int}, {float}):
-            return functools.reduce(functools.partial(extreme, builtin.__name__), items)
-        return builtin(items)
-
-    return follow
-
-
-def _broadcasting(original: Callable[..., torch.Size]) -> Callable[..., torch.Size]:
-    """PyTorch's own branches on each pair of sizes."""
-
-    def broadcast_shapes(*shapes: Any) -> torch.Size:
-        if (recorder := current.recorder) is None or not find(SYMBOLS, shapes):
-            return original(*shapes)
-        lists = [list(shape) if isinstance(shape, (tuple, list)) else [shape] for shape in shapes]
-        result = lists[0]
-        for shape in lists[1:]:
-            step = recorder.add_operator("aten::broadcast_shapes.", (result, shape))
-            sizes = run_step(recorder, step, original, plain((result, shape)), {})
-            result = recorder.bind_items(list(sizes), step)
-        return torch.Size(result)
-
-    broadcast_shapes.__prepare_scriptable__ = lambda: original  # type: ignore[attr-defined]
-    return broadcast_shapes
-
-
 def _has_symbols(args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> bool:
     """A function under lru_cache is then run afresh, so that the tape follows it and the cache keeps no symbol."""
     if current.recorder is None:
@@ -220,22 +172,6 @@ def _has_symbols(args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> bool:
 def _takes_path_for_export() -> bool:
     """torchvision's eager resizing can be followed as it is, and rounds otherwise than its path for export."""
     return current.recorder is not None and sys._getframe(2).f_code.co_name != "_resize_image_and_masks"
-
-
-def _checking_scale(infer: Callable[[Tensor, Any], float]) -> Callable[[Tensor, Any], float]:
-    """RoiAlign needs a constant scale. It is rounded to a power of 2, which only a sliver of an image changes."""
-
-    def infer_scale(feature: Tensor, image_size: Any) -> float:
-        if current.recorder is None:
-            return infer(feature, image_size)
-        ratio = feature.size(-2) / image_size[0]
-        exponent = round(logarithm(ratio) / math.log(2))
-        if isinstance(exponent, SYMBOLS):
-            exponent = exponent.node.read("the scale of a feature map", Form.PREMISE)
-        return math.ldexp(1, exponent)
-
-    infer_scale.__prepare_scriptable__ = lambda: infer  # type: ignore[attr-defined]
-    return infer_scale
 
 
 def recording(path_of: Callable[[nn.Module], str | None], scripts: Scripts, functions: SymbolicFunctions) -> _Patches:
@@ -268,14 +204,14 @@ def recording(path_of: Callable[[nn.Module], str | None], scripts: Scripts, func
         (_torch.LoadedModule, "__setattr__", functools.partial(scripts.accessing, writes=True)),
         (type(torch.autograd.Function), "__getattribute__", lambda _: function_attribute),
         (_torch.tracing_module, "is_tracing", _answering(True, lambda: current.recorder)),
-        (torch, "broadcast_shapes", _broadcasting),
+        (torch, "broadcast_shapes", size_functions.following_broadcast_shapes),
         (_torch.transforms_module, "vmap_impl", vmap.following),
         (_torch.gradients_module, "grad_and_value_impl", func_grad.following),
-        (builtins, "len", _length),
-        (builtins, "min", _extreme),
-        (builtins, "max", _extreme),
+        (builtins, "len", size_functions.following_len),
+        (builtins, "min", size_functions.following_extreme),
+        (builtins, "max", size_functions.following_extreme),
     ]
     if torchvision := sys.modules.get("torchvision"):
         patches.append((torchvision, "_is_tracing", _answering(True, _takes_path_for_export)))
-        patches.append((torchvision.ops.poolers, "_infer_scale", _checking_scale))
+        patches.append((torchvision.ops.poolers, "_infer_scale", size_functions.checking_scale))
     return _Patches(*patches, (_FUNCTION_CACHES, "bypass", lambda _: _has_symbols))

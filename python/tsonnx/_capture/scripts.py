@@ -10,11 +10,12 @@ from torch import Tensor
 from tsonnx import _native, _torch
 from tsonnx._call import signature_of
 from tsonnx._capture import shapes
+from tsonnx._capture.containers import find, nested
 from tsonnx._capture.operators import Protecting, apart, run_step
 from tsonnx._capture.recorder import VARIES, Recorder, current
 from tsonnx._capture.snapshot import Snapshot
 from tsonnx._capture.symbols import as_float, plain
-from tsonnx._capture.tape import Kind, Result, Script, find, nested
+from tsonnx._capture.tape import Kind, Result, Script
 from tsonnx._diagnostics import Diagnostic, NotAFunction
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from torch import Tensor
 
+from tsonnx._capture.containers import find
 from tsonnx._capture.recorder import Recorder
 from tsonnx._capture.symbols import SYMBOLS, extreme, plain
-from tsonnx._capture.tape import Form, Result, find
+from tsonnx._capture.tape import Form, Result
 
 _CHUNKS = ("aten::chunk.", "aten::unsafe_chunk.")
 _SPLITS = ("aten::split.Tensor", "aten::unsafe_split.Tensor", "aten::split_copy.Tensor")

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from tsonnx import _native, _torch
+from tsonnx._capture.containers import find
 from tsonnx._capture.memory import geometry
 from tsonnx._capture.modules import join
-from tsonnx._capture.tape import find
 
 ABSENT = object()
 WHOLE = object()  # the key for all of a list, set or deque

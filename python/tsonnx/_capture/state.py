@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from tsonnx._capture.containers import find, nested
 from tsonnx._capture.recorder import CONTENTS, VARIES, Recorder
 from tsonnx._capture.snapshot import WHOLE, Change
 from tsonnx._capture.symbols import Node, plain, symbol
-from tsonnx._capture.tape import Kind, Recording, find, nested
+from tsonnx._capture.tape import Kind, Recording
 from tsonnx._diagnostics import Diagnostic, ExportError, NotAFunction
 
 

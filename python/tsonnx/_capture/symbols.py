@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from tsonnx._capture.tape import Form, Result, nested
+from tsonnx._capture.containers import nested
+from tsonnx._capture.tape import Form, Result
 
 if TYPE_CHECKING:
     from tsonnx._capture.recorder import Recorder

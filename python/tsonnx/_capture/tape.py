@@ -2,7 +2,7 @@
 
 import dataclasses
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -82,24 +82,3 @@ class Recording:
     draws: list[tuple[bytes, Site]] = dataclasses.field(default_factory=list)  # the generator's state before each
     sources_read: int = 0  # those that reach a guard or a pin
     sources_returned: int = 0
-
-
-def nested(function: Callable[[Any], Any], value: Any) -> Any:
-    """`value` with `function` applied to all that is no list, tuple or dict."""
-    if isinstance(value, list):
-        return [nested(function, item) for item in value]
-    if isinstance(value, tuple):
-        items = [nested(function, item) for item in value]
-        return tuple.__new__(type(value), items) if hasattr(value, "_fields") else tuple(items)
-    if isinstance(value, dict):
-        return {key: nested(function, item) for key, item in value.items()}
-    return function(value)
-
-
-def find(kind: Any, value: Any) -> list[Any]:
-    """The instances of `kind` inside lists, tuples and dicts."""
-    if isinstance(value, (list, tuple)):
-        return [found for item in value for found in find(kind, item)]
-    if isinstance(value, dict):
-        return find(kind, list(value.values()))
-    return [value] if isinstance(value, kind) else []

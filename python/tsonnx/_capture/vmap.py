@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from tsonnx import _torch
+from tsonnx._capture.containers import find
 from tsonnx._capture.functions import name_of
 from tsonnx._capture.memory import IdentityMap
 from tsonnx._capture.operators import aten
 from tsonnx._capture.recorder import Recorder, current
-from tsonnx._capture.tape import find
 
 _ELEMENTWISE = {
     *("add", "sub", "rsub", "mul", "div", "floordiv", "floor_divide", "mod", "remainder", "neg", "abs"),
