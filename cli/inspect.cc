@@ -179,10 +179,6 @@ void TellLacking(const Flags& flags, const serialize::Summary& summary, Outcome&
   outcome.facts["lacking"] = lacking;
 }
 
-Json AmountToJson(const serialize::Summary::Amount& amount) {
-  return {{"tensors", amount.tensors}, {"elements", amount.elements}, {"bytes", amount.bytes}};
-}
-
 void TellFile(const std::string& path, const serialize::Summary& summary, Outcome& outcome) {
   outcome.Line(absl::StrCat(path, ": ", summary.nodes, " nodes, opset ", summary.opset,
                             summary.producer.empty() ? "" : ", from ", summary.producer));
@@ -195,25 +191,6 @@ void TellFile(const std::string& path, const serialize::Summary& summary, Outcom
 }
 
 }  // namespace
-
-void Tell(const serialize::Summary& summary, Outcome& outcome) {
-  for (const std::string& line : Lines(summary)) outcome.Line(line);
-  Json& facts = outcome.facts;
-  facts.update({{"nodes", summary.nodes},
-                {"opset", summary.opset},
-                {"inputs", Json::array()},
-                {"outputs", Json::array()},
-                {"operators", summary.operators},
-                {"metadata", summary.metadata},
-                {"weights", AmountToJson(summary.weights)}});
-  for (const auto& [name, type] : summary.inputs) facts["inputs"].push_back({{"name", name}, {"type", type}});
-  for (const auto& [name, type] : summary.outputs) facts["outputs"].push_back({{"name", name}, {"type", type}});
-  facts["weights"].update({{"by_dtype", Json::object()}, {"by_module", Json::object()}});
-  for (const auto& [dtype, amount] : summary.weights_by_dtype)
-    facts["weights"]["by_dtype"][dtype] = AmountToJson(amount);
-  for (const auto& [path, amount] : summary.weights_by_module)
-    facts["weights"]["by_module"][path] = AmountToJson(amount);
-}
 
 void RunInspect(const Flags& flags, Outcome& outcome) {
   if (const std::optional<serialize::Summary> summary = serialize::SummarizeFile(flags.archive)) {

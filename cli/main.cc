@@ -82,7 +82,8 @@ void AddExportOptions(CLI::App& command, Flags& flags) {
   command
       .add_option_function<std::string>("--metadata", add_metadata, "KEY=VALUE, for the file's metadata; may repeat")
       ->trigger_on_parse();
-  command.add_option("--opset", flags.opset, "From 11 on, and tested up to 23; by default 20");
+  command.add_option("--opset", flags.opset,
+                     "From 11 on, and tested up to 23; by default 20, or 21 where quantizing needs it");
   AddTarget(command, flags);
   command.add_option("--precision", flags.precision, "float16, for half weights and arithmetic")->capture_default_str();
   command.add_option("--quantize", flags.quantize, "int8 or int4, for the weights");
@@ -169,6 +170,7 @@ int Main(int argc, char** argv) {
   CLI::App& inspecting =
       add("inspect", RunInspect, "Show the inputs, weights and operators of an archive or an ONNX file");
   AddArchive(inspecting, flags);
+  inspecting.get_option("archive")->description("A torch.export program (.pt2), TorchScript (.pt), or an ONNX file");
   AddInputs(inspecting, flags);
   AddTarget(inspecting, flags);
   AddTarget(add("ops", RunOps, "Print the table of supported operators"), flags);
@@ -205,22 +207,6 @@ int Main(int argc, char** argv) {
 }
 
 }  // namespace
-
-void Outcome::Line(std::string_view line) { absl::StrAppend(&text, program::Printable(line), "\n"); }
-
-Json ToJson(const std::vector<Diagnostic>& diagnostics) {
-  Json list = Json::array();
-  for (const Diagnostic& d : diagnostics) {
-    list.push_back({{"reason", d.reason},
-                    {"hint", d.hint},
-                    {"op", d.op},
-                    {"module_path", d.module_path},
-                    {"file", d.file},
-                    {"line", d.line},
-                    {"source", d.source}});
-  }
-  return list;
-}
 
 }  // namespace tsonnx::cli
 

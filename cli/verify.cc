@@ -38,14 +38,6 @@ void VerifyAndTell(const Flags& flags, const std::function<Report(VerifyOptions)
   TellReport(run(std::move(options)), outcome);
 }
 
-void TellIfTraced(const program::Program& program, Outcome& outcome) {
-  const bool traced = program.IsTrace();
-  outcome.facts["traced"] = traced;
-  if (!traced) return;
-  outcome.Line("note: a traced archive is exported as it is, and verified only against what it holds");
-  outcome.Line("  a size or a branch that tracing baked in may differ from the original model");
-}
-
 void RunVerify(const Flags& flags, Outcome& outcome) {
   const ExportOptions declared = OptionsFrom(flags);
   const driver::Job job = api::ToJob(api::OpenArchive(flags.archive, declared), declared);

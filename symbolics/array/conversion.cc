@@ -95,7 +95,7 @@ Value Zero(Call& call) { return FullLike(call.tensor("self"), 0); }
 }  // namespace
 
 void Register(Registry& registry) {
-  const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) -> Registration& {
+  const auto add = [&](Keys keys, const Symbolic& symbolic) -> Registration& {
     return registry.Add(keys, symbolic).TakingComplex().TakingQuantized();
   };
   add({"aten::alias", "aten::detach", "aten::lift", "aten::lift_fresh", "aten::cpu", "aten::data", "prim::data",

@@ -4,6 +4,7 @@
 
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/view_rules.h"
 
 namespace tsonnx::symbolics::diagonals {
 namespace {

@@ -51,7 +51,7 @@ Value ScalarTensor(Call& call) {
 }  // namespace
 
 void Register(Registry& registry) {
-  const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) -> Registration& {
+  const auto add = [&](Keys keys, const Symbolic& symbolic) -> Registration& {
     return registry.Add(keys, symbolic).TakingComplex().IgnoringElementsOfSelf();
   };
   add({"aten::zeros", "aten::empty.memory_format", "aten::new_zeros", "aten::new_empty", "aten::_efficientzerotensor",

@@ -111,9 +111,7 @@ Value ChunkCat(Call& call) {
 }  // namespace
 
 void Register(Registry& registry) {
-  const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) {
-    registry.Add(keys, symbolic).MovingData({"tensors"});
-  };
+  const auto add = [&](Keys keys, const Symbolic& symbolic) { registry.Add(keys, symbolic).MovingData({"tensors"}); };
   add({"aten::cat", "aten::concat", "aten::concatenate", "prims::cat"}, Cat);
   add({"aten::stack", "aten::_stack"}, StackAlongNewAxis);
   add({"aten::hstack"}, HorizontalStack);

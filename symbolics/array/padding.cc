@@ -146,7 +146,7 @@ Symbolic Always(std::string_view mode) {
 }  // namespace
 
 void Register(Registry& registry) {
-  const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) {
+  const auto add = [&](Keys keys, const Symbolic& symbolic) {
     registry.Add(keys, symbolic).TakingComplex().TakingQuantized();
   };
   add({"aten::pad"}, PadByName);

@@ -166,9 +166,7 @@ Value Multinomial(Call& call) {
 }  // namespace
 
 void Register(Registry& registry) {
-  const auto add = [&](std::initializer_list<std::string_view> keys, const Symbolic& symbolic) {
-    registry.Add(keys, symbolic).IgnoringElementsOfSelf();
-  };
+  const auto add = [&](Keys keys, const Symbolic& symbolic) { registry.Add(keys, symbolic).IgnoringElementsOfSelf(); };
   add({"aten::rand", "aten::rand.generator", "aten::rand_like", "aten::rand_like.generator", "aten::uniform",
        "prims::uniform"},
       Uniform);

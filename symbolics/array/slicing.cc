@@ -2,6 +2,7 @@
 
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/view_rules.h"
 
 namespace tsonnx::symbolics::slicing {
 namespace {

@@ -7,6 +7,7 @@
 #include "lib/lowering/environment.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/view_rules.h"
 
 namespace tsonnx::symbolics::splitting {
 namespace {
@@ -226,9 +227,7 @@ ViewRules Cutting(const CutRule& rule) {
 }  // namespace
 
 void Register(Registry& registry) {
-  const auto add = [&](std::initializer_list<std::string_view> keys, const CutRule& rule) {
-    registry.Add(keys, Cut(rule)).AsView(Cutting(rule));
-  };
+  const auto add = [&](Keys keys, const CutRule& rule) { registry.Add(keys, Cut(rule)).AsView(Cutting(rule)); };
   add({"aten::chunk", "aten::unsafe_chunk"}, IntoChunks);
   add({"aten::tensor_split.sections", "aten::tensor_split.indices", "aten::tensor_split.tensor_indices_or_sections"},
       TensorSplit);

@@ -3,6 +3,7 @@
 #include "lib/lowering/references.h"
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/view_rules.h"
 
 namespace tsonnx::symbolics::strided {
 namespace {

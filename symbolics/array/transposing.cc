@@ -5,6 +5,7 @@
 
 #include "symbolics/common/movement.h"
 #include "symbolics/common/prelude.h"
+#include "symbolics/common/view_rules.h"
 
 namespace tsonnx::symbolics::transposing {
 namespace {
@@ -81,7 +82,7 @@ Tensor PermuteAndConjugate(const Tensor& x, const Ints& order) {
 }
 
 // A conjugate transpose is its own inverse.
-void AddAdjoint(Registry& registry, std::initializer_list<std::string_view> keys, OrderRule rule) {
+void AddAdjoint(Registry& registry, Keys keys, OrderRule rule) {
   ViewRules rules = Reordering(rule);
   rules.write_back = [rule](Call& call, const Tensor& updated, size_t) {
     return PermuteAndConjugate(updated, OrderOf(call, rule));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
 #include <string_view>
 
 #include "symbolics/common/prelude.h"
@@ -22,8 +21,6 @@ Symbolic Native(std::string_view op);  // an ONNX operator with one input
 // For formulas of several steps. They are computed in float32 or wider, as in PyTorch, and rounded once.
 Symbolic Formula(UnaryFunction function, DType at_least = kFloat32);
 Symbolic Formula(BinaryFunction function, DType at_least = kFloat32);
-
-using Keys = std::initializer_list<std::string_view>;
 
 // Registers a function whose operands promote to a floating dtype.
 Registration& AddFloating(Registry& registry, Keys keys, Symbolic symbolic);

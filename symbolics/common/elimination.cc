@@ -22,8 +22,7 @@ Tensor RightHandSide(const Tensor& a, const Tensor& b) {
   RaiseUnless(Possibly(Equal(a.size(-1), b.size(-2))) && a.dtype() == b.dtype(), "a ", a.dtype(),
               ir::ToString(a.shape()), " system cannot be solved for ", b.dtype(), ir::ToString(b.shape()));
   const Dims sides = {a.size(-1), b.size(-1)};
-  return BroadcastMatrices(AssumeShape(b, Joined(BatchOf(b), sides)),
-                           Joined(BroadcastShapes(BatchOf(a), BatchOf(b)), sides));
+  return BroadcastTo(AssumeShape(b, Joined(BatchOf(b), sides)), Joined(BroadcastShapes(BatchOf(a), BatchOf(b)), sides));
 }
 
 Tensor SolveTriangular(const Tensor& a, const Tensor& b, Triangle triangle) {

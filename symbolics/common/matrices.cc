@@ -30,10 +30,6 @@ Tensor Transposed(const Tensor& a) {
   return OnEachPart(a, [](const Tensor& part) { return Transpose(part, -2, -1); });
 }
 
-Tensor BroadcastMatrices(const Tensor& a, const Dims& shape) {
-  return OnEachPart(a, [&](const Tensor& part) { return BroadcastTo(part, shape); });
-}
-
 Tensor Row(const Tensor& a, const Dim& index) {
   return OnEachPart(a, [&](const Tensor& part) { return Gather(part, -2, IntsTensor(a.context(), {index})); });
 }

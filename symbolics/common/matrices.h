@@ -22,7 +22,6 @@ inline Dim ShorterSide(const Tensor& a) { return Min(a.size(-2), a.size(-1)); }
 Tensor Transposed(const Tensor& a);
 inline Tensor TransposedIf(bool condition, const Tensor& a) { return condition ? Transposed(a) : a; }
 inline Tensor AdjointIf(bool condition, const Tensor& a) { return condition ? Conjugate(Transposed(a)) : a; }
-Tensor BroadcastMatrices(const Tensor& a, const Dims& shape);
 
 // These broadcast against `a`.
 Tensor RowNumbers(const Tensor& a);

@@ -14,6 +14,7 @@ Dims WithSize(Dims shape, int64_t axis, const Dim& size);
 Ints InversePermutation(const Ints& order);
 // `axes`, then the other axes in order.
 Ints AxesFirst(const Ints& axes, int64_t rank);
+Ints AxesLast(const Ints& axes, int64_t rank);
 
 Dim IsNegative(const Dim& value);                  // 1 or 0
 Dim WrapIndex(const Dim& index, const Dim& size);  // an index that may count from the end, counted from the start
@@ -42,14 +43,5 @@ Tensor BoundariesPassed(const Tensor& boundaries, const Dim& count);
 Tensor NonZeroCoordinates(const Tensor& x);
 // The rows of such a tensor.
 Tensors Rows(const Tensor& matrix);
-
-// Registers a view, and the operators that return the same elements as a new tensor.
-void AddViewAndCopy(Registry& registry, std::initializer_list<std::string_view> views,
-                    std::initializer_list<std::string_view> copies, const Symbolic& symbolic, ViewRules rules);
-
-// For a view whose elements are those of its first argument, in the same order.
-ViewRules OrderKeepingRules();
-// The strides with which a tensor can be seen in another shape, if it provably can.
-std::optional<Dims> StridesAfterReshape(const Dims& shape, const Layout& layout, const Dims& new_shape);
 
 }  // namespace tsonnx::symbolics

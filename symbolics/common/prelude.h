@@ -16,4 +16,6 @@ using enum ir::DType;
 using ir::Possibly, ir::Provably, ir::Truth;
 using ir::Refuse, ir::RefuseWithHint, ir::Require;
 
+using Keys = std::initializer_list<std::string_view>;  // of operators, as the registry takes them
+
 }  // namespace tsonnx::symbolics

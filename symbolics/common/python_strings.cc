@@ -7,7 +7,7 @@
 
 namespace tsonnx::symbolics::python {
 
-void AddStringOperator(Registry& registry, std::initializer_list<std::string_view> keys, Symbolic symbolic) {
+void AddStringOperator(Registry& registry, Keys keys, Symbolic symbolic) {
   const auto deferring = [symbolic = std::move(symbolic)](Call& call) -> Value {
     Poison poison;
     try {

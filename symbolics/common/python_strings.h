@@ -9,6 +9,6 @@ namespace tsonnx::symbolics::python {
 
 // Registers an operator on strings. They are mostly error messages that never reach the graph, so one that cannot be
 // worked out gives poison, and the export is refused only if that is used.
-void AddStringOperator(Registry& registry, std::initializer_list<std::string_view> keys, Symbolic symbolic);
+void AddStringOperator(Registry& registry, Keys keys, Symbolic symbolic);
 
 }  // namespace tsonnx::symbolics::python

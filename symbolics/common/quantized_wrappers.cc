@@ -13,7 +13,6 @@
 namespace tsonnx::symbolics {
 namespace {
 
-using Keys = std::initializer_list<std::string_view>;
 using Arguments = std::vector<std::pair<std::string, Value>>;
 using ResultRule = Quantization (*)(const Tensor& input);
 

@@ -16,7 +16,7 @@ using python::IsInsideTorch;
 constexpr int64_t kNoDeviceIndex = -1;
 
 // The same result whatever the arguments are.
-void Answer(Registry& registry, std::initializer_list<std::string_view> keys, const Value& answer) {
+void Answer(Registry& registry, Keys keys, const Value& answer) {
   const auto symbolic = [=](Call& call) {
     for (const Schema::Argument& argument : call.schema().arguments) call.ignore({argument.name});
     return answer;

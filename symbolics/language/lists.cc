@@ -153,9 +153,7 @@ Value SliceOfList(Call& call) { return Pick(call, call.value("l"), ReadSlice(cal
 }  // namespace
 
 void Register(Registry& registry) {
-  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
-    registry.Add(keys, std::move(symbolic)).OnHeap();
-  };
+  const auto add = [&](Keys keys, Symbolic symbolic) { registry.Add(keys, std::move(symbolic)).OnHeap(); };
   add({"aten::len.t", "aten::len.any"}, [](Call& call) { return LengthOf(call, call.value("a")); });
   add({"aten::__getitem__.t", "aten::select.t"},
       [](Call& call) { return GetItem(call, call.value("list"), call.dim("idx")); });

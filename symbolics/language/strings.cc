@@ -17,8 +17,6 @@ namespace {
 
 using namespace python;
 using Strings = std::vector<std::string>;
-using Keys = std::initializer_list<std::string_view>;
-
 constexpr size_t kAbsent = std::string::npos;
 
 const std::string& TextAt(Call& call, size_t position) {

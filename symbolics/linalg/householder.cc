@@ -48,7 +48,7 @@ Reflections Triangularize(const Tensor& matrix) {
         Either(Eq(columns, k) & (rows > k), v, reflected),
         Either(Eq(places, k), OnEachPart(tau, [](const Tensor& part) { return Squeeze(part, -1); }), carried[1])};
   };
-  const Tensor no_tau = BroadcastMatrices(zero, Joined(BatchOf(a), {ShorterSide(a)}));
+  const Tensor no_tau = BroadcastTo(zero, Joined(BatchOf(a), {ShorterSide(a)}));
   const Tensors result = Steps(ShorterSide(a), {a, no_tau}, reflect);
   const Tensor packed =
       OnEachPart(result[0], [&](const Tensor& part) { return Where(columns >= rows, part * scale, part); });
@@ -71,7 +71,7 @@ Tensor Apply(const Reflections& q, const Tensor& x, bool adjoint = false) {
 Tensor FirstColumns(const Reflections& q, const Dim& count) {
   const Tensor& a = q.packed;
   const Tensor identity = Identity(a.context(), a.size(-2), count, a.dtype());
-  return Apply(q, BroadcastMatrices(identity, Joined(BatchOf(a), {a.size(-2), count})));
+  return Apply(q, BroadcastTo(identity, Joined(BatchOf(a), {a.size(-2), count})));
 }
 
 Reflections ReadReflections(Call& call) { return {MatrixAt(call, 0), TensorAt(call, 1)}; }
@@ -87,7 +87,7 @@ Value Qr(Call& call) {
   const Tensor a = MatrixAt(call, 0);
   const Reflections q = Triangularize(a);
   const Dim inner = mode == "complete" ? a.size(-2) : ShorterSide(a);
-  return Tuple{{mode == "r" ? BroadcastMatrices(NumberLike(a, 0), {0}) : FirstColumns(q, inner),
+  return Tuple{{mode == "r" ? BroadcastTo(NumberLike(a, 0), {0}) : FirstColumns(q, inner),
                 UpperTriangle(FirstOf(q.packed, -2, inner))}};
 }
 

@@ -97,7 +97,7 @@ Value OldSolveWithTriangle(Call& call) {
   const Triangle triangle{.upper = call.flag("upper") != transpose, .unit_diagonal = call.flag("unitriangular")};
   const Tensor given = TransposedIf(transpose, a);
   const Tensor x = SolveTriangular(given, MatrixAt(call, 0), triangle);
-  return Tuple{{x, BroadcastMatrices(a, Joined(BatchOf(x), {a.size(-1), a.size(-1)}))}};
+  return Tuple{{x, BroadcastTo(a, Joined(BatchOf(x), {a.size(-1), a.size(-1)}))}};
 }
 
 Value Invert(Call& call) {
@@ -123,9 +123,7 @@ Value TensorInverse(Call& call) {
 Value TensorSolve(Call& call) {
   Tensor self = call.tensor("self");
   const Tensor other = call.tensor("other");
-  const Ints last = call.axes("dims", self);
-  Ints order = AxesFirst(last, self.rank());
-  std::ranges::rotate(order, order.begin() + std::ssize(last));
+  const Ints order = AxesLast(call.axes("dims", self), self.rank());
   self = OnEachPart(self, [&](const Tensor& part) { return Permute(part, order); });
   RaiseUnless(other.rank() <= self.rank(), "`other` has too many dimensions");
   const Dim side = other.numel();
@@ -210,7 +208,7 @@ Value CholeskyInverse(Call& call) {
 
 void Register(Registry& registry) {
   // LAPACK leaves its matrices in column-major order.
-  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
+  const auto add = [&](Keys keys, Symbolic symbolic) {
     registry.Add(keys, std::move(symbolic)).TakingComplex().WithContiguousResult(false);
   };
   add({"aten::linalg_lu_factor", "aten::linalg_lu_factor_ex", "aten::_lu_with_info"}, LuFactor);

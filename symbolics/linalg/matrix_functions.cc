@@ -20,7 +20,7 @@ using namespace linalg;
 constexpr int64_t kTaylorDegree = 18;
 
 Tensor IdentityLike(const Tensor& a) {
-  return BroadcastMatrices(Identity(a.context(), a.size(-1), a.size(-1), a.dtype()), a.shape());
+  return BroadcastTo(Identity(a.context(), a.size(-1), a.size(-1), a.dtype()), a.shape());
 }
 
 Tensor ReadSquare(Call& call) {

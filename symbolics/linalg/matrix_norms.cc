@@ -55,8 +55,7 @@ Ints ReadAxes(Call& call, const Tensor& x) {
 Tensor NormOverAxes(Call& call, const Tensor& x, const Value& order) {
   Ints axes = ReadAxes(call, x);
   RaiseUnless(axes.size() == 2, "a matrix norm needs two axes");
-  Ints matrix_last = AxesFirst(axes, x.rank());
-  std::ranges::rotate(matrix_last, matrix_last.begin() + 2);
+  const Ints matrix_last = AxesLast(axes, x.rank());
   const Tensor norm = MatrixNorm(OnEachPart(x, [&](const Tensor& part) { return Permute(part, matrix_last); }), order);
   std::ranges::sort(axes);
   return call.flag("keepdim") ? Unsqueeze(norm, axes) : norm;

@@ -52,8 +52,7 @@ Value ProductOfAll(Call& call) {
 // Sums the products over pairs of axes, of which one may have size 1. The other axes of `a`, then of `b`, remain.
 Tensor Contract(const Tensor& a, const Ints& axes_a, const Tensor& b, const Ints& axes_b) {
   RaiseUnless(axes_a.size() == axes_b.size(), "both dimension lists should have the same length");
-  Ints summed_last = AxesFirst(axes_a, a.rank());
-  std::ranges::rotate(summed_last, summed_last.begin() + std::ssize(axes_a));
+  const Ints summed_last = AxesLast(axes_a, a.rank());
   return ContractLastWithFirst(Permute(a, summed_last), Permute(b, AxesFirst(axes_b, b.rank())), 0, std::ssize(axes_a));
 }
 

@@ -53,8 +53,7 @@ Value Svd(Call& call) {
   const Tensor a = MatrixAt(call, 0);
   const auto [left, values, right] = Ordered(a, call.flag("full_matrices"));
   const Tensor empty = Cast(Full(call, {0}, 0, values.dtype()), a.dtype());
-  return call.flag("compute_uv", true) ? Tuple{{OnEachPart(left, Transposed), values, right}}
-                                       : Tuple{{empty, values, empty}};
+  return call.flag("compute_uv", true) ? Tuple{{Transposed(left), values, right}} : Tuple{{empty, values, empty}};
 }
 
 Value OldSvd(Call& call) {
@@ -70,10 +69,9 @@ Value Eigh(Call& call) {
   const auto [matrix, shift] = ShiftedToPositive(call);
   const SingularTriplets shifted = Decompose(AsComplexIf(is_complex, matrix));
   const Picked sorted = Sorted(shifted.values, matrix.rank() - 2);
-  const Tensor vectors =
-      call.flag("compute_v", true)
-          ? OnEachPart(DeinterleavedIf(is_complex, InOrder(shifted.left, sorted.indices)), Transposed)
-          : Full(call, {0}, 0, kFloat64);
+  const Tensor vectors = call.flag("compute_v", true)
+                             ? Transposed(DeinterleavedIf(is_complex, InOrder(shifted.left, sorted.indices)))
+                             : Full(call, {0}, 0, kFloat64);
   return Tuple{{Cast(sorted.values - shift, StoredAs(self.dtype())), Cast(vectors, self.dtype())}};
 }
 

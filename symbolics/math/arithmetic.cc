@@ -54,9 +54,7 @@ Tensor Scale(Call& call, const BinaryFunction& function) {
 Value Mul(Call& call) { return Scale(call, Times); }
 Value TrueDivide(Call& call) { return Scale(call, Over); }
 
-Tensor Invert(const Tensor& x) {
-  return IsComplex(x.dtype()) ? Over(Scalar(1).ToTensor(x.context(), x.dtype()), x) : Reciprocal(x);
-}
+Tensor Invert(const Tensor& x) { return IsComplex(x.dtype()) ? Over(NumberLike(x, 1), x) : Reciprocal(x); }
 
 Tensor Square(const Tensor& x) {
   const Tensor base = x.dtype() == kBool ? Cast(x, kInt64) : x;

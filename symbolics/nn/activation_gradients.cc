@@ -17,7 +17,8 @@ Symbolic Chained(Gradient rule) {
   return [rule = std::move(rule)](Call& call) {
     const Tensor gradient = TensorAt(call, 0);
     const Tensor x = call.has("self_or_result") ? call.tensor("self_or_result") : TensorAt(call, 1);
-    return Cast(rule(call, Widened(gradient), Widened(x)), gradient.dtype());
+    const DType dtype = call.has("input_dtype") ? call.dtype("input_dtype") : gradient.dtype();
+    return Cast(rule(call, Widened(gradient), Widened(x)), dtype);
   };
 }
 
@@ -53,9 +54,9 @@ Tensor OfLeakyRelu(Call& call, const Tensor& gradient, const Tensor& x) {
   return Where(x > 0, gradient, gradient * call.scalar("negative_slope"));
 }
 
-Tensor OfLogSoftmax(Call& call, const Tensor& gradient, const Tensor& y) {
-  Require(call.dtype("input_dtype") == TensorAt(call, 0).dtype(), "a softmax that converts its input is not supported");
-  return gradient - (Exp(y) * (y.rank() == 0 ? gradient : Sum(gradient, {call.axis("dim", y)}, true)));
+Tensor SumAlongSoftmax(Call& call, const Tensor& x) {
+  const int64_t axis = call.axis("dim", x);
+  return x.rank() == 0 ? x : Sum(x, {axis}, true);
 }
 
 Tensor OfGlu(Call& call, const Tensor& gradient, const Tensor& x) {
@@ -111,7 +112,10 @@ void Register(Registry& registry) {
   add("aten::softplus_backward", OfSoftplus);
   add("aten::mish_backward", OfMish);
   add("aten::leaky_relu_backward", OfLeakyRelu);
-  add("aten::_log_softmax_backward_data", OfLogSoftmax);
+  add("aten::_softmax_backward_data",
+      [](Call& call, In gradient, In y) { return y * (gradient - SumAlongSoftmax(call, gradient * y)); });
+  add("aten::_log_softmax_backward_data",
+      [](Call& call, In gradient, In y) { return gradient - (Exp(y) * SumAlongSoftmax(call, gradient)); });
 }
 
 }  // namespace tsonnx::symbolics::activation_gradients

@@ -184,12 +184,6 @@ Value MaskedSoftmax(Call& call) {
   return x.rank() == 0 ? Squeeze(result, 0) : result;
 }
 
-Value SoftmaxBackward(Call& call) {
-  const Tensor output = call.tensor("output");
-  const Tensor gradient = call.tensor("grad_output");
-  return Cast(output * (gradient - Sum(gradient * output, SoftmaxAxes(call, output), true)), call.dtype("input_dtype"));
-}
-
 }  // namespace
 
 void Register(Registry& registry) {
@@ -223,7 +217,6 @@ void Register(Registry& registry) {
       .WithContiguousResult();
   registry.Add("aten::_safe_softmax", SafeSoftmax);
   registry.Add("aten::_masked_softmax", MaskedSoftmax).WithContiguousResult();
-  registry.Add("aten::_softmax_backward_data", SoftmaxBackward);
 }
 
 }  // namespace tsonnx::symbolics::activations

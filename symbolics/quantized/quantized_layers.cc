@@ -164,7 +164,7 @@ Value Unpack(Call& call) {
 }  // namespace
 
 void Register(Registry& registry) {
-  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
+  const auto add = [&](Keys keys, Symbolic symbolic) {
     registry.Add(keys, std::move(symbolic)).TakingQuantized().WithContiguousResult(false);
   };
   add({"quantized::linear", "quantized::linear_relu", "quantized::linear_leaky_relu", "quantized::linear_tanh"},

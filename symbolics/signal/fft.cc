@@ -118,7 +118,7 @@ Value RealFftFrequencies(Call& call) { return Frequencies(call, Iota(call, Floor
 void Register(Registry& registry) {
   using enum Kind;
   using enum Direction;
-  const auto add = [&](std::initializer_list<std::string_view> keys, Symbolic symbolic) {
+  const auto add = [&](Keys keys, Symbolic symbolic) {
     registry.Add(keys, std::move(symbolic))
         .Promoting(Promote::kToFloat, {"self"})
         .TakingComplex()

@@ -104,6 +104,8 @@ def test_the_command_line_asks_for_a_mode(cli, stripped):
         rewrite("model.pt", lambda name, contents: None if name.endswith(".debug_pkl") else contents)
     refused = cli("export", "model.pt")
     assert refused.returncode == 1 and "--mode eval" in refused.stderr
+    assert "it is refused" in cli("inspect", "model.pt", "--target", "onnxruntime").stdout
+    assert "it exports" in cli("inspect", "model.pt", "--target", "onnxruntime", "--mode", "eval").stdout
     assert "without it" in cli("export", "model.pt", "--mode", "training", "--verify").stdout
     assert cli("export", "model.pt", "--mode", "eval", "--verify").returncode == 0
     assert cli("verify", "model.pt", "model.onnx", "--mode", "eval").returncode == 0

@@ -23,6 +23,12 @@ TEST(ActivationGradients, OfGlu) {
   EXPECT_TRUE(MatchesTorch("torch.glu_backward(g, x, -1)", {"g:float32[n,3]", "x:float32[n,6]"}));
 }
 
+TEST(ActivationGradients, OfSoftmax) {
+  EXPECT_TRUE(MatchesTorch("torch._softmax_backward_data(g, x, 1, g.dtype)", {"g:float32[n,m]", "x:float32[n,m]"}));
+  EXPECT_TRUE(MatchesTorch("torch._softmax_backward_data(g, x, -1, g.dtype)", {"g:float16[n,m]", "x:float16[n,m]"}));
+  EXPECT_TRUE(MatchesTorch("torch._softmax_backward_data(g, x, 0, g.dtype)", {"g:float32[]", "x:float32[]"}));
+}
+
 TEST(ActivationGradients, OfLogSoftmax) {
   EXPECT_TRUE(MatchesTorch("torch._log_softmax_backward_data(g, x.log_softmax(-2), -2, torch.float32)",
                            {"g:float32[n,m]", "x:float32[n,m]"}));

@@ -85,11 +85,6 @@ TEST(Softmax, SafeFormGivesZerosForAMaskedRow) {
   EXPECT_TRUE(MatchesTorch("torch._safe_softmax(x, 1)", {"x:float32[2,2] = -inf, -inf, 1, -inf"}));
 }
 
-TEST(Softmax, Backward) {
-  EXPECT_TRUE(
-      MatchesTorch("torch._softmax_backward_data(g, x, 1, torch.float32)", {"g:float32[n,m]", "x:float32[n,m]"}));
-}
-
 TEST(MaskedSoftmax, TakesEachKindOfMask) {
   EXPECT_TRUE(
       MatchesTorch("torch._masked_softmax(x, m, 3, 0), torch._masked_softmax(x, m, 3, 1), "
