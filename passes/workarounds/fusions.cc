@@ -74,6 +74,15 @@ Replacement AddAxesFirst(const Site& site) {
   return std::nullopt;
 }
 
+// Adding 0.0 would be dropped, although it turns -0.0 into 0.0.
+Replacement Add(const Site& site) {
+  const DType dtype = site.input(0).dtype();
+  const auto is_zero = [](const ir::Value* x) { return ConstantScalar(x) == 0 && !IsWeight(x); };
+  if (ir::IsFloating(dtype) && dtype != DType::kBFloat16 && std::ranges::any_of(site.node.inputs, is_zero))
+    return With(Op("Sum", site.inputs()));
+  return AddAxesFirst(site);
+}
+
 // A factor before or after a MatMul would become a float32 attribute.
 Replacement Scale(const Site& site) {
   for (const size_t side : {0, 1}) {
@@ -149,7 +158,7 @@ Replacement PreventWrongFusion(const Site& site) {
       {"MatMul", MatMul},
       {"Mul", Scale},
       {"Div", Div},
-      {"Add", AddAxesFirst},
+      {"Add", Add},
       {"Sub", AddAxesFirst},
       {"Pow", AddAxesFirst},
       {"Gather", Gather},

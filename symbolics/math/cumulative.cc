@@ -169,21 +169,22 @@ Value Gradient(Call& call) {
 }
 
 // The product before an element, times s[i] = gradient[i] + x[i + 1] * s[i + 1]. Nothing is divided, so x may hold
-// zeros.
+// zeros. After one, s may overflow float32 although the result is 0.
 Value GradientOfProducts(Call& call) {
   const Tensor x = call.tensor("input");
-  const Tensor products = Cast(call.tensor("output"), x.dtype());
+  const Tensor products = Cast(call.tensor("output"), kFloat64);
   const Tensor gradient = call.tensor("grad");
   const int64_t axis = call.axis("dim", x);
   if (x.rank() == 0) return gradient;
   const auto delayed = [&](const Tensor& lanes) {
     return Narrow(PadAxis(lanes, axis, 1, 0, 1), axis, 0, x.size(axis));
   };
-  const Tensors sums = PrefixScan({Flip(gradient, {axis}), delayed(Flip(x, {axis}))}, axis,
-                                  [](const Tensors& earlier, const Tensors& later) {
-                                    return Tensors{later[0] + (later[1] * earlier[0]), later[1] * earlier[1]};
-                                  });
-  return delayed(products) * Flip(sums[0], {axis});
+  const auto reversed = [&](const Tensor& lanes) { return Flip(Cast(lanes, kFloat64), {axis}); };
+  const Tensors sums =
+      PrefixScan({reversed(gradient), delayed(reversed(x))}, axis, [](const Tensors& earlier, const Tensors& later) {
+        return Tensors{later[0] + (later[1] * earlier[0]), later[1] * earlier[1]};
+      });
+  return Cast(delayed(products) * reversed(sums[0]), gradient.dtype());
 }
 
 }  // namespace

@@ -14,15 +14,22 @@ Tensor SineOverAngle(const Tensor& angle) { return Where(Eq(angle, 0), 1, Sin(an
 Tensor Sinc(const Tensor& x) { return SineOverAngle(x * pi); }
 Tensor SphericalBesselJ0(const Tensor& x) { return Where(IsInf(x), 0, SineOverAngle(x)); }
 
-// A part that is exactly 0 stays so, also where the other overflows.
-Tensor UnlessZero(const Tensor& factor, const Tensor& other) { return Where(Eq(factor, 0), factor, factor * other); }
+// `function` is Sinh or Cosh, which overflows before the product does. By then it is half an exponential.
+// A part that is exactly 0 stays so.
+Tensor TimesHyperbolic(const Tensor& factor, std::string_view function, const Tensor& x) {
+  constexpr double kFar = 20;
+  const Tensor near = Emit(function, {x});
+  const Tensor root = Exp(Abs(x) / 2);
+  const Tensor far = factor * root * (Where(near < 0, -root, root) / 2);
+  return Where(Eq(factor, 0), factor, Where(Abs(x) > kFar, far, factor * near));
+}
 
 Tensor ComplexSinh(const Tensor& x, const Tensor& y) {
-  return MakeComplex(Emit("Sinh", {x}) * Cos(y), UnlessZero(Sin(y), Emit("Cosh", {x})));
+  return MakeComplex(TimesHyperbolic(Cos(y), "Sinh", x), TimesHyperbolic(Sin(y), "Cosh", x));
 }
 
 Tensor ComplexCosh(const Tensor& x, const Tensor& y) {
-  return MakeComplex(Emit("Cosh", {x}) * Cos(y), UnlessZero(Sin(y), Emit("Sinh", {x})));
+  return MakeComplex(TimesHyperbolic(Cos(y), "Cosh", x), TimesHyperbolic(Sin(y), "Sinh", x));
 }
 
 // The quotient of those two, with both divided by cosh(x) so that neither overflows.

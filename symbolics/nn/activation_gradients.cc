@@ -68,8 +68,10 @@ Tensor OfGlu(Call& call, const Tensor& gradient, const Tensor& x) {
 
 Tensor OfLogit(Call& call, const Tensor& gradient, const Tensor& x) {
   const double eps = call.has("eps") ? call.real("eps") : -1;  // a negative one counts as none
-  const double lowest = std::max(eps, 0.0);
-  return Where((x < lowest) | (x > 1 - ScalarLike(x, lowest)), eps < 0 ? kNaN : 0.0, gradient / (x * (1 - x)));
+  const Tensor lowest = ScalarLike(x, std::max(eps, 0.0));
+  const auto rounded = [&](const Tensor& bound) { return Widened(Cast(bound, TensorAt(call, 1).dtype())); };
+  return Where((x < rounded(lowest)) | (x > rounded(1 - rounded(lowest))), eps < 0 ? kNaN : 0.0,
+               gradient / (x * (1 - x)));
 }
 
 Value OfPrelu(Call& call) {

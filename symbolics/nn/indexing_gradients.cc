@@ -8,11 +8,13 @@
 namespace tsonnx::symbolics::indexing_gradients {
 namespace {
 
+// ATen copies the gradient of a view into place, and so broadcasts it.
 Value OfSelect(Call& call) {
   const Dims shape = call.dims("input_sizes");
   const int64_t axis = call.axis("dim", std::ssize(shape));
   const Dim index = WrapIndex(call.dim("index"), shape[axis]);
-  return AssumeShape(PadAxis(Unsqueeze(call.tensor("grad_output"), axis), axis, index, shape[axis] - index - 1), shape);
+  const Tensor gradient = BroadcastTo(call.tensor("grad_output"), Spliced(shape, axis, axis + 1, {}));
+  return AssumeShape(PadAxis(Unsqueeze(gradient, axis), axis, index, shape[axis] - index - 1), shape);
 }
 
 Value OfSlice(Call& call) {
@@ -20,7 +22,8 @@ Value OfSlice(Call& call) {
   const Dims shape = call.dims("input_sizes");
   const int64_t axis = call.axis("dim", std::ssize(shape));
   const Tensor taken = Slice(Iota(call, shape[axis]), 0, call.dim("start"), call.dim("end"), call.dim("step"));
-  return ScatterAlong(Full(call, shape, 0, gradient.dtype()), axis, taken, gradient);
+  return ScatterAlong(Full(call, shape, 0, gradient.dtype()), axis, taken,
+                      BroadcastTo(gradient, WithSize(shape, axis, taken.size(0))));
 }
 
 // Of max, sort and topk along an axis.

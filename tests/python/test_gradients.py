@@ -86,6 +86,18 @@ def test_a_gradient_of_a_reduction_holds_at_every_size(function):
     assert_right(proto, forward, torch.rand(5, 2), torch.rand(1, 3), torch.rand(0, 3), torch.eye(3))
 
 
+def test_a_gradient_of_a_deviation_holds_at_any_scale():
+    forward = torch.func.grad(lambda x: x.std(1).sum())
+    proto = exported(lambda x: forward(x), X, **ROWS)
+    assert_right(proto, forward, X * 1e19, X * 1e-25)
+
+
+def test_a_gradient_of_a_broadcast_slice_holds_on_an_empty_axis():
+    forward = gradient_of(lambda x: (x * x[:1]).sum() + x[:, :2].sum())
+    proto = exported(forward, torch.rand(3, 4), dynamic_axes={"x": [0, 1]})
+    assert_right(proto, forward, torch.rand(0, 4), torch.rand(1, 1), torch.rand(5, 3))
+
+
 def test_a_gradient_of_pdist_is_not_tried_where_pytorch_crashes():
     forward = gradient_of(F.pdist)
     assert_right(exported(forward, torch.rand(4, 3), **ROWS), forward, torch.rand(6, 3), torch.rand(1, 3))

@@ -4,6 +4,8 @@ import builtins
 import copy
 import functools
 import gc
+import inspect
+import os
 import signal
 import threading
 import types
@@ -253,6 +255,21 @@ def test_other_threads_see_no_export():
         return type(len(X)), type(X.size(0)), scripted(X), answers
 
     assert meanwhile(look)[1] == (int, int, 2, (False, False, True))
+
+
+def test_a_child_that_another_thread_forks_finds_the_model_as_it_was_and_can_export():
+    def fork(model):
+        if (child := os.fork()) != 0:
+            return os.waitpid(child, 0)[1]
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(60)
+            exported(nn.ReLU(), X)
+            os._exit(0 if model.training and inspect.isbuiltin(len) else 1)
+        finally:
+            os._exit(2)
+
+    assert meanwhile(fork)[1] == 0
 
 
 def test_other_threads_keep_their_writes_and_their_random_numbers():

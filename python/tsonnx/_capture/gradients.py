@@ -136,24 +136,32 @@ def _product_of_elements(input: Tensor, dim: int | None = None, keepdim: bool = 
     return product.unsqueeze(dim) if keepdim and dim is not None else product
 
 
-def _variance(input: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, **others: Any) -> Any:
-    """PyTorch's derivative differs where no degree of freedom is left."""
+def _wide_variance(
+    input: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, **others: Any
+) -> Tensor | None:
+    """In float64, where no square of a float32 overflows or vanishes."""
     correction = others.pop("correction", None)
     if others or isinstance(dim, bool) or input.dtype not in (torch.float32, torch.float64) or input.dim() == 0:
         return None
-    axes = [dim] if isinstance(dim, int) else list(dim or range(input.dim()))
-    count = torch.ones_like(input).sum(axes, keepdim=keepdim)
-    deviations = input - input.mean(axes, keepdim=True)
+    axes, wide = [dim] if isinstance(dim, int) else list(dim or range(input.dim())), input.double()
+    count = torch.ones_like(wide).sum(axes, keepdim=keepdim)
+    deviations = wide - wide.mean(axes, keepdim=True)
     freedom = (count - (int(unbiased) if correction is None else correction)).clamp(min=0)
     return (deviations * deviations).sum(axes, keepdim=keepdim) / freedom
 
 
-def _deviation(*args: Any, **kwargs: Any) -> Tensor | None:
+def _variance(input: Tensor, *args: Any, **kwargs: Any) -> Tensor | None:
+    """PyTorch's derivative differs where no degree of freedom is left."""
+    variance = _wide_variance(input, *args, **kwargs)
+    return None if variance is None else variance.to(input.dtype)
+
+
+def _deviation(input: Tensor, *args: Any, **kwargs: Any) -> Tensor | None:
     """As in PyTorch, a deviation of 0 has a gradient of 0."""
-    if (variance := _variance(*args, **kwargs)) is None:
+    if (variance := _wide_variance(input, *args, **kwargs)) is None:
         return None
     root: Tensor = variance.masked_fill(variance == 0, 1).sqrt()
-    return root.masked_fill(variance == 0, 0)
+    return root.masked_fill(variance == 0, 0).to(input.dtype)
 
 
 def _batch_norm(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, training: bool, *rest: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import os
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -21,8 +22,39 @@ from tsonnx._capture.snapshot import Snapshot
 from tsonnx._diagnostics import refusal
 from tsonnx._interrupts import Interrupts
 
-_LOCK = threading.RLock()  # the patches hold for the whole process, and two exports may share a module
 _PARTIAL_COLLECTIONS_PER_FULL = 500
+
+
+class _Turns:
+    """Exports take turns, since the patches hold for the whole process, and two of them may share a module."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._loans: list[tuple[int, contextlib.ExitStack]] = []  # with the threads that have them
+
+    def wait(self, loan: contextlib.ExitStack) -> None:
+        turn = threading.get_ident(), loan
+        loan.callback(self._end, turn)
+        self._lock.acquire()
+        self._loans.append(turn)
+
+    def _end(self, turn: tuple[int, contextlib.ExitStack]) -> None:
+        with contextlib.suppress(ValueError):  # an interrupt came first
+            self._loans.remove(turn)
+        with contextlib.suppress(RuntimeError):
+            self._lock.release()
+
+    def end_those_of_lost_threads(self) -> None:
+        """A forked child has no thread but the one that forked."""
+        if any(thread == threading.get_ident() for thread, _ in self._loans):
+            return
+        self._lock = threading.RLock()
+        while self._loans:
+            self._loans.pop()[1].close()
+
+
+_TURNS = _Turns()
+os.register_at_fork(after_in_child=_TURNS.end_those_of_lost_threads)
 
 
 def borrow(
@@ -41,8 +73,7 @@ def borrow(
         for snapshot in snapshots:
             snapshot.keep_attribute(module, name)
 
-    loan.callback(_release_lock)
-    _LOCK.acquire()
+    _TURNS.wait(loan)
     loan.push(patches.exporting(keep)).__enter__()
     loan.callback(_thread_restorer())
     _postpone_full_collections(loan)
@@ -58,11 +89,6 @@ def borrow(
     return EagerModel(Runner(function, modules, call, options, snapshots, interrupts), options.mode)
 
 
-def _release_lock() -> None:
-    with contextlib.suppress(RuntimeError):  # the wait for it was interrupted
-        _LOCK.release()
-
-
 def _postpone_full_collections(loan: contextlib.ExitStack) -> None:
     """A long tape looks like garbage piling up, and each search of the whole process for it finds nothing."""
     young, middle, old = gc.get_threshold()
@@ -72,10 +98,12 @@ def _postpone_full_collections(loan: contextlib.ExitStack) -> None:
 
 def _thread_restorer() -> Callable[[], None]:
     """An interrupt can cut short the end of any context in Python."""
-    is_grad_enabled = torch.is_grad_enabled()
+    thread, is_grad_enabled = threading.get_ident(), torch.is_grad_enabled()
     function_modes, dispatch_modes = _torch.count_function_modes(), _torch.count_dispatch_modes()
 
     def restore() -> None:
+        if threading.get_ident() != thread:
+            return
         vars(current).clear()
         while _torch.count_function_modes() > function_modes:
             _torch.pop_function_mode()

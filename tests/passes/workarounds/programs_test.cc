@@ -112,6 +112,11 @@ TEST(HalfKernels, RoundAnOperandThatTheyConvert) {
                            {"x:float16[n,999] in 1..9", "i:int64[n,1] = 2049", "s:float32[] = 25.3"}));
 }
 
+TEST(Optimiser, KeepsAnAdditionOfZero) {
+  for (const std::string dtype : {"float16", "float32", "float64"})
+    EXPECT_TRUE(MatchesTorch("(x.round() + 0.).reciprocal()", {"x:" + dtype + "[n,2] = -0.2, 0.2"}));
+}
+
 TEST(MaxPoolKernel, KeepsInfinitiesAndNaNs) {
   for (const std::string dtype : {"float16", "float32", "float64"}) {
     EXPECT_TRUE(

@@ -49,6 +49,8 @@ TEST(Gradient, KeepsTheStepsOfLargeIntegers) {
 }
 
 TEST(Cumulative, GradientOfProductsWithZeros) {
+  EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(torch.ones_like(x), x, 1, x.cumprod(1))",
+                           {"x:float32[n,6] = 0, 2, 0, 1e15, 1e15, 1e15"}));
   EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, -1, x.cumprod(-1))", {"x:float32[n,m] in 0.5..1.5"}));
   EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, 0, x.cumprod(0))", {"x:float32[n,2] = 2, 0, -1"}));
   EXPECT_TRUE(MatchesTorch("torch.cumprod_backward(x.cos(), x, 0, x.cumprod(0))", {"x:float32[]"}));

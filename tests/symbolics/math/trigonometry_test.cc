@@ -33,6 +33,8 @@ TEST(Trigonometry, OfComplexNumbers) {
     const std::string program = absl::StrCat("torch.complex(x, y).", name, "()");
     EXPECT_TRUE(MatchesTorch(program, {"x:float64[n,m] in -4..4", "y:float64[n,m] in -4..4"})) << name;
     EXPECT_TRUE(MatchesTorch(program, {"x:float32[n,4] = 0, 200, 0, 1", "y:float32[n,4] = 0, 0, -200, 0.5"})) << name;
+    EXPECT_TRUE(MatchesTorch(program, {"x:float32[n,3] = 89.5, -89.5, 0.8", "y:float32[n,3] = 0.8, 0.8, -89.5"}))
+        << name;
   }
 }
 

@@ -35,6 +35,7 @@ TEST(ActivationGradients, OfLogSoftmax) {
 }
 
 TEST(ActivationGradients, OfLogit) {
+  EXPECT_TRUE(MatchesTorch("torch.logit_backward(x.cos(), x, 1e-6)", {"x:float16[n,2] = 1, 0.5"}));
   EXPECT_TRUE(MatchesTorch("torch.logit_backward(x.cos(), x)", {"x:float32[n,5] = -1, 0, 0.3, 1, 2"}));
   EXPECT_TRUE(MatchesTorch("torch.logit_backward(x.cos(), x, 0.25)", {"x:float32[n,5] = 0.1, 0.25, 0.3, 0.75, 2"}));
 }

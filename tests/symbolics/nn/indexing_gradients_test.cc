@@ -8,6 +8,12 @@ TEST(IndexingGradients, OfViews) {
   EXPECT_TRUE(GradientMatches("y = x[1:-1:2]", "slice_backward(g, x.size(), 0, 1, -1, 2)", {"x:float32[n,m]"}));
 }
 
+TEST(IndexingGradients, OfViewsBroadcast) {
+  const std::vector<std::string> x = {"x:float32[n,4]"};
+  EXPECT_TRUE(MatchesTorch("ops.aten.slice_backward(x.sum([0], True), x.size(), 0, 0, 2, 1)", x));
+  EXPECT_TRUE(MatchesTorch("ops.aten.select_backward(x.sum(), x.size(), 1, 2)", x));
+}
+
 TEST(IndexingGradients, OfChoices) {
   const std::vector<std::string> inputs = {"x:float32[n,4]", "i:int64[n,5] in 0..3"};
   EXPECT_TRUE(
