@@ -38,9 +38,9 @@ bool HasElements(const c10::IValue& example) {
 
 // In the order of the container's items, which a dict with strings for keys need not have.
 std::vector<c10::IValue> ItemsFor(const Argument& container, const c10::IValue& value) {
-  ir::Require(IsContainer(value) && Items(value).size() == container.items.size(), "'", container.name, "' must have ",
+  std::vector<c10::IValue> items = IsContainer(value) ? Items(value) : std::vector<c10::IValue>();
+  ir::Require(IsContainer(value) && items.size() == container.items.size(), "'", container.name, "' must have ",
               container.items.size(), " items");
-  std::vector<c10::IValue> items = Items(value);
   for (size_t i = 0; value.isGenericDict() && i < container.keys.size(); ++i) {
     const auto* key = container.keys[i].get_if<std::string>();
     if (key == nullptr) continue;

@@ -21,7 +21,6 @@ Expr Sign(Expr x) { return Where(x < 0, x.Like(-1), Where(x > 0, x.Like(1), x));
 Expr Sqrt(Expr x) { return Op("Pow", {Where(x < 0, x.Like(-1), x), x.Like(0.5)}); }  // Pow takes -inf
 Expr Ceil(Expr x) { return Neg(Op("Floor", {Neg(x)})); }
 Expr IsNaN(Expr x) { return Op("Not", {Eq(x, x)}); }
-Expr Softsign(Expr x) { return x / (1 + Op("Abs", {x})); }
 
 // Near 0, where the quotient cancels, Taylor's series takes over.
 Expr Tanh(Expr x) {

@@ -58,7 +58,6 @@ Expr Acosh(Expr x) {
   return Where(x > kHuge, Log(x) + std::numbers::ln2, ir::Log1pOf(x - 1 + Sqrt(x - 1) * Sqrt(x + 1)));
 }
 Expr Atanh(Expr x) { return WithSignOf(x, ir::Log1pOf(2 * Abs(x) / (1 - Abs(x))) / 2); }
-Expr Softsign(Expr x) { return x / (1 + Abs(x)); }
 Expr NonZero(Expr x) { return Op("NonZero", {Op("Not", {IsZero(x)})}); }
 
 // ONNX Runtime drops an operation whose constant would do nothing once rounded to float32.

@@ -34,6 +34,7 @@ Replacement ScatterBySorting(const Site& site);
 Replacement GridSampleAsGathers(const Site& site);
 Replacement GemmAsMatMul(const Site& site);
 Replacement RoiAlignAsLoop(const Site& site);
+inline Expr Softsign(Expr x) { return x / (1 + Op("Abs", {x})); }
 
 // For integers and float64: ONNX Runtime fails to load such a Relu before a Clip, which it tries to fuse.
 inline Expr ReluAsMax(Expr x) { return Op("Max", {x, x.Like(0)}); }
