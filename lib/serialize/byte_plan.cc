@@ -166,6 +166,7 @@ void BytePlan::Scatter(const Sink& sink, const Sink& second_sink, const Progress
       if (report) report(std::min(done.load(), size_ - 1));  // the end comes only when both have stopped
     }
   };
+  if (progress) progress(0);  // the other thread may take every batch
   std::future<void> second = ir::OnOtherCore([&] { work(1, second_sink, nullptr); });
   work(0, sink, progress);
   second.get();

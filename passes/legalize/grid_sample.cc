@@ -62,13 +62,20 @@ Tap Nested(const Tap& outer, const Tap& inner, Expr inner_size) {
           outer.is_inside & inner.is_inside};
 }
 
+// ONNX rounds to a pixel and then reflects, and PyTorch reflects first. Reflecting at a pixel's edge swaps odd and
+// even.
+bool BreaksTiesOtherwise(const ir::Node& node) {
+  return node.Get<std::string>("mode", "") == "nearest" && node.Get<std::string>("padding_mode", "") == "reflection" &&
+         node.Int("align_corners", 0) == 0;
+}
+
 }  // namespace
 
 Replacement GridSampleAsGathers(const Site& site) {
   constexpr int kVolumeOpset = 20;
   const bool lacks_volumes = site.opset < kVolumeOpset || site.TargetHas(Fault::kNoVolumeSampling);
-  if (!site.Lacks("GridSample") && (!lacks_volumes || site.node.input(0)->type.declared_rank() == 4))
-    return std::nullopt;
+  const bool is_lacking = site.Lacks("GridSample") || (lacks_volumes && site.node.input(0)->type.declared_rank() != 4);
+  if (!is_lacking && !BreaksTiesOtherwise(site.node)) return std::nullopt;
   const int64_t rank = std::ssize(site.RankedShape(0, kVolumeOpset));
   const Expr x = Widened(site.input(0));
   const Expr grid = Widened(site.input(1));

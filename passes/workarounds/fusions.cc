@@ -77,9 +77,13 @@ Replacement AddAxesFirst(const Site& site) {
 // Adding 0.0 would be dropped, although it turns -0.0 into 0.0.
 Replacement Add(const Site& site) {
   const DType dtype = site.input(0).dtype();
-  const auto is_zero = [](const ir::Value* x) { return ConstantScalar(x) == 0 && !IsWeight(x); };
-  if (ir::IsFloating(dtype) && dtype != DType::kBFloat16 && std::ranges::any_of(site.node.inputs, is_zero))
-    return With(Op("Sum", site.inputs()));
+  for (const size_t side : {0, 1}) {
+    const Expr zero = site.input(side);
+    const Expr x = site.input(1 - side);
+    if (!ir::IsFloating(dtype) || dtype == DType::kBFloat16 || ConstantScalar(zero.value) != 0 || IsWeight(zero.value))
+      continue;
+    return With(site.target.Lacks("Sum") ? zero - Op("Neg", {x}) : Op("Sum", {x, zero}));
+  }
   return AddAxesFirst(site);
 }
 
@@ -102,6 +106,16 @@ bool MovesEmptyAxisIntoMatrix(const ir::Value* x) {
   return !shape || Possibly(Equal(shape->front(), 0));
 }
 
+// Fused with the transpose of its matrices, a product cannot spread a single matrix over an empty batch.
+bool TransposesEmptyBatch(const ir::Value* x) {
+  const ir::Node* transpose = TransposeBefore(x);
+  if (transpose == nullptr || !x->type.shape || x->type.shape->size() < 3) return false;
+  Ints swapped = AxisRange(0, x->type.declared_rank());
+  std::swap(swapped.end()[-2], swapped.back());
+  return transpose->Get("perm", Ints{}) == swapped &&
+         ir::MayBeEmpty({x->type.shape->begin(), x->type.shape->end() - 2});
+}
+
 // The runtime moves transposes past other nodes, and ignores one that it has fused into a product with a vector.
 Replacement MatMul(const Site& site) {
   const Expr left = site.input(0);
@@ -114,7 +128,10 @@ Replacement MatMul(const Site& site) {
     if (!right.shape() && Behind(left.value, "Transpose") != nullptr) CopyInput(site, 0);
   }
   for (const size_t side : {0, 1}) {
-    if (ir::IsFloating(left.dtype()) && MovesEmptyAxisIntoMatrix(site.node.input(side))) ReshapeInput(site, side);
+    const ir::Value* x = site.node.input(side);
+    const bool meets_matrix = side == 0 && HasRank(right.value, 2);
+    if (ir::IsFloating(left.dtype()) && (MovesEmptyAxisIntoMatrix(x) || (meets_matrix && TransposesEmptyBatch(x))))
+      ReshapeDynamicInput(site, side);
   }
   // Before 1.26, a Transpose would be fused into a kernel that exists for float32 alone.
   if (left.dtype() != DType::kFloat64) return std::nullopt;

@@ -30,9 +30,13 @@ Value GroupedProduct(Call& call) {
   RaiseUnless(!call.has("bias"), "a grouped product takes no bias");
   RaiseUnless(call.optional_dtype("out_dtype").value_or(a.dtype()) == a.dtype(), "out_dtype must be that of the input");
   if (!call.has("offs")) return MatrixProduct(a, b);
-  const Tensor ends = Cast(call.tensor("offs"), kInt64);
-  const std::optional<int64_t> groups = ends.size(0).known();
+  const Tensor offsets = call.tensor("offs");
+  std::optional<int64_t> groups = offsets.size(0).known();
+  for (const Tensor& stack : {a, b}) {
+    if (!groups && stack.rank() == 3) groups = stack.size(0).known();
+  }
   Require(groups > 0, "the number of groups must be known during export");
+  const Tensor ends = Cast(AssumeShape(offsets, {*groups}), kInt64);
 
   const bool cuts_both = a.rank() == 2 && b.rank() == 2;
   const Tensor last_end = IntsTensor(call, {a.rank() == 2 ? a.size(cuts_both ? 1 : 0) : b.size(1)});

@@ -117,6 +117,14 @@ TEST(Optimiser, KeepsAnAdditionOfZero) {
     EXPECT_TRUE(MatchesTorch("(x.round() + 0.).reciprocal()", {"x:" + dtype + "[n,2] = -0.2, 0.2"}));
 }
 
+TEST(Optimiser, TakesAnEmptyBatchOfTransposedMatrices) {
+  for (const int opset : {11, 20}) {
+    EXPECT_TRUE(MatchesTorch("x.transpose(1, 2) @ w, x.transpose(1, 2).relu() @ w",
+                             {"x:float32[n,4,m]", "w:const float32[4,5]"},
+                             {.opset = opset, .sizes = {{2, 3}, {0, 3}, {2, 0}, {0, 0}}}));
+  }
+}
+
 TEST(MaxPoolKernel, KeepsInfinitiesAndNaNs) {
   for (const std::string dtype : {"float16", "float32", "float64"}) {
     EXPECT_TRUE(

@@ -11,6 +11,11 @@ TEST(GroupedProduct, GivesEachGroupOfRowsItsMatrix) {
   EXPECT_TRUE(MatchesTorch(program, {"x:float32[n,8]", "w:float32[3,4,8]"}));
 }
 
+TEST(GroupedProduct, CountsTheGroupsByTheMatrices) {
+  EXPECT_TRUE(MatchesTorch("torch._grouped_mm(x, w, torch.bincount(e, minlength=3).cumsum(0).int())",
+                           {"x:float32[n,8]", "w:const float32[3,8,4]", "e:int64[n] in 0..2"}));
+}
+
 TEST(GroupedProduct, CutsTheOtherAxes) {
   EXPECT_TRUE(MatchesTorch("torch._grouped_mm(a, b)", {"a:float32[2,n,8]", "b:float32[2,8,4]"}));
   EXPECT_TRUE(

@@ -99,5 +99,10 @@ TEST(Resizing, LeavesAloneAnAxisOfBytesThatKeepsItsSize) {
                            {.sizes = {{8, 9}, {12, 5}}}));
 }
 
+TEST(GridSample, ReflectsBeforeItRounds) {
+  EXPECT_TRUE(MatchesTorch("torch.grid_sampler(x, grid, 1, 2, False)",
+                           {"x:float32[n,1,4,4]", "grid:float32[n,1,5,2] = -2, 0, -1.5, 0, 1.5, 2, 2, -2, 0.5, 1.5"}));
+}
+
 }  // namespace
 }  // namespace tsonnx::testing
