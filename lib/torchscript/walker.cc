@@ -40,8 +40,8 @@ void PrefetchAfter(const torch::jit::Node& node) {
   const torch::jit::Node* next = node.next();
   const auto* second = reinterpret_cast<const char*>(next->next());
   for (size_t at = 0; at < sizeof node; at += kLine) __builtin_prefetch(second + at);
-  __builtin_prefetch(next->inputs().data());
-  __builtin_prefetch(next->outputs().data());
+  __builtin_prefetch(static_cast<const void*>(next->inputs().data()));
+  __builtin_prefetch(static_cast<const void*>(next->outputs().data()));
 }
 
 // TorchScript keeps no line for an assignment, but one for the value that is assigned.
