@@ -296,6 +296,16 @@ def test_a_size_that_the_model_has_kept_is_a_number_afterwards():
     assert torch.full(*table[X.shape]).equal(X * 0 + 0.5)
 
 
+def test_an_interrupt_that_leaves_function_modes_off_does_not_blind_the_next_export():
+    def interrupted(x):
+        torch._C.DisableTorchFunction().__enter__()  # from Python 3.14, a signal can come before the block starts
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        exported(interrupted, X)
+    assert not torch._C._is_torch_function_all_disabled()
+
+
 def test_an_interrupt_at_any_time_ends_the_export_and_leaves_no_patch():
     def forward(self, x):
         self.calls += 1

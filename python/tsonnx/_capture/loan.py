@@ -100,11 +100,14 @@ def _thread_restorer() -> Callable[[], None]:
     """An interrupt can cut short the end of any context in Python."""
     thread, is_grad_enabled = threading.get_ident(), torch.is_grad_enabled()
     function_modes, dispatch_modes = _torch.count_function_modes(), _torch.count_dispatch_modes()
+    with (modes_switch := _torch.without_function_modes()):
+        pass  # it now remembers whether modes were on, and each exit puts that back
 
     def restore() -> None:
         if threading.get_ident() != thread:
             return
         vars(current).clear()
+        modes_switch.__exit__(None, None, None)
         while _torch.count_function_modes() > function_modes:
             _torch.pop_function_mode()
         while _torch.count_dispatch_modes() > dispatch_modes:
