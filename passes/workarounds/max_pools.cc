@@ -1,4 +1,5 @@
-// MaxPool(x)  =>  Where(rank == 2, NaN, Where(rank < 1, -inf, MaxPool(x))),
+// MaxPool(x)  =>  Max(2 * MaxPool(x / 2), -inf - AveragePool(|x|)) after a learned layer,
+//                 and else Where(rank == 2, NaN, Where(rank < 1, -inf, MaxPool(x))),
 //                 where rank = MaxPool(0 for -inf, 1 for a number, 2 for NaN)
 //
 // ONNX Runtime starts each window from the lowest finite float, and most of its kernels pass over a NaN.
@@ -8,11 +9,14 @@
 
 #include "passes/common/patterns.h"
 #include "passes/common/site.h"
+#include "passes/workarounds/classifier_pools.h"
 #include "passes/workarounds/non_finite.h"
 #include "passes/workarounds/workarounds.h"
 
 namespace tsonnx::passes {
 namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 bool PoolsFloats(const ir::Node& node) {
   return IsOneOf(node, {"MaxPool", "GlobalMaxPool"}) && node.outputs.size() == 1 &&
@@ -31,33 +35,64 @@ bool MayMissInput(const ir::Node& pool) {
 
 Expr ExactPool(const ir::Node& node, Expr x) {
   const auto pool = [&](Expr input) { return Op(node.op, {input}, node.attributes); };
-  const Expr minus_infinity = x.Like(-std::numeric_limits<double>::infinity());
+  const Expr minus_infinity = x.Like(-kInfinity);
   const Expr rank = pool(Where(Op("IsNaN", {x}), x.Like(2), Cast(x > minus_infinity, x.dtype())));
   return Where(rank > 1, x.Like(std::numeric_limits<double>::quiet_NaN()), Where(rank < 1, minus_infinity, pool(x)));
 }
 
-// A guard on a pool between convolutions would slow down every common image model. Those alone take the results of
-// their layers to be finite.
-ValueSet PoolsToGuard(const ir::Model& model) {
-  ValueSet direct = MayBeNonFinite(model, PoolsFloats, Layers::kGiveFinite);
-  ValueSet all = MayBeNonFinite(model, PoolsFloats, Layers::kHandOn);
-  const auto is_convolved = [](const ir::Node& node, size_t input) { return node.op == "Conv" && input == 0; };
-  const ValueSet convolved = Flow(model, ReachesUnmixed).Upstream(InputsWhere(model, is_convolved));
-  const bool is_image_model = std::ranges::any_of(convolved, [&](const ir::Value* value) {
-    return value->producer != nullptr && PoolsFloats(*value->producer) && value->type.declared_rank() > 3 &&
-           all.contains(value) && !direct.contains(value);
+// Cheap enough for feature maps, and quantizers find no infinity in what they calibrate. It may round a subnormal.
+Expr LightPool(const ir::Node& node, Expr x, bool has_floor) {
+  const auto pool = [&](Expr input) { return Op(node.op, {input}, node.attributes); };
+  // No half is as low as the kernel's start, so only that start overflows when it is doubled.
+  const Expr largest = has_floor ? pool(x) : pool(x * 0.5) * 2;
+  // Infinities of both signs would make a NaN.
+  const Expr summands = has_floor ? x : Op("Abs", {x});
+  const Expr average = Op(node.op == "MaxPool" ? "AveragePool" : "GlobalAveragePool", {summands}, node.attributes);
+  return Op("Max", {largest, -kInfinity - average});
+}
+
+bool HasAveragingKernel(const ir::Node& pool) {
+  return pool.output()->type.dtype != DType::kFloat64 && pool.Find<Ints>("dilations") == nullptr;
+}
+
+bool IsSilu(const ir::Node& node) {
+  return node.op == "Mul" && std::ranges::any_of(EitherOrder(node), [](const auto& factors) {
+           const ir::Node* gate = ProducedBy(factors.second, "Sigmoid");
+           return gate != nullptr && gate->input(0) == factors.first;
+         });
+}
+
+// The values that an activation keeps from going far below zero.
+ValueSet WithAFloor(const ir::Model& model) {
+  ValueSet floored;
+  const auto has_floor = [&](const ir::Value* value) { return floored.contains(value); };
+  ir::ForEachNode(model.main, [&](const ir::Node& node) {
+    const bool keeps = (PoolsFloats(node) || node.op == "Concat") && std::ranges::all_of(node.inputs, has_floor);
+    const bool is_clipped = node.op == "Clip" && ConstantScalar(node.input(1)).value_or(-1) >= 0 &&
+                            (node.input(2) == nullptr || ConstantScalar(node.input(2)).value_or(-1) >= 0);
+    if (keeps || is_clipped || IsSilu(node) || IsOneOf(node, {"Gelu", "HardSwish", "Mish", "Relu", "Sigmoid", "Tanh"}))
+      floored.insert(node.output());
   });
-  return is_image_model ? direct : all;
+  return floored;
 }
 
 }  // namespace
 
-void KeepNonFiniteThroughMaxPools(ir::Model& model) {
+void KeepNonFiniteThroughMaxPools(ir::Model& model, const Options& options) {
   if (!AnyNode(model, PoolsFloats)) return;
-  const ValueSet non_finite = PoolsToGuard(model);
+  const ValueSet at_all = MayBeNonFinite(model, PoolsFloats, Layers::kHandOn);
+  // The light form needs a Max that keeps a NaN.
+  const ValueSet exact = options.target.Has(Fault::kOrderingDropsNonFinite)
+                             ? at_all
+                             : MayBeNonFinite(model, PoolsFloats, Layers::kGiveFinite);
+  const ValueSet harmless = PoolsThatKeepEnoughNaNs(model);
+  const ValueSet floored = WithAFloor(model);
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
-    if (!PoolsFloats(node) || (!non_finite.contains(node.output()) && !MayMissInput(node))) return std::nullopt;
-    return With(ExactPool(node, {&builder, node.input(0)}));
+    if (!PoolsFloats(node)) return std::nullopt;
+    const Expr x{&builder, node.input(0)};
+    if (exact.contains(node.output()) || MayMissInput(node)) return With(ExactPool(node, x));
+    if (!at_all.contains(node.output()) || harmless.contains(node.output())) return std::nullopt;
+    return With(HasAveragingKernel(node) ? LightPool(node, x, floored.contains(node.output())) : ExactPool(node, x));
   });
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 bool Orders(const ir::Node& node) {
   if (node.input(0) == nullptr || !ir::IsFloating(node.input(0)->type.dtype)) return false;
+  if (node.op == "LeakyRelu") return node.Get("alpha", 1.0F) == 0;
   return IsOneOf(node, {"Celu", "Clip", "Exp", "HardSigmoid", "Max", "Min", "ReduceMax", "ReduceMin", "Relu"});
 }
 
@@ -49,7 +50,7 @@ Expr Mended(const ir::Node& node, ir::Builder& builder, const ValueSet& non_fini
 
 void KeepNonFiniteThroughOrderings(ir::Model& model) {
   if (!AnyNode(model, Orders)) return;
-  ValueSet non_finite = MayBeNonFinite(model, Orders, Layers::kGiveFinite);
+  ValueSet non_finite = MayBeNonFinite(model, Orders, Layers::kHandOn);
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (!Orders(node) || !non_finite.contains(node.output())) return std::nullopt;
     const Expr result = Mended(node, builder, non_finite);

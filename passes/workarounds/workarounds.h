@@ -10,7 +10,7 @@ namespace tsonnx::passes {
 
 void CentreLayerNorms(ir::Model& model, const Options& options);
 void ComputeExactTails(ir::Model& model);
-void KeepNonFiniteThroughMaxPools(ir::Model& model);
+void KeepNonFiniteThroughMaxPools(ir::Model& model, const Options& options);
 void KeepNaNThroughRecurrences(ir::Model& model, const Options& options);
 void KeepNonFiniteThroughOrderings(ir::Model& model);
 void RefuseWideArithmetic(ir::Model& model, const Options& options);

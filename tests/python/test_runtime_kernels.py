@@ -11,6 +11,8 @@ from torch.nn.utils import rnn
 
 from support import exported, module, op_types, run
 
+LEVELS = onnxruntime.GraphOptimizationLevel
+
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 @pytest.mark.parametrize(
@@ -78,6 +80,37 @@ def test_common_models_pay_nothing(name):
     assert all(producers[node.input[0]] != "Sub" for node in proto.graph.node if node.op_type == "LayerNormalization")
     assert "Exp" not in op_types(proto)
     assert op_types(proto).count("MaxPool") == (name == "resnet")
+    assert "Max" not in op_types(proto)
+
+
+def classifier(convolution, pool, after=(3, 1, 1)):
+    stem = nn.Conv2d(1, 16, *convolution), nn.ReLU(), nn.MaxPool2d(*pool)
+    return nn.Sequential(*stem, nn.Conv2d(16, 4, *after), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 2)).eval()
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "is_guarded"),
+    [
+        (classifier((7, 2, 3), (3, 2, 1)), 24, False),
+        (classifier((3, 1, 1), (3, 2, 1)), 12, False),
+        (classifier((3, 1, 1), (2, 2)), 14, False),
+        (classifier((7, 2, 3), (3, 2, 1)), 28, True),
+        (classifier((3, 1, 1), (2, 2)), 15, True),
+        (classifier((5, 1, 0), (2, 2)), 16, True),
+        (classifier((11, 4, 2), (3, 2)), 32, True),
+        (classifier((3, 1, 1), (2, 2), after=(1, 2)), 16, True),
+        (classifier((3, 1, 1), (2, 2))[:4], 16, True),
+    ],
+)
+def test_a_nan_in_any_pixel_survives_pooling(model, size, is_guarded):
+    images = torch.randn(size**2, size**2).fill_diagonal_(torch.nan).view(-1, 1, size, size)
+    proto = exported(model, torch.zeros_like(images), input_names=["x"])
+    assert ("Max" in op_types(proto)) == is_guarded
+    for level in (LEVELS.ORT_DISABLE_ALL, LEVELS.ORT_ENABLE_ALL):  # these pick different kernels
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = level
+        (actual,) = onnxruntime.InferenceSession(proto.SerializeToString(), options).run(None, {"x": images.numpy()})
+        torch.testing.assert_close(torch.from_numpy(actual), model(images), equal_nan=True)
 
 
 def twice(layer):

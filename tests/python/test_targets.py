@@ -92,6 +92,14 @@ def test_openvino_gives_pytorchs_results(model):
     torch.testing.assert_close(in_openvino(model, *inputs, **BATCH), list(map(model, inputs)), equal_nan=True)
 
 
+@pytest.mark.parametrize("layer", [nn.ReLU(), nn.ReLU6(), nn.Hardsigmoid(), nn.LeakyReLU(0.0), nn.MaxPool2d(2)])
+def test_openvino_keeps_a_nan_between_convolutions(layer):
+    model, x = nn.Sequential(nn.Conv2d(2, 8, 1), layer, nn.Conv2d(8, 2, 1)).eval(), randn(2, 2, 4, 4)
+    spoiled = x.clone()
+    spoiled[0, 0, 2, 2] = torch.nan
+    torch.testing.assert_close(in_openvino(model, x, spoiled, **BATCH), [model(x), model(spoiled)], equal_nan=True)
+
+
 @pytest.mark.parametrize("is_causal", [False, True])
 def test_openvino_attends_to_no_keys(is_causal):
     def model(x):

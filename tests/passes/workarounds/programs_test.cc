@@ -149,11 +149,21 @@ TEST(MaxPoolKernel, KeepsANaNThatComesThroughALayer) {
                            {"x:float32[n,2,6]" + values, "w:const float32[2,2,1]"}));
 }
 
-TEST(MaxPoolKernel, AddsNoNodeToAnImageModel) {
-  EXPECT_THAT(ExportOf("torch.conv2d(torch.max_pool2d(torch.conv2d(x, w).relu(), [2, 2]), w)",
-                       {"x:float32[n,2,4,4]", "w:const float32[2,2,1,1]"})
-                  .ops,
-              ElementsAre("Conv", "Relu", "MaxPool", "Conv"));
+TEST(MaxPoolKernel, KeepsInfinitiesAndNaNsBetweenConvolutions) {
+  const std::string image = "[n,1,2,10] = -inf, -inf, nan, 1, 1, nan, inf, -inf, 2, 3";
+  for (const std::string dtype : {"float16", "float32", "float64"}) {
+    for (const std::string activation : {"", ".relu()", ".clamp(0, 6)", ".sigmoid()"}) {
+      const std::string features = "torch.conv2d(x, w)" + activation;
+      EXPECT_TRUE(MatchesTorch("torch.conv2d(torch.max_pool2d(" + features + ", [2, 2]), w), torch.max_pool2d(" +
+                                   features + "[..., 6:8], [2, 2])",
+                               {"x:" + dtype + image, "w:const " + dtype + "[1,1,1,1] = 2"}));
+    }
+  }
+}
+
+TEST(MaxPoolKernel, KeepsAPlateauExact) {
+  EXPECT_TRUE(MatchesTorch("y = torch.conv2d(x, w)\nreturn torch.max_pool2d(y, [3, 3], [1, 1], [1, 1]) == y",
+                           {"x:float32[n,1,5,5] = 0.7", "w:const float32[4,1,1,1]"}));
 }
 
 TEST(IntegerReductions, AreExactAndWrapAround) {
