@@ -58,14 +58,14 @@ class FreedInBackground {
 
 AtomicFile::AtomicFile(fs::path path, const std::optional<FileAccess>& access) : path_(std::move(path)) {
   struct stat existing{};
-  const bool exists = stat(path_.c_str(), &existing) == 0;
-  if (exists && !S_ISREG(existing.st_mode)) {
+  if (stat(path_.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
     is_seekable_ = false;
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     CheckWrite(descriptor_ >= 0, path_);
     return;
   }
-  CheckWrite(exists ? ::access(path_.c_str(), W_OK) == 0 : errno == ENOENT && path_.has_filename(), path_);
+  // Another export may have removed the file since.
+  CheckWrite(::access(path_.c_str(), W_OK) == 0 || (errno == ENOENT && path_.has_filename()), path_);
   OpenTemporary(CreationMode(access));
   if (access) access->GiveTo(descriptor_);
 }
