@@ -97,16 +97,30 @@ class Eager(Source):
         try:
             captured = self._captured()
         except ExportError as error:
-            # An operator that cannot be exported is the same in any capture.
-            if isinstance(error, NotAFunction) or any(diagnostic.op for diagnostic in error.diagnostics):
+            if _fails_in_any_capture(error):
                 raise
             captured = self._through_torch_export(error)
         return self._export(captured), self._eager.runner.warnings
 
     def _captured(self) -> _native.Source:
-        captured = self._recorded().captured(self.options)
+        try:
+            captured = self._recorded().captured(self.options)
+        except ExportError as error:
+            if not self._eager.runner.uses_autograd or _fails_in_any_capture(error):
+                raise
+            if (parted := self._captured_with_small_sizes_apart()) is None:
+                raise
+            captured = parted
         self._eager.state.check_across_paths()
         return captured
+
+    def _captured_with_small_sizes_apart(self) -> _native.Source | None:
+        """PyTorch's derivatives often take other steps on an axis of size 0 or 1."""
+        self._eager.runner.parts_small_sizes = True
+        with contextlib.suppress(ExportError):
+            return self._recorded().captured(self.options)
+        self._eager.runner.parts_small_sizes = False
+        return None
 
     def _through_torch_export(self, first: ExportError) -> _native.Source:
         dynamic_axes = _native.Source.of_eager(self._eager, None, False).dynamic_axes(self.options)
@@ -132,6 +146,11 @@ class Eager(Source):
                 "present", example.output_names, self.options.output_names
             )
         return _native.Source.of_eager(self._eager, example, self.options.allow_baked)
+
+
+def _fails_in_any_capture(error: ExportError) -> bool:
+    """As where an operator cannot be exported."""
+    return isinstance(error, NotAFunction) or any(diagnostic.op for diagnostic in error.diagnostics)
 
 
 def _without_hint_at_option(error: ExportError) -> ExportError:

@@ -5,7 +5,7 @@ from typing import Any
 
 from tsonnx import _native, _torch
 from tsonnx._diagnostics import Diagnostic
-from tsonnx._symbolics import Symbolic
+from tsonnx._symbolics import Symbolic, written_for_torch_onnx
 
 # They register symbolics for operators that tsonnx has its own for, and that rest on the old exporter's insides.
 _LIBRARIES = ("torch.", "torchvision.")
@@ -20,7 +20,7 @@ def symbolics(opset: int, warn: Callable[[Diagnostic], None]) -> dict[str, Symbo
             continue
         symbolic = by_opset[max(versions, default=min(by_opset))]
         if _torch.is_operator(op) and not str(getattr(symbolic, "__module__", "")).startswith(_LIBRARIES):
-            found[op] = _announcing(op, symbolic, warn)
+            found[op] = _announcing(op, written_for_torch_onnx(symbolic, opset), warn)
     return found
 
 

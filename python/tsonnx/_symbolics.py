@@ -6,20 +6,12 @@ from typing import Any
 
 import torch
 
-from tsonnx import _native
+from tsonnx import _native, _older_opsets
 
 Symbolic = Callable[..., "Value | Sequence[Value]"]
 
 _ATTRIBUTE_TYPES: dict[str, Callable[[Any], Any]] = {"i": int, "f": float, "s": str, "t": torch.as_tensor}
 _ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Max", "Min", "Clip", "Equal", "Less", "Greater"}
-# Symbolics for older opsets give these as attributes. They are the inputs after the first.
-_ONCE_ATTRIBUTES = {
-    **dict.fromkeys(("Reduce", "Squeeze", "Unsqueeze"), ("axes_i",)),
-    "Split": ("split_i",),
-    "Clip": ("min_f", "max_f"),
-    "Pad": ("pads_i", "value_f"),
-    "Slice": ("starts_i", "ends_i", "axes_i"),
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,15 +104,16 @@ class Graph:
 
     def __init__(self, builder: _native.Builder) -> None:
         self._builder: _native.Builder | None = builder
+        self._meaning = self.opset  # the opset that says what a node does, where they differ
 
     def op(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
         """Adds a node, and returns its output or a tuple of them. Attributes end in their type: `axis_i=1`."""
         kind = kind.removeprefix("onnx::")
         if kind == "Constant" and list(attributes) == ["value_t"]:
             return Value(self, self._live().constant(attributes["value_t"]))
-        given = [*inputs, *(attributes.pop(key, None) for key in _ONCE_ATTRIBUTES.get(_family(kind), ()))]
-        while len(given) > len(inputs) and given[-1] is None:
-            given.pop()
+        if inputs and _older_opsets.spans_several_axes(kind, inputs[0], attributes, self._meaning):
+            return _older_opsets.over_several_axes(self.op, kind, inputs[0], attributes["axis_i"])
+        _older_opsets.respell(kind, given := list(inputs), attributes, self._meaning)
         like = next((value.dtype for value in inputs if isinstance(value, Value)), None)
         handles = [self._handle_of(_as_tensor(value, kind, like)) for value in given]
         typed = dict(_attribute(key, value) for key, value in attributes.items() if value is not None)
@@ -145,8 +138,14 @@ class Graph:
         return Value(self, argument) if isinstance(argument, _native.Value) else argument
 
 
-def _family(kind: str) -> str:
-    return "Reduce" if kind.startswith("Reduce") else kind
+def written_for_torch_onnx(symbolic: Symbolic, opset: int) -> Symbolic:
+    """There a node goes into the file as it is, and so means what the file's opset says."""
+
+    def call(graph: Graph, *arguments: Any) -> Any:
+        graph._meaning = opset
+        return symbolic(graph, *arguments)
+
+    return call
 
 
 def _as_tensor(value: Any, kind: str, like: torch.dtype | None) -> Any:

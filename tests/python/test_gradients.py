@@ -42,6 +42,26 @@ def test_a_gradient_holds_on_an_axis_of_one(function, order):
     assert_right(exported(forward, x[:3], **ROWS), forward, x, x[:1])
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: torch.einsum("ni,mi->nm", x, x),
+        lambda x: F.cosine_similarity(x, X[1:]),
+        lambda x: F.instance_norm(x[:, None]),
+    ],
+)
+def test_a_gradient_whose_steps_differ_on_an_axis_of_one(function, rows):
+    forward = gradient_of(function)
+    x = torch.linspace(-1, 2, 15).view(5, 3).cos()
+    assert_right(exported(forward, x[:rows], **ROWS), forward, x, x[:2], x[:1])
+
+
+def test_a_gradient_of_attention_with_dynamic_features():
+    forward = gradient_of(lambda x: F.scaled_dot_product_attention(*[x[None]] * 3))
+    assert_right(exported(forward, torch.rand(2, 3), dynamic_axes={"x": [1]}), forward, torch.rand(2, 5))
+
+
 @pytest.mark.parametrize("settings", [{"batch_first": True}, {"num_layers": 2, "bidirectional": True, "bias": False}])
 def test_a_gradient_through_an_lstm(settings):
     layer = nn.LSTM(1, 4, **settings).eval()

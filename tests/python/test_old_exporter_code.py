@@ -3,6 +3,7 @@
 import onnx
 import pytest
 import torch
+import torchvision
 from torch import Tensor, nn, randn
 from torch.onnx import symbolic_helper
 
@@ -37,6 +38,49 @@ def test_a_registered_symbolic_may_ask_the_helpers_and_use_old_attributes(regist
     register("old_exporter::scaled_mean", symbolic)
     model = module(lambda self, x: scaled_mean(x, 0.3))
     assert_right(exported(model, randn(2, 3), dynamic_axes={"x": [0]}), model, randn(5, 3))
+
+
+def through(kernel, symbolic):
+    members = {"forward": staticmethod(lambda _, x: kernel(x)), "symbolic": staticmethod(symbolic)}
+    function = type("Function", (torch.autograd.Function,), members)
+    return lambda x: function.apply(x)
+
+
+BOXES, GRID = torch.tensor([[1.0, 1, 3, 4]]), torch.linspace(-1, 1, 12).view(1, 2, 3, 2)
+
+
+@pytest.mark.parametrize(
+    ("opset", "kernel", "symbolic"),
+    [
+        (11, lambda x: x.flatten(1).softmax(1).view_as(x), lambda g, x: g.op("Softmax", x)),
+        (13, lambda x: x.softmax(1), lambda g, x: g.op("Softmax", x, axis_i=1)),
+        (
+            13,
+            lambda x: torchvision.ops.roi_align(x, [BOXES], 1, sampling_ratio=2),
+            lambda g, x: g.op("RoiAlign", x, BOXES, torch.tensor([0]), sampling_ratio_i=2),
+        ),
+        (
+            16,
+            lambda x: nn.functional.grid_sample(x, GRID, align_corners=False),
+            lambda g, x: g.op("GridSample", x, GRID, mode_s="bilinear"),
+        ),
+        (
+            17,
+            lambda x: torch.view_as_real(torch.fft.fft(x[..., 0], dim=1)),
+            lambda g, x: g.op("DFT", g.op("Slice", x, [0], [1], [3])),
+        ),
+    ],
+)
+def test_a_node_means_what_the_files_opset_says(opset, kernel, symbolic):
+    x = randn(1, 4, 6, 6)
+    assert_right(exported(through(kernel, symbolic), x, opset_version=opset), kernel, x)
+
+
+def test_a_registered_symbolic_does_too(register):
+    register("aten::tanh", lambda g, x: g.op("LogSoftmax", x, axis_i=1))
+    with pytest.warns(tsonnx.ExportWarning):
+        proto = exported(torch.tanh, x := randn(2, 3, 4), opset_version=12)
+    assert_right(proto, lambda x: x.flatten(1).log_softmax(1).view_as(x), x)
 
 
 def test_replacing_a_builtin_warns_and_the_exports_own_symbolic_wins(register):

@@ -21,7 +21,7 @@ from tsonnx._capture.memory import geometry, is_wrapper
 from tsonnx._capture.operators import aten, read_element, schema_of
 from tsonnx._capture.recorder import FIRST_FREE_SOURCE, VARIES, Recorder
 from tsonnx._capture.symbols import SYMBOLS, Symbol, plain, symbol
-from tsonnx._capture.tape import Form, Kind, Result
+from tsonnx._capture.tape import Kind, ReadForm, Result
 from tsonnx._diagnostics import Diagnostic, ExportError
 
 _ANY_TENSOR: Any = Tensor
@@ -103,7 +103,7 @@ def _contents(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **k
     with _torch.without_dispatch_modes():
         if recorder.sources_of(tensor) & VARIES:
             how = "tolist()" if function is Tensor.tolist else "numpy()"
-            recorder.pin(tensor, tensor.detach().clone(), how, Form.OTHER)
+            recorder.pin(tensor, tensor.detach().clone(), how, ReadForm.OTHER)
         result = function(tensor, *args, **kwargs)
     if hasattr(result, "setflags"):
         result.setflags(write=False)  # the tape would miss the write
@@ -111,7 +111,7 @@ def _contents(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **k
 
 
 def _text(function: Any, recorder: Recorder, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
-    recorder.pin(tensor, None, "str()", Form.TEXT)
+    recorder.pin(tensor, None, "str()", ReadForm.TEXT)
     with _torch.without_dispatch_modes():
         return function(tensor, *args, **kwargs)
 
@@ -271,7 +271,7 @@ def _unseen_answer(recorder: Recorder, function: Any, args: Any, kwargs: dict[st
         return _query(function, recorder, *args, **kwargs)
     for tensor in find(Tensor, (args, kwargs)):
         if not is_wrapper(tensor):
-            recorder.pin(tensor, None, f"{name}()", Form.TEXT)
+            recorder.pin(tensor, None, f"{name}()", ReadForm.TEXT)
     return answer
 
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from tsonnx import _torch
 from tsonnx._capture.operators import aten
 from tsonnx._capture.recorder import Recorder, current
+from tsonnx._capture.symbols import extreme
 
 
 def _recorder() -> Recorder:
@@ -190,7 +191,7 @@ def _attention(
         return None
     if enable_gqa:
         key, value = (t.repeat_interleave(query.size(-3) // t.size(-3), -3) for t in (key, value))
-    scores = query @ key.transpose(-1, -2) * (query.size(-1) ** -0.5 if scale is None else scale)
+    scores = query @ key.transpose(-1, -2) * (extreme("max", query.size(-1), 1) ** -0.5 if scale is None else scale)
     if is_causal:
         scores = scores.masked_fill(scores.new_ones(scores.shape[-2:], dtype=torch.bool).triu(1), -math.inf)
     if attn_mask is not None:

@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 
 from tsonnx._capture.literals import from_data
+from tsonnx._capture.operators import aten
 from tsonnx._capture.recorder import Recorder
 from tsonnx._capture.symbols import SYMBOLS
-
-aten: Any = torch.ops.aten
 
 _LONGEST_LIST_READ_AS_TUPLE = 31
 

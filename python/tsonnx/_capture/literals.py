@@ -8,10 +8,9 @@ from torch import Tensor
 
 from tsonnx import _torch
 from tsonnx._capture.containers import find
+from tsonnx._capture.operators import aten
 from tsonnx._capture.recorder import Recorder
 from tsonnx._capture.symbols import SYMBOLS, plain
-
-aten: Any = torch.ops.aten
 
 CONSTRUCTORS = (torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor, Tensor.new)
 

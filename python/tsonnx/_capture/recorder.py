@@ -14,7 +14,7 @@ from tsonnx import _native, _torch
 from tsonnx._capture import sites
 from tsonnx._capture.memory import IdentityMap, Memory, Tensors, geometry
 from tsonnx._capture.symbols import SYMBOLS, Node, symbol
-from tsonnx._capture.tape import Form, Kind, Read, Result, Site, Step
+from tsonnx._capture.tape import Kind, Read, ReadForm, Result, Site, Step
 from tsonnx._diagnostics import ExportError, refusal
 
 # What a value is computed from is a set of sources, held in the bits of an int.
@@ -23,8 +23,8 @@ CONTENTS = 2  # the elements of an input, or a random number
 FIRST_FREE_SOURCE = 4  # and above: a number that is an input, or an attribute that may be state
 
 _PLAIN = frozenset({int, float, bool, str, type(None)})
-_NUMBERS = (Form.NUMBER, Form.INDEX)
-_COMPARABLE = (*_NUMBERS, Form.KEY)  # each place that reads one may compare it with other numbers
+_NUMBERS = (ReadForm.NUMBER, ReadForm.INDEX)
+_COMPARABLE = (*_NUMBERS, ReadForm.KEY)  # each place that reads one may compare it with other numbers
 
 
 class _Current(threading.local):
@@ -92,7 +92,7 @@ class Recorder:
         self._rank_doubts: dict[Result, tuple[Callable[[], object], ...]] = {}  # what a read of its rank must ask first
         self._open_doubts: set[Callable[[], object]] = set()  # those that no read has asked yet
         self._sizes: dict[tuple[Result, int], Any] = {}
-        self._answers_given: dict[tuple[Result, Form], Any] = {}
+        self._answers_given: dict[tuple[Result, ReadForm], Any] = {}
         self._blame = sites.Blame(sys._getframe(1))
         self._site: Site = ("", 0, "")
 
@@ -237,11 +237,11 @@ class Recorder:
             items = [self.bind(item, self.add_item(result, i)) for i, item in enumerate(value)]
             return tuple.__new__(type(value), items) if hasattr(value, "_fields") else tuple(items)
         elif isinstance(value, list):
-            self.pin(result, len(value), "the number of pieces", Form.LENGTH)
+            self.pin(result, len(value), "the number of pieces", ReadForm.LENGTH)
             return self.bind_items(value, result)
         elif isinstance(value, dict):
             self.pin(
-                self.add_operator("aten::len.Dict_str", (result,)), len(value), "the number of entries", Form.OTHER
+                self.add_operator("aten::len.Dict_str", (result,)), len(value), "the number of entries", ReadForm.OTHER
             )
             getter = "aten::__getitem__.Dict_str"
             return {key: self.bind(item, self.add_operator(getter, (result, key))) for key, item in value.items()}
@@ -250,7 +250,7 @@ class Recorder:
         elif type(value) in (int, float):
             return symbol(Node(self, result, value)) if self._sources[result] & VARIES else value
         elif isinstance(value, (str, complex)):
-            return self.pin(result, value, f"a {type(value).__name__}", Form.OTHER)
+            return self.pin(result, value, f"a {type(value).__name__}", ReadForm.OTHER)
         return value
 
     def bind_items(self, items: list[Any], result: Result) -> list[Any]:
@@ -258,11 +258,11 @@ class Recorder:
 
     # Reads.
 
-    def guard(self, result: Result, value: bool, *, can_be_told: bool = True, form: Form = Form.OTHER) -> bool:
+    def guard(self, result: Result, value: bool, *, can_be_told: bool = True, form: ReadForm = ReadForm.OTHER) -> bool:
         answer: bool = self._read(Kind.GUARD, result, Read(value, form=form, can_be_told=can_be_told))
         return answer
 
-    def pin(self, subject: Result | Tensor, value: Any, how: str, form: Form) -> Any:
+    def pin(self, subject: Result | Tensor, value: Any, how: str, form: ReadForm) -> Any:
         """Notes that the code has got `value` from the subject, and returns what it is to get."""
         return self._read(Kind.PIN, subject, Read(value, how, form, can_be_told=form in _NUMBERS))
 
@@ -282,7 +282,7 @@ class Recorder:
                 raise CannotBeTold
             self.was_told, read = True, read._replace(answer=told)
         if kind is Kind.PIN and read.form in _COMPARABLE:
-            read = read._replace(landmarks=sites.landmarks(sites.caller(), keys=read.form is Form.KEY))
+            read = read._replace(landmarks=sites.landmarks(sites.caller(), keys=read.form is ReadForm.KEY))
         self.add(kind, (subject,), read)
         self.sources_read |= sources
         if sources & CONTENTS:
@@ -336,7 +336,7 @@ class Recorder:
     def _pin_symbols(self, sizes: Sequence[Any], how: str) -> None:
         for size in sizes:
             if isinstance(size, SYMBOLS):
-                self._read(Kind.PIN, size.node.result, Read(size.node.value, how, Form.NUMBER))
+                self._read(Kind.PIN, size.node.result, Read(size.node.value, how, ReadForm.NUMBER))
 
     # Autograd.
 

@@ -14,7 +14,7 @@ from tsonnx._capture.containers import find
 from tsonnx._capture.operators import run_step
 from tsonnx._capture.recorder import current
 from tsonnx._capture.symbols import SYMBOLS, extreme, logarithm, plain
-from tsonnx._capture.tape import Form
+from tsonnx._capture.tape import ReadForm
 
 
 def following_len(builtin: Callable[[Any], int]) -> Callable[[Any], int]:
@@ -72,7 +72,7 @@ def checking_scale(infer: Callable[[Tensor, Any], float]) -> Callable[[Tensor, A
         ratio = feature.size(-2) / image_size[0]
         exponent = round(logarithm(ratio) / math.log(2))
         if isinstance(exponent, SYMBOLS):
-            exponent = exponent.node.read("the scale of a feature map", Form.PREMISE)
+            exponent = exponent.node.read("the scale of a feature map", ReadForm.PREMISE)
         return math.ldexp(1, exponent)
 
     infer_scale.__prepare_scriptable__ = lambda: infer  # type: ignore[attr-defined]

@@ -13,7 +13,7 @@ from tsonnx._capture.recorder import Recorder
 from tsonnx._capture.symbols import SYMBOLS, plain
 from tsonnx._interrupts import Interrupts
 from tsonnx._native import Options
-from tsonnx._symbolics import Graph, Value, adapt, results_of
+from tsonnx._symbolics import Graph, Value, adapt, results_of, written_for_torch_onnx
 
 _OP = "tsonnx_python::function"
 
@@ -35,7 +35,8 @@ def _library() -> torch.library.Library:
 
 def register(options: Options, interrupts: Interrupts) -> None:
     _library()
-    options.add_symbolic(_OP, interrupts.guard(adapt(lambda graph, key, inputs: _symbolics[key](graph, inputs))))
+    symbolic = written_for_torch_onnx(lambda graph, key, inputs: _symbolics[key](graph, inputs), options.opset)
+    options.add_symbolic(_OP, interrupts.guard(adapt(symbolic)))
 
 
 class _Call:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from tsonnx._capture.containers import nested
-from tsonnx._capture.tape import Form, Result
+from tsonnx._capture.tape import ReadForm, Result
 
 if TYPE_CHECKING:
     from tsonnx._capture.recorder import Recorder
@@ -30,7 +30,7 @@ class Node:
     def __init__(self, recorder: "Recorder", result: Result, value: Any) -> None:
         self.recorder, self.result, self.value = recorder, result, value
 
-    def read(self, how: str, form: Form = Form.NUMBER) -> Any:
+    def read(self, how: str, form: ReadForm = ReadForm.NUMBER) -> Any:
         if not self.recorder.is_listening():
             return self.value
         if type(self.value) is bool:
@@ -223,16 +223,16 @@ class Symbol:
     def __hash__(self) -> int:
         if self.node.recorder.is_listening() and sys._getframe(1).f_globals.get("__package__") == "einops":
             raise TypeError("unhashable")  # einops then goes around its caches
-        return hash(self.node.read("hash()", Form.KEY))
+        return hash(self.node.read("hash()", ReadForm.KEY))
 
     def __repr__(self) -> str:
-        return repr(self.node.read("str()", Form.TEXT))
+        return repr(self.node.read("str()", ReadForm.TEXT))
 
     def __format__(self, specification: str) -> str:
-        return format(self.node.read("format()", Form.TEXT), specification)
+        return format(self.node.read("format()", ReadForm.TEXT), specification)
 
     def __reduce_ex__(self, protocol: object) -> Any:
-        return type(self.node.value), (self.node.read("pickle", Form.TEXT),)
+        return type(self.node.value), (self.node.read("pickle", ReadForm.TEXT),)
 
     def bit_length(self) -> int:
         return int(self).bit_length()
@@ -294,7 +294,7 @@ for _name in _BINARY:
 
 
 def _index(self: Any) -> int:
-    return int(self.node.read("range() or an index", Form.INDEX))
+    return int(self.node.read("range() or an index", ReadForm.INDEX))
 
 
 # Each passes for its Python type with isinstance, and for a symbol of PyTorch's in C++.

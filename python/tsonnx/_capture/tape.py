@@ -29,7 +29,7 @@ class Kind(enum.IntEnum):
     RAISE = 7
 
 
-class Form(enum.IntEnum):
+class ReadForm(enum.IntEnum):
     """What the code made of a value that it read."""
 
     NUMBER = 0
@@ -45,7 +45,7 @@ class Form(enum.IntEnum):
 class Read(NamedTuple):
     answer: Any
     how: str = ""
-    form: Form = Form.OTHER
+    form: ReadForm = ReadForm.OTHER
     can_be_told: bool = False  # a recording can give the code another answer than the true one
     landmarks: Sequence[float] = ()  # numbers that the code may compare it with
 
