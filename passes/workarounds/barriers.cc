@@ -23,6 +23,33 @@ const ir::Value* PassedOn(const ir::Node& node) {
   return commutes && ConstantScalar(node.input(0)) == neutral ? node.input(1) : nullptr;
 }
 
+// Where these axes of the node's result come from, if all do from its input.
+std::optional<Ints> AxesOfInput(const ir::Node& node, Ints axes) {
+  if (!IsOneOf(node, {"Squeeze", "Transpose", "Unsqueeze"})) return axes;
+  const bool squeezes = node.op == "Squeeze";
+  const ir::Value* larger = squeezes ? node.input(0) : node.output();
+  const std::optional<Ints> given = node.op == "Transpose" ? node.Get("perm", Ints{}) : ConstantInts(node.input(1));
+  if (!given || given->empty() || !larger->type.shape) return std::nullopt;
+  const int64_t rank = larger->type.declared_rank();
+  Ints kept = AxisRange(0, rank);
+  for (const int64_t axis : *given) std::erase(kept, ir::NormalizeAxis(axis, rank));
+  for (int64_t& axis : axes) {
+    if (axis >= node.output()->type.declared_rank()) return std::nullopt;
+    if (node.op == "Unsqueeze" && std::ranges::count(kept, axis) == 0) return std::nullopt;
+    axis = node.op == "Transpose" ? (*given)[axis]
+           : squeezes             ? kept[axis]
+                                  : std::ranges::find(kept, axis) - kept.begin();
+  }
+  return axes;
+}
+
+Ints Ranks(const Ints& numbers) {
+  Ints ranks;
+  for (const int64_t number : numbers)
+    ranks.push_back(std::ranges::count_if(numbers, [&](int64_t other) { return other < number; }));
+  return ranks;
+}
+
 }  // namespace
 
 const ir::Node* Behind(const ir::Value* value, std::string_view op) {
@@ -54,6 +81,24 @@ const ir::Node* TransposeBefore(const ir::Value* value) {
     value = *same;
   }
   return nullptr;
+}
+
+std::vector<Ints> MergedTransposesBefore(const ir::Value* value) {
+  std::vector<Ints> orders;
+  // Each with the axes of its own that become those of the value.
+  std::vector<std::pair<const ir::Value*, Ints>> reached = {{value, AxisRange(0, value->type.declared_rank())}};
+  for (size_t i = 0; i < std::min(reached.size(), 2 * size_t{kLongestSkip}); ++i) {
+    const ir::Node* node = reached[i].first->producer;
+    if (node == nullptr || IsOneOf(*node, {"Conv", "Expand", "Gather", "MatMul", "Reshape"})) continue;
+    const std::optional<Ints> axes = AxesOfInput(*node, reached[i].second);
+    if (!axes) continue;
+    if (node->op == "Transpose") orders.push_back(Ranks(*axes));
+    for (const ir::Value* input : node->inputs) {
+      if (input != nullptr && input->producer != nullptr && input->type.declared_rank() > std::ranges::max(*axes))
+        reached.emplace_back(input, *axes);
+    }
+  }
+  return orders;
 }
 
 bool FollowsTranspose(const ir::Value* value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "passes/common/site.h"
 
@@ -16,6 +17,9 @@ const ir::Node* BehindMoves(const ir::Value* value, std::string_view op);
 
 // A Transpose from which only nodes that keep the shape lead to the value, so that the runtime may move it there.
 const ir::Node* TransposeBefore(const ir::Value* value);
+
+// The orders of the transposes that the runtime may move up to the value, merging those that meet on the way.
+std::vector<Ints> MergedTransposesBefore(const ir::Value* value);
 
 // Whether a Transpose is among the few nodes before the value, with no reshape or product in between.
 bool FollowsTranspose(const ir::Value* value);

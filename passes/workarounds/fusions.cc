@@ -95,25 +95,27 @@ Replacement Scale(const Site& site) {
   return AddAxesFirst(site);
 }
 
-// A transpose that moves the first axis into the matrix would be fused, and the product then divides by that size.
-bool MovesEmptyAxisIntoMatrix(const ir::Value* x) {
-  const ir::Node* transpose = TransposeBefore(x);
-  const Ints order = transpose != nullptr ? transpose->Get("perm", Ints{}) : Ints{};
+// Fused with a transpose that moves the first axis into the matrix, a product divides by that size.
+bool MovesEmptyAxisIntoMatrix(const Dims& shape, const Ints& order) {
   const int64_t batch_rank = std::ssize(order) - 2;
-  if (batch_rank < 1 || !std::ranges::equal(std::span(order).first(batch_rank), AxisRange(1, batch_rank + 1)))
-    return false;
-  const std::optional<Dims>& shape = transpose->input(0)->type.shape;
-  return !shape || Possibly(Equal(shape->front(), 0));
+  return std::ranges::equal(std::span(order).first(batch_rank), AxisRange(1, batch_rank + 1)) &&
+         Possibly(Equal(shape[std::ranges::find(order, 0) - order.begin()], 0));
 }
 
 // Fused with the transpose of its matrices, a product cannot spread a single matrix over an empty batch.
-bool TransposesEmptyBatch(const ir::Value* x) {
-  const ir::Node* transpose = TransposeBefore(x);
-  if (transpose == nullptr || !x->type.shape || x->type.shape->size() < 3) return false;
-  Ints swapped = AxisRange(0, x->type.declared_rank());
+bool TransposesEmptyBatch(const Dims& shape, const Ints& order) {
+  Ints swapped = AxisRange(0, std::ssize(order));
   std::swap(swapped.end()[-2], swapped.back());
-  return transpose->Get("perm", Ints{}) == swapped &&
-         ir::MayBeEmpty({x->type.shape->begin(), x->type.shape->end() - 2});
+  return order == swapped && ir::MayBeEmpty({shape.begin(), shape.end() - 2});
+}
+
+bool FailsWhenFusedAndEmpty(const ir::Value* x, bool meets_matrix) {
+  const std::optional<Dims>& shape = x->type.shape;
+  if (!shape) return TransposeBefore(x) != nullptr;
+  if (shape->size() < 3 || !ir::MayBeEmpty(*shape)) return false;
+  return std::ranges::any_of(MergedTransposesBefore(x), [&](const Ints& order) {
+    return MovesEmptyAxisIntoMatrix(*shape, order) || (meets_matrix && TransposesEmptyBatch(*shape, order));
+  });
 }
 
 // The runtime moves transposes past other nodes, and ignores one that it has fused into a product with a vector.
@@ -130,8 +132,7 @@ Replacement MatMul(const Site& site) {
   for (const size_t side : {0, 1}) {
     const ir::Value* x = site.node.input(side);
     const bool meets_matrix = side == 0 && HasRank(right.value, 2);
-    if (ir::IsFloating(left.dtype()) && (MovesEmptyAxisIntoMatrix(x) || (meets_matrix && TransposesEmptyBatch(x))))
-      ReshapeDynamicInput(site, side);
+    if (ir::IsFloating(left.dtype()) && FailsWhenFusedAndEmpty(x, meets_matrix)) ReshapeDynamicInput(site, side);
   }
   // Before 1.26, a Transpose would be fused into a kernel that exists for float32 alone.
   if (left.dtype() != DType::kFloat64) return std::nullopt;

@@ -40,7 +40,8 @@ Expr ExactPool(const ir::Node& node, Expr x) {
   return Where(rank > 1, x.Like(std::numeric_limits<double>::quiet_NaN()), Where(rank < 1, minus_infinity, pool(x)));
 }
 
-// Cheap enough for feature maps, and quantizers find no infinity in what they calibrate. It may round a subnormal.
+// Cheap enough for feature maps, and quantizers find no infinity in what they calibrate. Without a floor, it may round
+// a subnormal.
 Expr LightPool(const ir::Node& node, Expr x, bool has_floor) {
   const auto pool = [&](Expr input) { return Op(node.op, {input}, node.attributes); };
   // No half is as low as the kernel's start, so only that start overflows when it is doubled.
@@ -87,12 +88,16 @@ void KeepNonFiniteThroughMaxPools(ir::Model& model, const Options& options) {
                              : MayBeNonFinite(model, PoolsFloats, Layers::kGiveFinite);
   const ValueSet harmless = PoolsThatKeepEnoughNaNs(model);
   const ValueSet floored = WithAFloor(model);
+  const auto compares = [](const ir::Node& node, size_t /*input*/) { return IsComparison(node); };
+  const ValueSet compared = Flow(model, ReachesUnmixed).Upstream(InputsWhere(model, compares));
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (!PoolsFloats(node)) return std::nullopt;
     const Expr x{&builder, node.input(0)};
     if (exact.contains(node.output()) || MayMissInput(node)) return With(ExactPool(node, x));
     if (!at_all.contains(node.output()) || harmless.contains(node.output())) return std::nullopt;
-    return With(HasAveragingKernel(node) ? LightPool(node, x, floored.contains(node.output())) : ExactPool(node, x));
+    const bool has_floor = floored.contains(node.output());
+    const bool rounding_shows = !has_floor && compared.contains(node.output());
+    return With(HasAveragingKernel(node) && !rounding_shows ? LightPool(node, x, has_floor) : ExactPool(node, x));
   });
 }
 

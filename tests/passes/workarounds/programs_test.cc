@@ -125,6 +125,13 @@ TEST(Optimiser, TakesAnEmptyBatchOfTransposedMatrices) {
   }
 }
 
+TEST(Optimiser, TakesAnEmptyAxisThatTwoTransposesMoveIntoAMatrix) {
+  for (const std::string step : {" * 0.5", "[..., 1:]", "[None].sin().squeeze(0)"}) {
+    EXPECT_TRUE(MatchesTorch("y = (x.transpose(0, 1)" + step + ").mT\nreturn y @ y.sin().mT", {"x:float32[n,2,3]"},
+                             {.sizes = {{4}, {0}}}));
+  }
+}
+
 TEST(MaxPoolKernel, KeepsInfinitiesAndNaNs) {
   for (const std::string dtype : {"float16", "float32", "float64"}) {
     EXPECT_TRUE(
@@ -164,6 +171,8 @@ TEST(MaxPoolKernel, KeepsInfinitiesAndNaNsBetweenConvolutions) {
 TEST(MaxPoolKernel, KeepsAPlateauExact) {
   EXPECT_TRUE(MatchesTorch("y = torch.conv2d(x, w)\nreturn torch.max_pool2d(y, [3, 3], [1, 1], [1, 1]) == y",
                            {"x:float32[n,1,5,5] = 0.7", "w:const float32[4,1,1,1]"}));
+  EXPECT_TRUE(MatchesTorch("y = torch.conv1d(x, w)\nreturn torch.max_pool1d(y, [3], [1], [1]) == y",
+                           {"x:float32[n,1,4] = 0, 1.5e-45, 0, 4.2e-45", "w:const float32[1,1,1] = 1"}));
 }
 
 TEST(IntegerReductions, AreExactAndWrapAround) {
