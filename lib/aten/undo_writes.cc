@@ -4,6 +4,8 @@
 #include <ATen/TracerMode.h>
 #include <ATen/core/function_schema.h>
 
+#include <ranges>
+
 namespace tsonnx::aten {
 namespace {
 
@@ -42,6 +44,7 @@ UndoWrites::~UndoWrites() {
   at::removeCallback(callback_);
   active = outer_;
   const Unobserved unobserved;
+  for (const auto& [tensor, data] : replaced_ | std::views::reverse) tensor.set_data(data);
   for (const auto& [key, entry] : entries_) {
     if (entry.saved.defined()) Bytes(entry.storage).narrow(0, 0, entry.saved.numel()).copy_(entry.saved);
   }
@@ -67,8 +70,10 @@ std::unique_ptr<at::ObserverContext> UndoWrites::BeforeOperator(const at::Record
 void UndoWrites::Observe(const at::RecordFunction& call, size_t position, const at::Tensor& operand) {
   if (!operand.has_storage()) return;
   const auto found = entries_.find(operand.storage().unsafeGetStorageImpl());
-  if (found == entries_.end() || found->second.saved.defined() || !Writes(call, position)) return;
+  if (found == entries_.end()) return;
   const Unobserved unobserved;
+  if (position == 0 && call.name() == kAnnouncesSetData) replaced_.emplace_back(operand, operand.variable_data());
+  if (found->second.saved.defined() || !Writes(call, position)) return;
   found->second.saved = Bytes(found->second.storage).clone();
 }
 

@@ -2,6 +2,7 @@
 
 #include "lib/capture/broadcasts.h"
 #include "lib/capture/guards.h"
+#include "lib/capture/native_check.h"
 #include "lib/capture/same_program.h"
 #include "lib/capture/self_check.h"
 #include "lib/capture/survey.h"
@@ -40,10 +41,18 @@ std::shared_ptr<const program::Program> Capture(const EagerCode& code, Recording
   Settled settled = SettleFromFirstOrSecondCall(subject, path, allow_baked);
   MarkUses(settled.tape, tape::Reads::kSettled);
 
-  if (std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, settled, path)) {
+  std::optional<ir::Diagnostic> mismatch = SelfCheck(subject, settled, path);
+  if (!mismatch && code.is_native) mismatch = CompareRecordings(subject);
+  if (mismatch) {
     // Lowering names the cause better, if it knows one.
     subject.RequireLowers(settled.tape);
     throw ir::Refusal(*std::move(mismatch));
+  }
+
+  if (code.is_native) {
+    settled.assumptions.push_back(
+        {.reason = "the code computes with operators alone and keeps no state, as it did in the calls that were tested",
+         .origin = program::CaptureOrigin()});
   }
 
   program::Interface interface = code.interface;

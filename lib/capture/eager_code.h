@@ -28,8 +28,9 @@ struct Recording {
   std::string error;  // unless it returned
   std::vector<std::string> output_names;
   std::vector<at::Tensor> outputs;
-  bool was_told = false;  // something other than the truth
-  bool draws = false;     // random numbers
+  bool was_told = false;                 // something other than the truth
+  bool draws = false;                    // random numbers
+  std::vector<size_t> generator_states;  // of C++ code: a digest of the one before each draw
 };
 
 // A model that can be called again. Every call finds it as the first did, and changes no argument.

@@ -13,7 +13,10 @@ namespace tsonnx::capture {
 // Each axis far away and at the ends of its range, and all of them grown together, since they may be tied.
 std::vector<Sizes> FarSizes(const Subject& subject, const Sizes& start, const std::set<std::string>& axes);
 
-// Inputs of these sizes on which a selection is likely to keep other numbers of elements.
+// Inputs of these sizes on which a selection is likely to keep other numbers of elements, all, or none.
 std::vector<Arguments> OtherContents(const Subject& subject, const Sizes& sizes);
+
+// Inputs of the example's sizes with values that the example does not have, the least daring first.
+std::vector<Arguments> ForeignContents(const Subject& subject);
 
 }  // namespace tsonnx::capture

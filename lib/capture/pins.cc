@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "lib/capture/fitting.h"
@@ -31,6 +32,13 @@ struct Trial {
 c10::IValue Like(const c10::IValue& answer, double number) {
   return answer.isDouble() ? c10::IValue(number)
                            : c10::IValue(static_cast<int64_t>(std::clamp(number, -0x1p62, 0x1p62)));
+}
+
+bool Holds(const std::vector<tape::Operand>& operands, int64_t number) {
+  return std::ranges::any_of(operands, [&](const tape::Operand& operand) {
+    const bool is_number = operand.constant.isInt() || operand.constant.isDouble();
+    return is_number ? operand.constant.toScalar().equal(number) : Holds(operand.items, number);
+  });
 }
 
 class PinTest {
@@ -116,8 +124,22 @@ class PinTest {
 
   void TryAt(const Sizes& sizes) {
     if (!CanGoOn() || !tried_.insert(sizes).second) return;
-    Consider(subject_.RecordAt(sizes, guard_answers_),
-             sizes == path_.sizes ? "for other values" : absl::StrCat("at ", program::ToString(sizes)));
+    const Path other = subject_.RecordAt(sizes, guard_answers_);
+    if (!other.returned()) rejected_.insert(sizes);
+    Consider(other, sizes == path_.sizes ? "for other values" : absl::StrCat("at ", program::ToString(sizes)));
+  }
+
+  // The code may have a limit of its own, with a branch below it. This finds the farthest size that it takes.
+  void TryAsFarAsAccepted(const Sizes& far) {
+    TryAt(far);
+    if (!rejected_.contains(far)) return;
+    for (Sizes accepted = path_.sizes, rejected = far; CanGoOn();) {
+      Sizes middle;
+      for (const auto& [axis, size] : accepted) middle[axis] = std::midpoint(size, rejected.at(axis));
+      if (middle == accepted || !facts_before_.Allow(middle)) return;
+      TryAt(middle);
+      (rejected_.contains(middle) ? rejected : accepted) = middle;
+    }
   }
 
   // Tries the first so many of these values of an axis that lead along the path, or failing that to its first pin.
@@ -173,7 +195,7 @@ class PinTest {
 
   void TryNativeInputs(const std::set<std::string>& axes) {
     for (const Sizes& sizes : FarSizes(subject_, path_.sizes, axes)) {
-      if (sizes != path_.sizes && facts_before_.Allow(sizes)) TryAt(sizes);
+      if (sizes != path_.sizes && facts_before_.Allow(sizes)) TryAsFarAsAccepted(sizes);
     }
     const auto follows_sizes = [](const OpenRead& pin) { return pin.same_answer.follows_sizes(); };
     if (std::ranges::all_of(pins_, follows_sizes) || TrustsItsOperands(path_.tape)) return;
@@ -273,9 +295,19 @@ class PinTest {
         .empty();
   }
 
+  // Whether a later step holds the size. A 0 or a 1 says nothing, since every other step has one.
+  bool MayBeUsed(const OpenRead& pin) const {
+    const int64_t size = ReadOf(pin).answer.toInt();
+    return size > 1 &&
+           std::ranges::any_of(std::span(path_.tape).subspan(pin.position + 1), [&](const tape::Step& step) {
+             return step.op != nullptr && step.op->schema().name() != "aten::size" && Holds(step.operands, size);
+           });
+  }
+
   void RequireOtherValues() {
     for (const OpenRead& pin : pins_) {
       if (ReadOf(pin).form == Form::kDerivedSize) continue;
+      if (ReadOf(pin).form == Form::kResultSize && !MayBeUsed(pin)) continue;
       if (!subject_.HasBudget()) {
         obstacle_ = {pin.position, "the budget for recordings is spent"};
       } else if (ReadOf(pin).form == Form::kIndex && !HasEffect(pin) && !ValuesSeen(pin).empty()) {
@@ -324,6 +356,7 @@ class PinTest {
   const Facts& facts_;
   Answers guard_answers_;
   std::set<Sizes> tried_;
+  std::set<Sizes> rejected_;
   std::vector<Trial> trials_;
   std::map<const tape::Operand*, size_t> changed_;  // the constants that differed, with the positions of their steps
   std::optional<Obstacle> obstacle_;

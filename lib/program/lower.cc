@@ -114,7 +114,7 @@ ir::Diagnostic StateError(const std::string& name, const ir::OriginPtr& writer, 
   const auto place = writer ? std::make_shared<const ir::Origin>("", writer->module_path, writer->locate) : nullptr;
   if (name.empty()) {
     return {.reason = "the model writes to a tensor that is a constant of its code, so each call would change the next",
-            .hint = "write to a clone() of it",
+            .hint = "write to a clone() of it, or call eval() on a norm that updates its statistics",
             .origin = place};
   }
   return {.reason = absl::StrCat("the model reads `", name,

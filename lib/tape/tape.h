@@ -59,10 +59,11 @@ struct Read {
     kPremise,  // a value that the model is built for, and that the file checks
     kOther,
     kSize,         // that C++ code may have read; nothing shows whether it has
+    kResultSize,   // the same, of what a script or the like gave, which perhaps no input changes
     kDerivedSize,  // the same, where it follows from earlier ones, and only helps to fit a number
   };
 
-  bool is_size() const { return form == Form::kSize || form == Form::kDerivedSize; }
+  bool is_size() const { return form == Form::kSize || form == Form::kResultSize || form == Form::kDerivedSize; }
   bool is_number() const { return form == Form::kNumber || form == Form::kIndex || is_size(); }
 
   c10::IValue answer;

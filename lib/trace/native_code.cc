@@ -37,6 +37,7 @@ RecordedCode RecordExample(const Callable& callable, const capture::Arguments& e
     return Recorder().Record(callable, arguments);
   };
   Recording example = record(examples);
+  if (example.draws) example = record(examples);  // a first call may draw weights, and keep them
   ir::Require(example.ending == Recording::Ending::kReturned, "the code fails on the examples: ", example.error);
   InferModulePaths(example.tape, weights);
 

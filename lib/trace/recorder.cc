@@ -1,5 +1,6 @@
 #include "lib/trace/recorder.h"
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 
@@ -27,10 +28,17 @@ bool IsAutocast(const c10::OperatorName& name) {
   });
 }
 
+size_t GeneratorState() {
+  at::Generator generator = at::detail::getDefaultCPUGenerator();
+  const std::scoped_lock held(generator.mutex());
+  return DigestOfStorage(generator.get_state());
+}
+
 }  // namespace
 
 struct Recorder::OutermostCall : at::ObserverContext {
   Transcript::Begun begun;
+  std::optional<size_t> generator_state;  // if it may draw
   int exceptions = std::uncaught_exceptions();
 };
 
@@ -55,15 +63,26 @@ void Recorder::Guarded(const std::function<void()>& work) {
   }
 }
 
+// An operator that is built from others, as where() is from nonzero(), does not have their tags.
+void Recorder::NoteUseOfContents(const c10::OperatorName& name) {
+  const std::optional<c10::OperatorHandle> op = c10::Dispatcher::singleton().findSchema(name);
+  if (op && op->hasTag(at::Tag::dynamic_output_shape)) sizes_ = tape::Read::Form::kSize;
+  if (op && op->hasTag(at::Tag::data_dependent_output) && !sizes_) sizes_ = tape::Read::Form::kResultSize;
+}
+
 std::unique_ptr<at::ObserverContext> Recorder::BeforeOperator(const at::RecordFunction& call) {
-  Recorder* recorder = Listening();
+  Recorder* recorder = recording_here;
   const std::optional<c10::OperatorName> name = recorder != nullptr ? call.operator_name() : std::nullopt;
-  if (!name || IsAutocast(*name)) return nullptr;
+  if (!name) return nullptr;
+  if (!recorder->is_inside_operator_) recorder->sizes_.reset();
+  recorder->NoteUseOfContents(*name);
+  if (recorder->is_inside_operator_ || IsAutocast(*name)) return nullptr;
   auto outermost = std::make_unique<OutermostCall>();
   recorder->is_inside_operator_ = true;
   recorder->Guarded([&] {
     const tape::OperatorPtr op = tape::FindOperator(c10::toString(*name));
     outermost->begun = recorder->transcript_->Begin({.op = op}, Last(call.inputs(), op->schema().arguments().size()));
+    if (tape::DrawsRandomNumbers(outermost->begun.step)) outermost->generator_state = GeneratorState();
   });
   return outermost;
 }
@@ -78,6 +97,9 @@ void Recorder::AfterOperator(const at::RecordFunction& call, at::ObserverContext
       recorder.failed_ = std::move(outermost.begun);
       return;
     }
+    if (outermost.generator_state && outermost.generator_state != GeneratorState())
+      recorder.generator_states_.push_back(*outermost.generator_state);
+    outermost.begun.sizes = recorder.sizes_;
     const size_t count = outermost.begun.step.op->schema().returns().size();
     recorder.transcript_->Add(std::move(outermost.begun), Last(call.outputs(), count));
   });
@@ -91,6 +113,7 @@ c10::IValue Recorder::CallScript(const torchscript::Script& script, std::vector<
   for (const program::Weight& weight : program.Weights()) undo_.Protect(weight.tensor);
   failed_ = transcript_->Begin(
       {.kind = tape::Step::Kind::kScript, .script = std::make_shared<torchscript::Script>(script)}, arguments);
+  failed_->sizes = tape::Read::Form::kResultSize;
   c10::IValue result = program.Execute(std::move(arguments), modules_);
   transcript_->Add(*std::exchange(failed_, std::nullopt), {&result, 1});
   return result;
@@ -122,6 +145,7 @@ capture::Recording Recorder::Record(const Callable& callable, const capture::Arg
                        ? std::move(*transcript_).Return(recording.outputs)
                        : std::move(*transcript_).Raise(std::move(failed_));
   recording.draws = std::ranges::any_of(recording.tape, tape::DrawsRandomNumbers);
+  recording.generator_states = std::exchange(generator_states_, {});
   recording.output_names.assign(recording.outputs.size(), recording.outputs.size() == 1 ? "output" : "");
   for (at::Tensor& output : recording.outputs) output = output.clone();  // it may be a buffer, whose writes are undone
   return recording;

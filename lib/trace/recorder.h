@@ -40,6 +40,8 @@ class Recorder {
   static std::unique_ptr<at::ObserverContext> BeforeOperator(const at::RecordFunction& call);
   static void AfterOperator(const at::RecordFunction& call, at::ObserverContext* context);
 
+  void NoteUseOfContents(const c10::OperatorName& name);
+
   // libtorch would swallow what a callback throws.
   void Guarded(const std::function<void()>& work);
 
@@ -48,6 +50,8 @@ class Recorder {
   torchscript::WorkingCopies modules_;
   std::optional<Transcript> transcript_;
   bool is_inside_operator_ = false;
+  std::optional<tape::Read::Form> sizes_;  // of the results of the outermost operator, if contents may decide them
+  std::vector<size_t> generator_states_;
   std::optional<Transcript::Begun> failed_;  // the last operator, if it threw
   std::exception_ptr own_error_;
 };

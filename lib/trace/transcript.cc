@@ -3,9 +3,12 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "lib/aten/schemas.h"
+#include "lib/aten/undo_writes.h"
 #include "lib/program/arguments.h"
+#include "lib/program/failure.h"
 #include "lib/trace/layout_steps.h"
 
 namespace tsonnx::trace {
@@ -17,8 +20,21 @@ using Form = tape::Read::Form;
 
 std::string_view NameOf(const Step& step) { return step.op != nullptr ? step.op->schema().name() : std::string_view(); }
 
-bool HasTag(const Step& step, at::Tag tag) {
-  return step.op != nullptr && step.op->isC10Op() && std::ranges::count(step.op->getTags(), tag) > 0;
+std::vector<int64_t> GeometryOf(const at::Tensor& tensor) {
+  std::vector<int64_t> geometry = {static_cast<int64_t>(tensor.scalar_type()), tensor.is_conj(), tensor.is_neg(),
+                                   tensor.storage_offset()};
+  for (const at::IntArrayRef numbers : {tensor.sizes(), tensor.strides()})
+    geometry.insert(geometry.end(), numbers.begin(), numbers.end());
+  return geometry;
+}
+
+bool AreOneView(const at::Tensor& a, const at::Tensor& b) {
+  return a.is_same(b) || (a.has_storage() && b.has_storage() && a.is_alias_of(b) && GeometryOf(a) == GeometryOf(b));
+}
+
+// The norms update their statistics without saying so.
+bool MayWriteTo(const c10::Argument& parameter) {
+  return aten::IsWritten(parameter) || parameter.name().starts_with("running_");
 }
 
 // As from_blob() makes one. Its memory may be gone when the call has returned.
@@ -55,6 +71,13 @@ Operand Transcript::OperandOf(const at::Tensor& tensor) {
   if (found != bindings_.end() && !was_filled_by_hand) return found->second.operand;
   if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) return Operand::Constant(tensor.item());
   if (!was_filled_by_hand && !IsBorrowed(tensor)) {
+    if (memory != nullptr && !memory->is_outside) {
+      // data() gives another object for the same elements.
+      const auto latest_first = memory->views | std::views::reverse;
+      const auto twin = std::ranges::find(latest_first, GeometryOf(tensor), &View::geometry);
+      if (twin != latest_first.end()) return twin->operand;
+      memory->is_outside = memory->views.empty();
+    }
     on_outsider_(tensor);
     return Operand::Constant(tensor);
   }
@@ -63,10 +86,18 @@ Operand Transcript::OperandOf(const at::Tensor& tensor) {
   return copy;
 }
 
+void Transcript::CheckUntouched(const at::Tensor& tensor) {
+  Memory* memory = MemoryOf(tensor);
+  if (memory == nullptr || !memory->watch.HasChanged(tensor)) return;
+  unseen_write_ = {"the code writes to a tensor in a way that no tensor operation shows",
+                   "look for work on another thread, and uses of data_ptr() or accessor()"};
+}
+
 Operand Transcript::OperandOf(const c10::IValue& value, Begun& begun) {
   if (value.isTensor()) {
     const at::Tensor& tensor = value.toTensor();
     if (!tensor.defined()) return {};
+    CheckUntouched(tensor);
     Operand operand = OperandOf(tensor);
     const Memory* memory = MemoryOf(tensor);
     begun.varies |= memory == nullptr || memory->varies;
@@ -92,7 +123,7 @@ Transcript::Begun Transcript::Begin(Step step, std::span<const c10::IValue> argu
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto first = std::ssize(begun.tensors);
     begun.step.operands.push_back(OperandOf(arguments[i], begun));
-    if (begun.step.script != nullptr || aten::IsWritten(begun.step.op->schema().arguments()[i])) {
+    if (begun.step.script != nullptr || MayWriteTo(begun.step.op->schema().arguments()[i])) {
       begun.written.insert(begun.written.end(), begun.tensors.begin() + first, begun.tensors.end());
     }
   }
@@ -121,16 +152,22 @@ void Transcript::PinSizes(const at::Tensor& tensor, Form form) {
   }
 }
 
-void Transcript::Bind(const c10::IValue& value, const Operand& operand, bool varies) {
+void Transcript::Bind(const c10::IValue& value, const Operand& operand, bool varies, std::optional<Form> sizes) {
   if (value.isTensor()) {
     const at::Tensor& tensor = value.toTensor();
     if (!tensor.defined()) return;
     bindings_.insert_or_assign(tensor.unsafeGetTensorImpl(),
                                Binding{decltype(Binding::tensor)(tensor.getIntrusivePtr()), operand});
-    if (Memory* memory = MemoryOf(tensor)) memory->varies |= varies;
+    if (Memory* memory = MemoryOf(tensor)) {
+      memory->varies |= varies;
+      if (!memory->is_outside && memory->views.empty()) memory->watch.Remember(tensor);
+      if (!memory->is_outside) memory->views.push_back({GeometryOf(tensor), operand});
+    }
+    if (varies && sizes) PinSizes(tensor, *sizes);
   } else if (value.isGenericDict()) {
     for (const auto& entry : value.toGenericDict()) {
-      Bind(entry.value(), Append("aten::__getitem__.Dict_str", {operand, Operand::Constant(entry.key())}), varies);
+      Bind(entry.value(), Append("aten::__getitem__.Dict_str", {operand, Operand::Constant(entry.key())}), varies,
+           sizes);
     }
   } else if (value.isTuple() || value.isList()) {
     const std::vector<c10::IValue> items = program::Items(value);
@@ -140,10 +177,12 @@ void Transcript::Bind(const c10::IValue& value, const Operand& operand, bool var
       Bind(items[i],
            value.isList() ? Append("aten::__getitem__.t", operands)
                           : Append({.kind = Step::Kind::kItem, .operands = operands}),
-           varies);
+           varies, sizes);
     }
   } else if (varies && value.isScalar()) {
     Pin(operand, {.answer = value, .how = "a call that gives a plain number"});
+  } else if (varies && (value.isNone() || value.isString())) {
+    Pin(operand, {.answer = value, .how = "a call that gives None or a string"});
   }
 }
 
@@ -170,6 +209,11 @@ void Transcript::Add(Begun begun, std::span<const c10::IValue> results) {
   const c10::IValue result = results.size() == 1
                                  ? results.front()
                                  : c10::ivalue::Tuple::create(std::vector<c10::IValue>(results.begin(), results.end()));
+  if (NameOf(step) == aten::kAnnouncesSetData) {
+    if (!AreOneView(begun.tensors.front(), begun.tensors.back()))
+      unseen_write_ = {"the code calls set_data(), which a trace cannot follow", "compute a new tensor"};
+    return;
+  }
   if (step.op != nullptr && result.isScalar()) {
     if (begun.varies) AddRead(begun, result);
     return;
@@ -180,9 +224,10 @@ void Transcript::Add(Begun begun, std::span<const c10::IValue> results) {
     if (Memory* memory = MemoryOf(tensor)) {
       memory->last_write = operand.position;
       memory->varies |= begun.varies;
+      if (!memory->is_outside) memory->watch.Remember(tensor);
     }
   }
-  Bind(result, operand, begun.varies);
+  Bind(result, operand, begun.varies, begun.sizes);
 
   const at::Tensor first = results.empty() || !results.front().isTensor() ? at::Tensor() : results.front().toTensor();
   if (!first.defined() || !first.has_storage()) return;
@@ -194,8 +239,8 @@ void Transcript::Add(Begun begun, std::span<const c10::IValue> results) {
   if (tape::LeavesUninitialised(step) && begun.written.empty() && !first.is_quantized()) {
     first.zero_();
     MemoryOf(first)->is_blank = true;
+    MemoryOf(first)->watch.Forget();
   }
-  if (begun.varies && HasTag(step, at::Tag::dynamic_output_shape)) PinSizes(first, Form::kSize);
   if (begun.varies && DerivesSizes(step)) PinSizes(first, Form::kDerivedSize);
 }
 
@@ -211,8 +256,10 @@ tape::Tape Transcript::Return(std::span<const at::Tensor> outputs) && {
   Step last{.kind = Step::Kind::kReturn};
   for (const at::Tensor& output : outputs) {
     ir::Require(output.defined(), "the code returns an undefined tensor");
+    CheckUntouched(output);
     last.operands.push_back(OperandOf(output));
   }
+  if (unseen_write_) throw program::Failure({program::Publish(*unseen_write_)}, absl::StatusCode::kUnimplemented);
   return Finish(std::move(last));
 }
 

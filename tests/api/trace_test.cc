@@ -11,6 +11,7 @@
 #include <tsonnx/verify.h>
 
 #include <future>
+#include <span>
 #include <sstream>
 
 namespace tsonnx {
@@ -139,6 +140,94 @@ TEST_F(Tracing, RefusesWhatNoOperatorShows) {
   const Tensor total = at::zeros({4});
   EXPECT_THAT(ErrorOf([&](const Tensor& x) { return total.add_(x) * 2; }, {{4}}), HasSubstr("next"));
   EXPECT_FALSE(total.any().item<bool>());
+}
+
+TEST_F(Tracing, RefusesWhatTheExampleOrRandomNumbersWouldHide) {
+  const auto rectified_by_hand = [](const Tensor& x) {
+    Tensor y = x.clone();
+    for (float& element : std::span(y.data_ptr<float>(), y.numel())) element = std::max(0.F, element);
+    return y;
+  };
+  EXPECT_THAT(ErrorOf(rectified_by_hand, {{6}}, {.inputs = {at::rand({6})}}), HasSubstr("data_ptr"));
+  EXPECT_THAT(ErrorOf([&](const Tensor& x) { return rectified_by_hand(x) + at::randn({6}); }, {{6}}),
+              HasSubstr("data_ptr"));
+  const auto by_first = [](const Tensor& x) { return x * *x.data_ptr<int64_t>(); };
+  EXPECT_THAT(ErrorOf(by_first, {{1}}, {.inputs = {at::full({1}, 3)}}), HasSubstr("data_ptr"));
+  Tensor level = at::zeros({4});
+  EXPECT_THAT(ErrorOf([&](const Tensor& x) { return (level = level * 0.5 + x) + at::randn({4}); }, {{4}}),
+              HasSubstr("state"));
+  const auto seeded = [](const Tensor& x) {
+    at::manual_seed(1);
+    return x * at::randn({4});
+  };
+  EXPECT_THAT(ErrorOf(seeded, {{4}}), HasSubstr("seeds"));
+}
+
+TEST_F(Tracing, KeepsWeightsThatTheFirstCallDraws) {
+  Tensor weight;
+  const auto projected = [&](const Tensor& x) {
+    if (!weight.defined()) weight = at::randn({4, 4});
+    return x.matmul(weight);
+  };
+  EXPECT_TRUE(IsRight(projected, {{2, 4}, {5, 4}}));
+}
+
+TEST_F(Tracing, TakesATableThatTheCodeKeepsForTheLastSize) {
+  Tensor table = at::zeros({0});
+  const auto positioned = [&](const Tensor& x) {
+    if (table.size(0) != x.size(0)) table = at::arange(x.size(0)).sin();
+    return x + table;
+  };
+  EXPECT_TRUE(IsRight(positioned, {{16}, {9}}));
+}
+
+TEST_F(Tracing, FollowsDataAndUndoesSetData) {
+  const auto clamped = [](const Tensor& x) {
+    Tensor y = x * 50;
+    y.data().clamp_(-6, 6);
+    return y + x.data();
+  };
+  EXPECT_TRUE(IsRight(clamped, {{4}, {9}}));
+  const Tensor weight = at::ones({4});
+  const auto decaying = [&](const Tensor& x) {
+    weight.set_data(weight * 0.5);
+    return x * weight;
+  };
+  EXPECT_THAT(ErrorOf(decaying, {{4}}), HasSubstr("set_data"));
+  EXPECT_TRUE(weight.equal(at::ones({4})));
+}
+
+TEST_F(Tracing, FollowsTheSizeOfEverySelection) {
+  const auto by_count = [](const Tensor& x) { return x.sum() / at::where(x > 3.5)[0].size(0); };
+  const auto model = Traced(by_count, {{8}}, {.inputs = {at::arange(8.0)}});
+  EXPECT_TRUE(Verify(*model, {.inputs = {{at::arange(8.0) + 2}}})->agrees());
+  const auto unless_empty = [](const Tensor& x) { return at::nonzero(x > 0).size(0) == 0 ? -x : x * 2; };
+  EXPECT_THAT(ErrorOf(unless_empty, {{32}}), HasSubstr("contents"));
+}
+
+TEST_F(Tracing, RefusesABranchOnWhatAScriptGives) {
+  torch::jit::Module script("Script");
+  script.define("def forward(self, x):\n  return x[x > 0], x if bool(x.max() > 1e4) else None\n");
+  EXPECT_THAT(
+      ErrorOf([&](const Tensor& x) { return CallScript(script, {x}).toTupleRef().elements()[0].toTensor(); }, {{32}}),
+      HasSubstr("None"));
+  torch::jit::Module selection("Selection");
+  selection.define("def forward(self, x):\n  return x[x > 0]\n");
+  const auto selected = [&](const Tensor& x) { return CallScript(selection, {x}).toTensor(); };
+  EXPECT_TRUE(IsRight(selected, {{32}}));
+  EXPECT_THAT(ErrorOf([&](const Tensor& x) { return selected(x).size(0) == 0 ? x.sum() : selected(x).mean(); }, {{32}}),
+              HasSubstr("contents"));
+}
+
+TEST_F(Tracing, FindsABranchOnTwoAxesAndOneBelowTheCodesOwnLimit) {
+  const auto by_area = [](const Tensor& x) { return x.numel() > 4096 ? x.sin() : x.cos(); };
+  EXPECT_THAT(ErrorOf(by_area, {{16, 16}, {9, 9}}, {.axis_ranges = {{"n", {1, 128}}, {"h", {1, 128}}}}),
+              HasSubstr("differs"));
+  const auto limited = [](const Tensor& x) {
+    TORCH_CHECK(x.size(0) <= 512);
+    return x.size(0) > 256 ? x.sin() : x.cos();
+  };
+  EXPECT_THAT(ErrorOf(limited, {{16, 64}, {9, 64}}), HasSubstr("differs"));
 }
 
 TEST_F(Tracing, RefusesOrChecksWhatItemReads) {
