@@ -16,7 +16,7 @@
 #include "lib/serialize/serialize.h"
 #include "lib/torchscript/script_program.h"
 #include "passes/pipeline.h"
-#include "symbolics/common/families.h"
+#include "symbolics/builtin/families.h"
 
 namespace tsonnx {
 namespace {

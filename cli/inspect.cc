@@ -8,7 +8,7 @@
 #include "lib/archive/records.h"
 #include "lib/program/arguments.h"
 #include "lib/program/compare.h"
-#include "symbolics/common/families.h"
+#include "symbolics/builtin/families.h"
 
 namespace tsonnx::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
 #include "passes/legalize/legalize.h"
-#include "symbolics/common/families.h"
+#include "symbolics/builtin/families.h"
 
 namespace tsonnx::cli {
 namespace {

@@ -70,7 +70,7 @@ target_compile_options(tsonnx_serialize PRIVATE $<$<CONFIG:Release>:-ftree-vecto
 
 # Each symbolics/FOLDER/some_family.cc defines some_family::Register, and lib/lowering never learns their names.
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} symbolics/*/*.cc)
-list(FILTER families EXCLUDE REGEX "^symbolics/common/")
+list(FILTER families EXCLUDE REGEX "^symbolics/(builtin|common)/")
 list(TRANSFORM families REPLACE "^.*/(.*)[.]cc$" "TSONNX_FAMILY(\\1)\n")
 list(SORT families)
 list(JOIN families "" family_list)

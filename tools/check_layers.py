@@ -33,6 +33,7 @@ LAYERS = [
     Layer(("lib/aten",), (TORCH,)),
     Layer(("include",), (TORCH,)),
     Layer(("lib/archive",), (TORCH,)),
+    Layer(("symbolics/builtin",)),
     Layer(tuple(f"symbolics/{name}" for name in ("language", "array", "math", "nn", "linalg", "signal", "quantized"))),
     Layer(("symbolics/common",)),
     Layer(("lib/lowering",)),

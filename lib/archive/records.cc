@@ -1,6 +1,7 @@
 #include "lib/archive/records.h"
 
 #include "lib/archive/checksum.h"
+#include "lib/ir/other_core.h"
 #include "lib/ir/refusal.h"
 
 namespace tsonnx::archive {
@@ -100,7 +101,7 @@ void Records::StartChecking() {
     for (const Unchecked& record : unchecked_) Check(record);
   };
   if (unchecked_bytes_ <= kMostCheckedAtOnce) return check_all();
-  checking_ = std::async(std::launch::async, check_all);
+  checking_ = ir::OnOtherCore(check_all);
 }
 
 void Records::Confirm() const {

@@ -17,7 +17,7 @@
 #include "passes/legalize/legalize.h"
 #include "passes/pipeline.h"
 #include "passes/prepare/equal_axes.h"
-#include "symbolics/common/families.h"
+#include "symbolics/builtin/families.h"
 
 namespace tsonnx::driver {
 namespace {

@@ -23,7 +23,7 @@
 #include "python/src/script_attributes.h"
 #include "python/src/sources.h"
 #include "python/src/values.h"
-#include "symbolics/common/families.h"
+#include "symbolics/builtin/families.h"
 
 namespace tsonnx {
 namespace {

@@ -1,5 +1,6 @@
 // Distinct values and histograms.
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -76,12 +77,32 @@ Tensor Tally(const Tensor& bins, const Tensor& weights, const Dim& count) {
   return ScatterElements(Full(bins.context(), {count}, 0, weights.dtype()), 0, bins, weights, "add");
 }
 
+// Whether the integers are positions along an axis of at most this size, as a router's choices of experts are.
+bool ArePositionsBelow(const ir::Value* value, const Dim& limit, int depth = 8) {
+  const ir::Node* node = value->producer;
+  if (node == nullptr || depth == 0) return false;
+  const auto is = [&](std::initializer_list<std::string_view> ops) { return std::ranges::count(ops, node->op) > 0; };
+  const auto input_is_below = [&](size_t input) { return ArePositionsBelow(node->input(input), limit, depth - 1); };
+  if (is({"Flatten", "Gather", "GatherElements", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}))
+    return input_is_below(0);
+  if (node->op == "Where") return input_is_below(1) && input_is_below(2);
+  const bool ranks = node->op == "TopK" && value == node->outputs.back();
+  if ((!ranks && !is({"ArgMax", "ArgMin"})) || !node->input(0)->type.shape) return false;
+  const Dims& shape = *node->input(0)->type.shape;
+  return Provably(LessOrEqual(shape[ir::NormalizeAxis(node->Int("axis", ranks ? -1 : 0), std::ssize(shape))], limit));
+}
+
+Dim CountOfBins(const Tensor& bins, const Dim& least) {
+  if (ArePositionsBelow(bins.value(), least)) return least;
+  const Dim largest = Scalar::Of(Extremum(Extreme::kMax, PadAxis(bins, 0, 0, 1, -1), {0})).ToDim();
+  return Max(Max(largest + 1, least), 0);
+}
+
 Value BinCount(Call& call) {
   const Tensor self = call.tensor("self");
   RaiseUnless(self.rank() == 1 && IsInteger(self.dtype()), "bincount only supports 1-d non-negative integral inputs");
   const Tensor bins = Cast(self, kInt64);
-  const Dim largest = Scalar::Of(Extremum(Extreme::kMax, PadAxis(bins, 0, 0, 1, -1), {0})).ToDim();
-  const Dim count = Max(Max(largest + 1, call.dim("minlength")), 0);
+  const Dim count = CountOfBins(bins, call.dim("minlength"));
   const std::optional<Tensor> weights = call.optional_tensor("weights");
   if (!weights) return Tally(bins, FullLike(bins, 1), count);
   return Tally(bins, weights->dtype() == kFloat32 ? *weights : Cast(*weights, kFloat64), count);

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "symbolics/common/families.h"
+#include "symbolics/builtin/families.h"
 
 namespace tsonnx::testing {
 namespace {

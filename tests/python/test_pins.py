@@ -9,7 +9,7 @@ import torch
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 
 import tsonnx
-from support import assert_right, module, run
+from support import assert_right, exported, module, run
 
 X = torch.arange(6.0).view(2, 3)
 LIMIT = 300
@@ -105,3 +105,14 @@ def test_a_range_that_decides_the_value_leaves_no_pin():
     result = tsonnx.export(forward, X, "model.onnx", dynamic_shapes=({0: torch.export.Dim("n", max=100)},))
     assert not result.assumptions
     assert_right(onnx.load("model.onnx"), forward, torch.rand(100, 3))
+
+
+@pytest.mark.parametrize("choose", [lambda scores: scores.argmax(-1), lambda scores: scores.topk(2)[1].flatten()])
+def test_tokens_are_split_by_the_counts_of_a_router(choose):
+    def route(x):
+        experts = choose(x)
+        pieces = experts.argsort(stable=True).split(experts.bincount(minlength=4).tolist())
+        return torch.cat([piece * (i + 1) for i, piece in enumerate(pieces)])
+
+    proto = exported(route, torch.randn(9, 4), dynamic_axes={"x": [0]})
+    assert_right(proto, route, torch.randn(20, 4), torch.randn(1, 4))

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "lib/program/lower.h"
-#include "symbolics/common/families.h"
+#include "symbolics/builtin/families.h"
 #include "tests/harness/scripts.h"
 
 namespace tsonnx::testing {

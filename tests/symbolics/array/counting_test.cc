@@ -26,6 +26,13 @@ TEST(BinCount, GrowsWithTheData) {
   EXPECT_TRUE(MatchesTorch("(torch.bincount(x, w, 4), torch.bincount(x, x))", {"x:int64[9] in 0..6", "w:float32[9]"}));
 }
 
+TEST(BinCount, TakesPositionsAlongAnAxis) {
+  EXPECT_TRUE(
+      MatchesTorch("x.argmax(-1).bincount(None, 4), x.topk(2)[1].flatten().bincount(None, 4), "
+                   "x.argmax(-1).bincount(None, 2), x.argmax(0).bincount(None, 4)",
+                   {"x:float32[n,4]"}));
+}
+
 TEST(Histc, FindsItsRange) {
   EXPECT_TRUE(MatchesTorch("(torch.histc(x, 4), torch.histc(x, 5, -1, 0.5))", {"x:float32[n,m]"}));
 }

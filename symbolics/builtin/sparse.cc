@@ -1,10 +1,11 @@
-#include "symbolics/common/sparse.h"
+#include "symbolics/builtin/sparse.h"
 
 #include <absl/container/flat_hash_set.h>
 
 #include "lib/lowering/sparse_tensor.h"
 #include "symbolics/common/elementwise.h"
 #include "symbolics/common/movement.h"
+#include "symbolics/common/real_math.h"
 #include "symbolics/common/reduce.h"
 
 namespace tsonnx::symbolics {
@@ -130,6 +131,28 @@ Symbolic OnValues(UnaryFunction function) {
   };
 }
 
+Value SparsePower(Call& call) {
+  const Scalar exponent = call.scalar("exponent");
+  Require(exponent.known().value_or(0) > 0 && IsFloating(SparseAt(call, 0).values.dtype()),
+          "only a floating sparse tensor can be raised, and only to a constant positive power");
+  return OnValues([&](const Tensor& x) { return Pow(x, exponent); })(call);
+}
+
+// Over the elements that are there; the others count as -inf.
+Value SparseSoftmax(Call& call) {
+  call.ignore({"half_to_float"});
+  const SparseTensor a = SparseTensor::Of(Coalesce(call));
+  Require(a.shape.size() == 2, "only a sparse matrix is supported");
+  const Tensor values = call.has("dtype") ? Cast(a.values, call.dtype("dtype")) : a.values;
+  const int64_t kept = 1 - call.axis("dim", 2);
+  const Tensor lanes = Coordinates(a, kept);
+  const auto of_its_lane = [&](const Tensor& x, std::string_view reduction, double start) {
+    return Gather(ScatterElements(Full(call, {a.shape[kept]}, start, x.dtype()), 0, lanes, x, reduction), 0, lanes);
+  };
+  const Tensor powers = Exp(Widened(values) - of_its_lane(Widened(values), "max", -kInfinity));
+  return SparseTensor{a.indices, Cast(powers / of_its_lane(powers, "add", 0), values.dtype()), a.shape};
+}
+
 Value FromCoordinates(Call& call) {
   call.ignore({"is_coalesced", "sparse_dim", "dense_dim", "layout"});
   const Tensor indices = call.tensor("indices");
@@ -169,6 +192,7 @@ const absl::flat_hash_map<std::string_view, Symbolic>& SparseForms() {
       {"aten::neg", OnValues([](const Tensor& x) { return -x; })},
       {"aten::abs", OnValues(Abs)},
       {"aten::relu", OnValues(Relu)},
+      {"aten::pow.Tensor_Scalar", SparsePower},
       {"aten::sqrt", OnValues(Sqrt)},
       {"aten::size", size},
       {"aten::size.int", size},
@@ -189,6 +213,7 @@ void ExtendToSparse(Registry& registry) {
   registry.Add({"aten::_sparse_mm", "aten::_sparse_sparse_matmul"}, [](Call& call) { return SparseProduct(call, 0); });
   registry.Add("aten::_sparse_addmm", SparseAddProduct);
   registry.Add({"aten::_sparse_sum", "aten::_sparse_sum.dim"}, SparseSum);
+  registry.Add({"aten::_sparse_softmax.int", "aten::_sparse_softmax"}, SparseSoftmax);
   registry.Add({"aten::coalesce", "aten::_coalesce"}, Coalesce).MayAlias();
   registry.Add("aten::indices", [](Call& call) { return SparseTensor::Of(Coalesce(call)).indices; }).MayAlias();
   registry.Add("aten::values", [](Call& call) { return SparseTensor::Of(Coalesce(call)).values; }).MayAlias();

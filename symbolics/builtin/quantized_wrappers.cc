@@ -1,4 +1,4 @@
-#include "symbolics/common/quantized_wrappers.h"
+#include "symbolics/builtin/quantized_wrappers.h"
 
 #include <functional>
 #include <optional>

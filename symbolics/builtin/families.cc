@@ -1,10 +1,10 @@
-#include "symbolics/common/families.h"
+#include "symbolics/builtin/families.h"
 
 #include "absl/base/no_destructor.h"
-#include "symbolics/common/quantized_wrappers.h"
-#include "symbolics/common/sparse.h"
+#include "symbolics/builtin/quantized_wrappers.h"
+#include "symbolics/builtin/sparse.h"
 
-// The build lists the files in the other folders of symbolics/ as families.inc.
+// The build lists the files in the folders by subject as families.inc.
 
 namespace tsonnx::symbolics {
 

@@ -25,6 +25,12 @@ TEST(Sparse, FunctionsSeeRepeatedElementsAsOne) {
   EXPECT_TRUE(SparseMatches("(-a.clone()).relu().to_dense(), a.abs().sqrt().to_dense()"));
 }
 
+TEST(Sparse, PowersAndSoftmax) {
+  EXPECT_TRUE(
+      SparseMatches("(a ** 2).to_dense(), torch._sparse_softmax(a * 100, 1).to_dense(), "
+                    "torch._sparse_softmax(a.coalesce(), 0, False).to_dense()"));
+}
+
 TEST(Sparse, RefusesAWriteToMemoryThatItShares) {
   const std::vector<std::string> inputs = {"edges:int64[2,e] in 0..2", "v:float32[e]"};
   const std::string start = "w = v * 1\na = torch.sparse_coo_tensor(edges, w, [3, 3])\n";
