@@ -11,6 +11,7 @@ dependencies:
   - libabseil=20260526
   - pybind11=3.0
   - cli11
+  - libdeflate
   - nlohmann_json
   - gxx_linux-64=15
   - cmake

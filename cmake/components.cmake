@@ -50,7 +50,7 @@ tsonnx_component(tsonnx_core
 tsonnx_component(tsonnx_symbolics BATCHED symbolics/*/*.cc LINK ${TSONNX_ABSL}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <symbolics/common/prelude.h>)
 tsonnx_component(tsonnx_torch BATCHED lib/aten/*.cc lib/program/*.cc lib/torchscript/*.cc ALONE lib/archive/*.cc
-                 LINK ${TSONNX_ABSL} torch ${CMAKE_DL_LIBS}
+                 LINK ${TSONNX_ABSL} torch libdeflate::libdeflate_shared ${CMAKE_DL_LIBS}
                  PRECOMPILE ${TSONNX_COMMON_HEADERS} <ATen/ATen.h> <torch/csrc/jit/api/module.h>)
 tsonnx_component(tsonnx_serialize BATCHED lib/serialize/*.cc lib/target/*.cc
                  LINK ${TSONNX_ABSL} ${TSONNX_ONNX}

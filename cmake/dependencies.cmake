@@ -1,4 +1,5 @@
 find_package(absl CONFIG REQUIRED)
+find_package(libdeflate CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 if(TSONNX_ONNX_SOURCES)

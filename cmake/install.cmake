@@ -5,7 +5,8 @@ include(CMakePackageConfigHelpers)
 
 # libtorch and the other dependencies are looked for beside the package first, then where the build found them.
 set(TSONNX_DEPENDENCY_DIRECTORIES $<TARGET_FILE_DIR:torch> $<TARGET_FILE_DIR:ONNX::onnx>
-                                  $<TARGET_FILE_DIR:protobuf::libprotobuf> $<TARGET_FILE_DIR:absl::status>)
+                                  $<TARGET_FILE_DIR:protobuf::libprotobuf> $<TARGET_FILE_DIR:absl::status>
+                                  $<TARGET_FILE_DIR:libdeflate::libdeflate_shared>)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(tsonnx PROPERTIES INSTALL_RPATH "$ORIGIN;${TSONNX_DEPENDENCY_DIRECTORIES}"
                       BUILD_WITH_INSTALL_RPATH ON)

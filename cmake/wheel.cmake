@@ -1,5 +1,5 @@
 # The wheel: the Python package, the command line, and a C++ package. It takes libtorch from the torch package and the
-# C and C++ runtimes from the system. It carries abseil in tsonnx/lib, since its Status is in our interface.
+# C and C++ runtimes from the system. In tsonnx/lib it carries libdeflate, and abseil, whose Status is in our interface.
 
 foreach(target tsonnx tsonnx_native tsonnx_cli)
   # The old kind of search path comes before LD_LIBRARY_PATH, and also serves the libraries' own dependencies.
@@ -17,7 +17,7 @@ foreach(target tsonnx tsonnx_native tsonnx_cli)
 endforeach()
 set_property(TARGET tsonnx PROPERTY VERSION) # a wheel cannot hold links
 
-install(RUNTIME_DEPENDENCY_SET bundled PRE_INCLUDE_REGEXES "^libabsl_" PRE_EXCLUDE_REGEXES "."
+install(RUNTIME_DEPENDENCY_SET bundled PRE_INCLUDE_REGEXES "^libabsl_" "^libdeflate" PRE_EXCLUDE_REGEXES "."
         LIBRARY DESTINATION tsonnx/lib)
 install(FILES ${PROJECT_BINARY_DIR}/python/tsonnx/_build.py DESTINATION tsonnx)
 install(FILES python/_tsonnx_command.py DESTINATION .)

@@ -8,6 +8,7 @@ dependencies:
   - libabseil=20260107
   - zlib
   - cli11
+  - libdeflate
   - nlohmann_json
   - onnxruntime-cpp=1.24=*cpu
   - cmake
