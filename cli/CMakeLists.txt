@@ -1,7 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 
 # An object library, since an executable's own sources get flags that rule out libtorch's precompiled header.
-set(commands export.cc inspect.cc ops.cc outcome.cc verify.cc)
+set(commands export.cc inspect.cc ops.cc options.cc outcome.cc verify.cc)
 list(TRANSFORM commands PREPEND ${PROJECT_SOURCE_DIR}/cli/)
 add_library(tsonnx_commands OBJECT main.cc ${commands})
 target_link_libraries(tsonnx_commands PRIVATE tsonnx_api CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -4,6 +4,7 @@
 #include <ATen/TracerMode.h>
 #include <ATen/core/function_schema.h>
 
+#include <algorithm>
 #include <ranges>
 
 namespace tsonnx::aten {
@@ -44,7 +45,10 @@ UndoWrites::~UndoWrites() {
   at::removeCallback(callback_);
   active = outer_;
   const Unobserved unobserved;
-  for (const auto& [tensor, data] : replaced_ | std::views::reverse) tensor.set_data(data);
+  for (const auto& [tensor, data] : replaced_ | std::views::reverse) {
+    if (!data.is_floating_point() && !data.is_complex()) tensor.set_requires_grad(false);  // or this would throw
+    tensor.set_data(data);
+  }
   for (const auto& [key, entry] : entries_) {
     if (entry.saved.defined()) Bytes(entry.storage).narrow(0, 0, entry.saved.numel()).copy_(entry.saved);
   }
@@ -52,6 +56,10 @@ UndoWrites::~UndoWrites() {
 
 void UndoWrites::Protect(const at::Tensor& tensor) {
   if (tensor.has_storage()) entries_.try_emplace(tensor.storage().unsafeGetStorageImpl(), tensor.storage());
+}
+
+bool UndoWrites::has_any() const {
+  return std::ranges::any_of(entries_, [](const auto& entry) { return entry.second.saved.defined(); });
 }
 
 std::unique_ptr<at::ObserverContext> UndoWrites::BeforeOperator(const at::RecordFunction& call) {

@@ -25,6 +25,7 @@ class UndoWrites {
   UndoWrites& operator=(const UndoWrites&) = delete;
 
   void Protect(const at::Tensor& tensor);
+  bool has_any() const;  // writes to undo
 
  private:
   struct Entry {

@@ -15,6 +15,9 @@ using Arguments = std::vector<c10::IValue>;
 // What a recording tells the code in place of the truth, by the position of the read.
 using Answers = std::map<size_t, c10::IValue>;
 
+inline constexpr const char* kNativeCulprits =
+    "look for state between calls, work on another thread, and uses of data_ptr() or accessor()";
+
 // One call of the model.
 struct Recording {
   enum class Ending : uint8_t {
@@ -30,6 +33,7 @@ struct Recording {
   std::vector<at::Tensor> outputs;
   bool was_told = false;                 // something other than the truth
   bool draws = false;                    // random numbers
+  bool attends_to_nan = false;           // libtorch's attention then takes other steps to the same result
   std::vector<size_t> generator_states;  // of C++ code: a digest of the one before each draw
 };
 

@@ -29,10 +29,10 @@ std::optional<ir::Diagnostic> CompareRecordings(Subject& subject) {
   const Path first = subject.Record(subject.example_sizes(), subject.inputs().examples, {});
   if (!first.returned()) return std::nullopt;
   std::vector<Arguments> all =
-      TrustsItsOperands(first.tape) ? std::vector<Arguments>(1, first.arguments) : ForeignContents(subject);
+      TrustsItsOperands(first.tape) ? std::vector<Arguments>(1, first.arguments) : ContentsUnlikeExample(subject);
   for (Arguments& arguments : all) {
     const Path other = subject.Record(first.sizes, std::move(arguments), {});
-    if (!other.returned()) continue;
+    if (!other.returned() || other.attends_to_nan != first.attends_to_nan) continue;
     if (DrawTheSame(first, other)) {
       return {{"the code seeds the random generator, so it draws the same numbers on each call, as no file does",
                "draw them once, and keep them in a tensor"}};
@@ -44,8 +44,7 @@ std::optional<ir::Diagnostic> CompareRecordings(Subject& subject) {
     return {
         {"the model does something that no tensor operation shows: on other values, it gives an operator other "
          "constants, or calls another one",
-         "look for state between calls, work on another thread, and uses of data_ptr() or accessor()",
-         PlaceOf(first.tape[position])}};
+         kNativeCulprits, PlaceOf(first.tape[position])}};
   }
   return std::nullopt;
 }

@@ -3,6 +3,8 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 
@@ -10,7 +12,8 @@ namespace tsonnx::capture {
 namespace {
 
 // docs/limits.md states these. Attention takes the square of a size in memory.
-constexpr int64_t kFarthestSize = 4099;
+constexpr std::array<int64_t, 6> kFarSizes = {4099, 1031, 257, 67, 33, 17};
+constexpr int64_t kFarthestSize = kFarSizes.front();
 constexpr int64_t kLargestSmallExample = 64;
 
 at::Tensor Varied(const at::Tensor& x, int64_t variant) {
@@ -57,7 +60,7 @@ std::vector<Sizes> FarSizes(const Subject& subject, const Sizes& start, const st
     add(axis, std::max<int64_t>(range.lower, 1));
     if (add(axis, range.upper)) continue;
     const int64_t n = start.at(axis);
-    for (const int64_t size : ir::Ints{n <= kLargestSmallExample ? kFarthestSize : 1031, 1031, 257, 67, 33, 17}) {
+    for (const int64_t size : std::span(kFarSizes).subspan(n <= kLargestSmallExample ? 0 : 1)) {
       if (size > n && add(axis, size)) break;
     }
     add(axis, 8 * n);  // for models that take only whole patches or blocks
@@ -68,7 +71,7 @@ std::vector<Sizes> FarSizes(const Subject& subject, const Sizes& start, const st
     if (axes.size() > 1 && subject.CanTry(sizes, Subject::Need::kLastResort)) all.push_back(sizes);
   }
   // A branch may ask for the smaller side of an image, or for its area.
-  for (const int64_t far : ir::Ints{kFarthestSize, 1031, 257, 67, 33, 17}) {
+  for (const int64_t far : kFarSizes) {
     Sizes sizes = start;
     for (const std::string& axis : axes)
       sizes[axis] = std::min(std::max(far, start.at(axis)), subject.inputs().ranges.at(axis).upper);
@@ -79,7 +82,7 @@ std::vector<Sizes> FarSizes(const Subject& subject, const Sizes& start, const st
   return all;
 }
 
-std::vector<Arguments> OtherContents(const Subject& subject, const Sizes& sizes) {
+std::vector<Arguments> ContentsForSelections(const Subject& subject, const Sizes& sizes) {
   constexpr int64_t kVariants = 6;
   std::vector<Arguments> all = {subject.Fresh(sizes, program::Filling::kShuffled)};
   for (int64_t variant = 0; variant < kVariants; ++variant) {
@@ -90,7 +93,7 @@ std::vector<Arguments> OtherContents(const Subject& subject, const Sizes& sizes)
   return all;
 }
 
-std::vector<Arguments> ForeignContents(const Subject& subject) {
+std::vector<Arguments> ContentsUnlikeExample(const Subject& subject) {
   std::vector<Arguments> all = {Changed(subject, subject.example_sizes(), Neighbouring)};
   for (const bool is_high : {false, true}) {
     const auto of_floats = [&](const at::Tensor& x) { return x.is_floating_point() ? Extreme(x, is_high) : x; };

@@ -14,9 +14,9 @@ namespace tsonnx::capture {
 std::vector<Sizes> FarSizes(const Subject& subject, const Sizes& start, const std::set<std::string>& axes);
 
 // Inputs of these sizes on which a selection is likely to keep other numbers of elements, all, or none.
-std::vector<Arguments> OtherContents(const Subject& subject, const Sizes& sizes);
+std::vector<Arguments> ContentsForSelections(const Subject& subject, const Sizes& sizes);
 
-// Inputs of the example's sizes with values that the example does not have, the least daring first.
-std::vector<Arguments> ForeignContents(const Subject& subject);
+// Inputs of the example's sizes with values that the example does not have, the likeliest to be valid first.
+std::vector<Arguments> ContentsUnlikeExample(const Subject& subject);
 
 }  // namespace tsonnx::capture

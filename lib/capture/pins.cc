@@ -199,8 +199,10 @@ class PinTest {
     }
     const auto follows_sizes = [](const OpenRead& pin) { return pin.same_answer.follows_sizes(); };
     if (std::ranges::all_of(pins_, follows_sizes) || TrustsItsOperands(path_.tape)) return;
-    for (Arguments& arguments : OtherContents(subject_, path_.sizes)) {
-      if (CanGoOn()) Consider(subject_.Record(path_.sizes, std::move(arguments), {}), "for other values");
+    for (Arguments& arguments : ContentsForSelections(subject_, path_.sizes)) {
+      if (!CanGoOn()) return;
+      const Path other = subject_.Record(path_.sizes, std::move(arguments), {});
+      if (other.attends_to_nan == path_.attends_to_nan) Consider(other, "for other values");
     }
   }
 
@@ -295,9 +297,10 @@ class PinTest {
         .empty();
   }
 
-  // Whether a later step holds the size. A 0 or a 1 says nothing, since every other step has one.
+  // Whether a later step has the size as a constant; 1 is too common to count. Code often skips what is empty.
   bool MayBeUsed(const OpenRead& pin) const {
     const int64_t size = ReadOf(pin).answer.toInt();
+    if (size == 0) return true;
     return size > 1 &&
            std::ranges::any_of(std::span(path_.tape).subspan(pin.position + 1), [&](const tape::Step& step) {
              return step.op != nullptr && step.op->schema().name() != "aten::size" && Holds(step.operands, size);
@@ -313,7 +316,10 @@ class PinTest {
       } else if (ReadOf(pin).form == Form::kIndex && !HasEffect(pin) && !ValuesSeen(pin).empty()) {
         obstacle_ = {pin.position, "any entry of the table that it indexes may differ"};
       } else if (ReadOf(pin).form != Form::kText && ValuesSeen(pin).empty() && !HasNoOtherValue(pin)) {
-        obstacle_ = {pin.position, "no other value could be tried"};
+        const bool is_empty = ReadOf(pin).is_size() && ReadOf(pin).answer == 0;
+        obstacle_ = {pin.position,
+                     is_empty ? "it was 0 for all inputs tried, so the trace needs an example on which it is not"
+                              : "no other value could be tried"};
       }
       if (obstacle_) return;
     }

@@ -174,7 +174,7 @@ std::optional<ir::Diagnostic> SelfCheck(Subject& subject, const Settled& settled
     return {{absl::StrCat("the model does something that no tensor operation shows: at ", program::ToString(sizes),
                           ", what was recorded ", *fault),
              subject.code().is_native
-                 ? "look for state between calls, work on another thread, and uses of data_ptr() or accessor()"
+                 ? kNativeCulprits
                  : "look for work on another thread, values from NumPy or `random`, state between calls, a dispatch "
                    "mode, and tests such as type(n) is int",
              Culprit(subject, tape, sizes, arguments)}};

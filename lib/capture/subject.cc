@@ -105,7 +105,7 @@ void Subject::RequireLowers(const tape::Tape& tape) const {
 
 bool TrustsItsOperands(const tape::Tape& tape) {
   return std::ranges::any_of(tape, [](const tape::Step& step) {
-    return step.op == nullptr ? TrustsItsOperands(step.otherwise)
+    return step.op == nullptr ? step.trusts_its_operands || TrustsItsOperands(step.otherwise)
                               : program::TrustsItsOperands(step.op->schema().name());
   });
 }

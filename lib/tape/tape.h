@@ -59,7 +59,7 @@ struct Read {
     kPremise,  // a value that the model is built for, and that the file checks
     kOther,
     kSize,         // that C++ code may have read; nothing shows whether it has
-    kResultSize,   // the same, of what a script or the like gave, which perhaps no input changes
+    kResultSize,   // the same, of a result of a script or of an operator that reads contents; it may be constant
     kDerivedSize,  // the same, where it follows from earlier ones, and only helps to fit a number
   };
 
@@ -127,6 +127,7 @@ struct Step {
   std::optional<int64_t> pieces;  // the length of the list that the operator gave
   bool is_undefined = false;      // libtorch lacks the operator, so its schema does not say what it writes
   std::shared_ptr<const torchscript::Script> script;
+  bool trusts_its_operands = false;  // an operator that the script has run does
   std::shared_ptr<const Control> control;
   Read read;
   Tape otherwise;                      // of a guard: the steps that follow it on its other side, if they differ

@@ -28,6 +28,24 @@ void NameOutsiders(const tape::Tape& tape, std::vector<tape::Attribute>& attribu
   }
 }
 
+// A first call may draw weights and keep them, so that only the second does what all later ones do.
+Recording RecordOnceSetUp(const Callable& callable, const capture::Arguments& examples, const Lock& lock) {
+  const auto record = [&] {
+    const auto held = lock();
+    Recorder recorder;
+    Recording recording = recorder.Record(callable, examples);
+    return std::pair(std::move(recording), recorder.has_written_outside());
+  };
+  auto [first, first_writes] = record();
+  if (first.ending != Recording::Ending::kReturned || (!first.draws && !first_writes)) return std::move(first);
+  auto [second, second_writes] = record();
+  if (first_writes && !second_writes) {
+    ir::RefuseWithHint("the code sets up a tensor in its first call alone, and the trace has undone that write",
+                       "make the model anew, and call it once before tracing it");
+  }
+  return std::move(second);
+}
+
 }  // namespace
 
 RecordedCode RecordExample(const Callable& callable, const capture::Arguments& examples,
@@ -36,8 +54,7 @@ RecordedCode RecordExample(const Callable& callable, const capture::Arguments& e
     const auto held = lock();
     return Recorder().Record(callable, arguments);
   };
-  Recording example = record(examples);
-  if (example.draws) example = record(examples);  // a first call may draw weights, and keep them
+  Recording example = RecordOnceSetUp(callable, examples, lock);
   ir::Require(example.ending == Recording::Ending::kReturned, "the code fails on the examples: ", example.error);
   InferModulePaths(example.tape, weights);
 

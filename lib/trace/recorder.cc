@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "lib/aten/errors.h"
+#include "lib/program/samples.h"
 #include "lib/torchscript/script_program.h"
 
 namespace tsonnx::trace {
@@ -66,16 +67,19 @@ void Recorder::Guarded(const std::function<void()>& work) {
 // An operator that is built from others, as where() is from nonzero(), does not have their tags.
 void Recorder::NoteUseOfContents(const c10::OperatorName& name) {
   const std::optional<c10::OperatorHandle> op = c10::Dispatcher::singleton().findSchema(name);
-  if (op && op->hasTag(at::Tag::dynamic_output_shape)) sizes_ = tape::Read::Form::kSize;
-  if (op && op->hasTag(at::Tag::data_dependent_output) && !sizes_) sizes_ = tape::Read::Form::kResultSize;
+  if (op && op->hasTag(at::Tag::dynamic_output_shape)) size_pin_form_ = tape::Read::Form::kSize;
+  if (op && op->hasTag(at::Tag::data_dependent_output) && !size_pin_form_)
+    size_pin_form_ = tape::Read::Form::kResultSize;
 }
 
 std::unique_ptr<at::ObserverContext> Recorder::BeforeOperator(const at::RecordFunction& call) {
   Recorder* recorder = recording_here;
   const std::optional<c10::OperatorName> name = recorder != nullptr ? call.operator_name() : std::nullopt;
   if (!name) return nullptr;
-  if (!recorder->is_inside_operator_) recorder->sizes_.reset();
+  if (!recorder->is_inside_operator_) recorder->size_pin_form_.reset();
   recorder->NoteUseOfContents(*name);
+  if (recorder->is_inside_operator_ && recorder->failed_ && program::TrustsItsOperands(name->name))
+    recorder->failed_->step.trusts_its_operands = true;
   if (recorder->is_inside_operator_ || IsAutocast(*name)) return nullptr;
   auto outermost = std::make_unique<OutermostCall>();
   recorder->is_inside_operator_ = true;
@@ -99,7 +103,7 @@ void Recorder::AfterOperator(const at::RecordFunction& call, at::ObserverContext
     }
     if (outermost.generator_state && outermost.generator_state != GeneratorState())
       recorder.generator_states_.push_back(*outermost.generator_state);
-    outermost.begun.sizes = recorder.sizes_;
+    outermost.begun.size_pin_form = recorder.size_pin_form_;
     const size_t count = outermost.begun.step.op->schema().returns().size();
     recorder.transcript_->Add(std::move(outermost.begun), Last(call.outputs(), count));
   });
@@ -113,7 +117,7 @@ c10::IValue Recorder::CallScript(const torchscript::Script& script, std::vector<
   for (const program::Weight& weight : program.Weights()) undo_.Protect(weight.tensor);
   failed_ = transcript_->Begin(
       {.kind = tape::Step::Kind::kScript, .script = std::make_shared<torchscript::Script>(script)}, arguments);
-  failed_->sizes = tape::Read::Form::kResultSize;
+  failed_->size_pin_form = tape::Read::Form::kResultSize;
   c10::IValue result = program.Execute(std::move(arguments), modules_);
   transcript_->Add(*std::exchange(failed_, std::nullopt), {&result, 1});
   return result;
@@ -141,6 +145,7 @@ capture::Recording Recorder::Record(const Callable& callable, const capture::Arg
     recording.error = aten::Summarize(error);
   }
   if (own_error_) std::rethrow_exception(own_error_);
+  recording.attends_to_nan = transcript_->attends_to_nan();
   recording.tape = recording.ending == capture::Recording::Ending::kReturned
                        ? std::move(*transcript_).Return(recording.outputs)
                        : std::move(*transcript_).Raise(std::move(failed_));

@@ -31,6 +31,8 @@ class Recorder {
 
   capture::Recording Record(const Callable& callable, const capture::Arguments& arguments);
 
+  bool has_written_outside() const { return undo_.has_any(); }
+
   // As one step, which keeps its control flow.
   c10::IValue CallScript(const torchscript::Script& script, std::vector<c10::IValue> arguments);
 
@@ -50,9 +52,9 @@ class Recorder {
   torchscript::WorkingCopies modules_;
   std::optional<Transcript> transcript_;
   bool is_inside_operator_ = false;
-  std::optional<tape::Read::Form> sizes_;  // of the results of the outermost operator, if contents may decide them
+  std::optional<tape::Read::Form> size_pin_form_;  // for the outermost operator
   std::vector<size_t> generator_states_;
-  std::optional<Transcript::Begun> failed_;  // the last operator, if it threw
+  std::optional<Transcript::Begun> failed_;  // the last operator, if it threw, or the script that is running
   std::exception_ptr own_error_;
 };
 

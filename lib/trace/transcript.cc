@@ -152,7 +152,8 @@ void Transcript::PinSizes(const at::Tensor& tensor, Form form) {
   }
 }
 
-void Transcript::Bind(const c10::IValue& value, const Operand& operand, bool varies, std::optional<Form> sizes) {
+void Transcript::Bind(const c10::IValue& value, const Operand& operand, bool varies,
+                      std::optional<Form> size_pin_form) {
   if (value.isTensor()) {
     const at::Tensor& tensor = value.toTensor();
     if (!tensor.defined()) return;
@@ -163,11 +164,11 @@ void Transcript::Bind(const c10::IValue& value, const Operand& operand, bool var
       if (!memory->is_outside && memory->views.empty()) memory->watch.Remember(tensor);
       if (!memory->is_outside) memory->views.push_back({GeometryOf(tensor), operand});
     }
-    if (varies && sizes) PinSizes(tensor, *sizes);
+    if (varies && size_pin_form) PinSizes(tensor, *size_pin_form);
   } else if (value.isGenericDict()) {
     for (const auto& entry : value.toGenericDict()) {
       Bind(entry.value(), Append("aten::__getitem__.Dict_str", {operand, Operand::Constant(entry.key())}), varies,
-           sizes);
+           size_pin_form);
     }
   } else if (value.isTuple() || value.isList()) {
     const std::vector<c10::IValue> items = program::Items(value);
@@ -177,7 +178,7 @@ void Transcript::Bind(const c10::IValue& value, const Operand& operand, bool var
       Bind(items[i],
            value.isList() ? Append("aten::__getitem__.t", operands)
                           : Append({.kind = Step::Kind::kItem, .operands = operands}),
-           varies, sizes);
+           varies, size_pin_form);
     }
   } else if (varies && value.isScalar()) {
     Pin(operand, {.answer = value, .how = "a call that gives a plain number"});
@@ -198,7 +199,10 @@ void Transcript::AddRead(const Begun& begun, const c10::IValue& answer) {
   // libtorch's attention asks whether its query, key and value are equal, only to save a product.
   const bool compares_sequences =
       op == "aten::equal" && begun.tensors[0].dim() == 3 && begun.tensors[0].is_floating_point();
-  if (compares_sequences && begun.tensors[0].is_same(begun.tensors[1])) return;
+  if (compares_sequences && begun.tensors[0].is_same(begun.tensors[1])) {
+    attends_to_nan_ |= !answer.toBool();
+    return;
+  }
   Pin(Append(begun.step), {.answer = answer,
                            .how = absl::StrCat("the result of ", op),
                            .form = compares_sequences ? Form::kPremise : Form::kOther});
@@ -227,7 +231,7 @@ void Transcript::Add(Begun begun, std::span<const c10::IValue> results) {
       if (!memory->is_outside) memory->watch.Remember(tensor);
     }
   }
-  Bind(result, operand, begun.varies, begun.sizes);
+  Bind(result, operand, begun.varies, begun.size_pin_form);
 
   const at::Tensor first = results.empty() || !results.front().isTensor() ? at::Tensor() : results.front().toTensor();
   if (!first.defined() || !first.has_storage()) return;

@@ -25,13 +25,15 @@ class Transcript {
   // A step is begun before it runs, and added once it has returned.
   struct Begun {
     tape::Step step;
-    bool varies = false;                    // with the contents of the inputs, or by chance
-    std::optional<tape::Read::Form> sizes;  // of the pins for the sizes of its results, if contents may decide them
+    bool varies = false;                            // with the contents of the inputs, or by chance
+    std::optional<tape::Read::Form> size_pin_form;  // if contents may decide the sizes of its results
     std::vector<at::Tensor> tensors;
     std::vector<at::Tensor> written;
   };
   Begun Begin(tape::Step step, std::span<const c10::IValue> arguments);
   void Add(Begun begun, std::span<const c10::IValue> results);
+
+  bool attends_to_nan() const { return attends_to_nan_; }
 
   // Refuses if the code has changed a tensor behind the operators' back.
   tape::Tape Return(std::span<const at::Tensor> outputs) &&;
@@ -68,11 +70,12 @@ class Transcript {
   void PinSizes(const at::Tensor& tensor, tape::Read::Form form);
   void AddRead(const Begun& begun, const c10::IValue& answer);
   void Bind(const c10::IValue& value, const tape::Operand& operand, bool varies,
-            std::optional<tape::Read::Form> sizes = std::nullopt);
+            std::optional<tape::Read::Form> size_pin_form = std::nullopt);
   tape::Tape Finish(tape::Step last);
 
   std::function<void(const at::Tensor&)> on_outsider_;
   tape::Tape tape_;
+  bool attends_to_nan_ = false;
   std::optional<ir::Diagnostic> unseen_write_;  // kept to the end, since later writes must still be undone
   absl::flat_hash_map<const c10::TensorImpl*, Binding> bindings_;
   absl::flat_hash_map<const c10::StorageImpl*, Memory> memories_;

@@ -8,6 +8,7 @@
 
 #include "passes/common/patterns.h"
 #include "passes/workarounds/barriers.h"
+#include "passes/workarounds/look_behind.h"
 #include "passes/workarounds/rules.h"
 
 namespace tsonnx::passes {

@@ -59,11 +59,11 @@ bool KeepsFinite(const ir::Node& node) {
 
 }  // namespace
 
-ValueSet MayBeNonFinite(const ir::Model& model, bool (*in_question)(const ir::Node&), Layers layers) {
+ValueSet MayBeNonFinite(const ir::Model& model, bool (*in_question)(const ir::Node&), LearnedLayers layers) {
   const auto hands_on = [&](const ir::Node& node, size_t input) {
     if (!IsLearnedLayer(node)) return ReachesUnmixed(node, input);
     const bool is_data = ir::IsFloating(node.inputs[input]->type.dtype) && WeightBehind(node.inputs[input]) == nullptr;
-    return is_data && (layers == Layers::kHandOn || IsRecurrent(node));
+    return is_data && (layers == LearnedLayers::kPropagate || IsRecurrent(node));
   };
   const Flow flow(model, hands_on);
   const auto is_asked = [&](const ir::Node& node, size_t input) { return in_question(node) && hands_on(node, input); };

@@ -50,7 +50,7 @@ Expr Mended(const ir::Node& node, ir::Builder& builder, const ValueSet& non_fini
 
 void KeepNonFiniteThroughOrderings(ir::Model& model) {
   if (!AnyNode(model, Orders)) return;
-  ValueSet non_finite = MayBeNonFinite(model, Orders, Layers::kHandOn);
+  ValueSet non_finite = MayBeNonFinite(model, Orders, LearnedLayers::kPropagate);
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (!Orders(node) || !non_finite.contains(node.output())) return std::nullopt;
     const Expr result = Mended(node, builder, non_finite);

@@ -69,7 +69,7 @@ ir::ValueList WithNaNs(const Site& site) {
 
 void KeepNaNThroughRecurrences(ir::Model& model, const Options& options) {
   if (!AnyNode(model, IsRecurrent)) return;
-  const ValueSet non_finite = MayBeNonFinite(model, IsRecurrent, Layers::kHandOn);
+  const ValueSet non_finite = MayBeNonFinite(model, IsRecurrent, LearnedLayers::kPropagate);
   Rewrite(model, [&](ir::Node& node, ir::Builder& builder) -> Replacement {
     if (!IsRecurrent(node) || !non_finite.contains(node.output())) return std::nullopt;
     return WithNaNs({node, builder, options.opset, options.target});

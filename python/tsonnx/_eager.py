@@ -31,20 +31,20 @@ class Eager(Source):
         loan: contextlib.ExitStack,
     ) -> None:
         super().__init__(signature, call, options)
-        self._model, self._eager = model, borrow(model, call, options, interrupts, loan)
+        self._model, self._borrowed = model, borrow(model, call, options, interrupts, loan)
         if options.cut_at:
             self._model, options.cut_at = UpTo(model, options.cut_at), ""
-            self._eager = self._eager.for_function(self._model, call, options)
-        for _, leaf in self._eager.inputs:
+            self._borrowed = self._borrowed.for_function(self._model, call, options)
+        for _, leaf in self._borrowed.inputs:
             options.add_input(leaf)
         if options.cache_names:
-            defaults = [name for name, _ in self._eager.inputs]
+            defaults = [name for name, _ in self._borrowed.inputs]
             options.input_names = _caches.conventional_names("past_key_values", defaults, options.input_names)
         symbolic_functions.register(options, interrupts)
 
     def arguments(self, call: Call) -> tuple[Any, ...]:
         leaves = call.named_leaves()
-        given, first = ([name for name, _ in inputs] for inputs in (leaves, self._eager.inputs))
+        given, first = ([name for name, _ in inputs] for inputs in (leaves, self._borrowed.inputs))
         if given != first or call.texts() != self.example.texts():
             raise refusal(
                 "the inputs differ from the first in more than their tensors and numbers, which no file follows"
@@ -55,26 +55,26 @@ class Eager(Source):
         """It can be run even if it cannot be recorded."""
         with contextlib.suppress(ExportError):
             return self._recorded()
-        return _native.Source.of_eager(self._eager, None, False)
+        return _native.Source.of_eager(self._borrowed, None, False)
 
     def export(self) -> tuple[_native.Model, list[Diagnostic]]:
         return self._export_with_state() if self.options.state else self._export_function()
 
     def _export_with_state(self) -> tuple[_native.Model, list[Diagnostic]]:
         """Each attempt may find more state, or more forms of it, and is then made again."""
-        options, snapshot, declared_axes = self.options, self._eager.runner.snapshot, self.options.dynamic_axes
-        if len(options.input_names) > len(self._eager.inputs):
-            raise refusal(f"there are {len(options.input_names)} input names for {len(self._eager.inputs)} inputs")
+        options, snapshot, declared_axes = self.options, self._borrowed.runner.snapshot, self.options.dynamic_axes
+        if len(options.input_names) > len(self._borrowed.inputs):
+            raise refusal(f"there are {len(options.input_names)} input names for {len(self._borrowed.inputs)} inputs")
         with contextlib.suppress(ExportError):
-            self._eager.record_example()  # a first call may initialise the model
-        held = {path: value for path, value, _ in self._eager.attributes()}
+            self._borrowed.record_example()  # a first call may initialise the model
+        held = {path: value for path, value, _ in self._borrowed.attributes()}
         streaming = Streaming(self._model, self.example, snapshot, held)
         for _ in range(_MOST_WIDENINGS):
-            self._eager = self._eager.for_function(streaming, streaming.example(), options)
+            self._borrowed = self._borrowed.for_function(streaming, streaming.example(), options)
             options.first_state = streaming.first_state()
             options.dynamic_axes = streaming.dynamic_axes() | declared_axes
             options.clear_inputs()
-            for _, leaf in self._eager.inputs:
+            for _, leaf in self._borrowed.inputs:
                 options.add_input(leaf)
             try:
                 exported, warnings = self._export_function()
@@ -90,46 +90,46 @@ class Eager(Source):
 
     def _export_function(self) -> tuple[_native.Model, list[Diagnostic]]:
         """Numbers are inputs if the file can follow them, and else constants."""
-        if self._eager.runner.followed_numbers:
+        if self._borrowed.runner.followed_numbers:
             with contextlib.suppress(ExportError):
-                return self._export(self._captured()), self._eager.runner.warnings
-            self._eager.runner.followed_numbers.clear()
+                return self._export(self._captured()), self._borrowed.runner.warnings
+            self._borrowed.runner.followed_numbers.clear()
         try:
             captured = self._captured()
         except ExportError as error:
             if _fails_in_any_capture(error):
                 raise
             captured = self._through_torch_export(error)
-        return self._export(captured), self._eager.runner.warnings
+        return self._export(captured), self._borrowed.runner.warnings
 
     def _captured(self) -> _native.Source:
         try:
             captured = self._recorded().captured(self.options)
         except ExportError as error:
-            if not self._eager.runner.uses_autograd or _fails_in_any_capture(error):
+            if not self._borrowed.runner.uses_autograd or _fails_in_any_capture(error):
                 raise
-            if (parted := self._captured_with_small_sizes_apart()) is None:
+            if (retried := self._captured_with_small_sizes_apart()) is None:
                 raise
-            captured = parted
-        self._eager.state.check_across_paths()
+            captured = retried
+        self._borrowed.state.check_across_paths()
         return captured
 
     def _captured_with_small_sizes_apart(self) -> _native.Source | None:
         """PyTorch's derivatives often take other steps on an axis of size 0 or 1."""
-        self._eager.runner.parts_small_sizes = True
+        self._borrowed.runner.separates_small_sizes = True
         with contextlib.suppress(ExportError):
             return self._recorded().captured(self.options)
-        self._eager.runner.parts_small_sizes = False
+        self._borrowed.runner.separates_small_sizes = False
         return None
 
     def _through_torch_export(self, first: ExportError) -> _native.Source:
-        dynamic_axes = _native.Source.of_eager(self._eager, None, False).dynamic_axes(self.options)
-        self._eager.state.check_across_paths()
-        if not self._eager.state.is_stateless():
+        dynamic_axes = _native.Source.of_eager(self._borrowed, None, False).dynamic_axes(self.options)
+        self._borrowed.state.check_across_paths()
+        if not self._borrowed.state.is_stateless():
             raise first
         try:
-            program = self._eager.through_torch_export(dynamic_axes)
-            return _native.Source.of_program_of_eager(self._eager, *program, list(self._eager.tried)).captured(
+            program = self._borrowed.through_torch_export(dynamic_axes)
+            return _native.Source.of_program_of_eager(self._borrowed, *program, list(self._borrowed.tried)).captured(
                 self.options
             )
         except ExportError as second:
@@ -140,12 +140,12 @@ class Eager(Source):
             raise ExportError([*first.diagnostics, also]) from first.__cause__
 
     def _recorded(self) -> _native.Source:
-        example = self._eager.record_example()
+        example = self._borrowed.record_example()
         if self.options.cache_names:
             self.options.output_names = _caches.conventional_names(
                 "present", example.output_names, self.options.output_names
             )
-        return _native.Source.of_eager(self._eager, example, self.options.allow_baked)
+        return _native.Source.of_eager(self._borrowed, example, self.options.allow_baked)
 
 
 def _fails_in_any_capture(error: ExportError) -> bool:

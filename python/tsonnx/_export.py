@@ -65,7 +65,8 @@ def export(
 
     An nn.Module or a function is recorded on `args` and `kwargs`. TorchScript, an ExportedProgram, and the path of an
     archive of either are used as they are. Without `f`, the result holds the model.
-    The keywords before `training` mean what they do for `torch.onnx.export`. The rest:
+    The keywords before `training` mean what they do for `torch.onnx.export`, except as docs/migration.md lists.
+    The rest:
 
     training: by default eval, and code that was traced in training mode is refused.
     optimize: off, only the rewrites that a valid file needs are made.

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+_SOFTMAXES = ("Softmax", "LogSoftmax", "Hardmax")
 # These were attributes once. They are the inputs after the first.
-_ONCE_ATTRIBUTES = {
+_FORMER_ATTRIBUTES = {
     **dict.fromkeys(("Reduce", "Squeeze", "Unsqueeze"), ("axes_i",)),
     "Split": ("split_i",),
     "Clip": ("min_f", "max_f"),
@@ -14,13 +15,17 @@ _ONCE_ATTRIBUTES = {
 }
 
 
-def respell(kind: str, inputs: list[Any], attributes: dict[str, Any], opset: int) -> None:
+def respell(kind: str, inputs: list[Any], attributes: dict[str, Any], outputs: int, opset: int) -> None:
     """Changes the inputs and attributes in place. `opset` tells which default holds where that has changed."""
     family = "Reduce" if kind.startswith("Reduce") else kind
-    moved = [attributes.pop(key, None) for key in _ONCE_ATTRIBUTES.get(family, ())]
+    moved = [attributes.pop(key, None) for key in _FORMER_ATTRIBUTES.get(family, ())]
     while moved and moved[-1] is None:
         moved.pop()
     inputs += moved
+    if kind in _SOFTMAXES and opset < 13:
+        attributes.setdefault("axis_i", 1)
+    if kind == "Split" and len(inputs) == 1:
+        attributes.setdefault("num_outputs_i", outputs)
     if kind == "GridSample" and "mode_s" in attributes:
         attributes["mode_s"] = attributes["mode_s"].removeprefix("bi")
     if kind == "RoiAlign" and opset < 16:
@@ -31,9 +36,9 @@ def respell(kind: str, inputs: list[Any], attributes: dict[str, Any], opset: int
 
 def spans_several_axes(kind: str, x: Any, attributes: dict[str, Any], opset: int) -> bool:
     """Before opset 13, a softmax took all axes from its own on as one."""
-    if opset >= 13 or kind not in ("Softmax", "LogSoftmax", "Hardmax"):
+    if opset >= 13 or kind not in _SOFTMAXES:
         return False
-    axis = attributes.setdefault("axis_i", 1)
+    axis = attributes["axis_i"]
     return axis != -1 and (x.shape is None or axis != len(x.shape) - 1)
 
 

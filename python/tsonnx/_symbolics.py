@@ -98,22 +98,20 @@ class _List(list[Any]):
 
 
 class Graph:
-    """The `g` that a symbolic gets. It speaks opset 23, whatever the target opset is."""
-
-    opset = 23
+    """The `g` that a symbolic gets. Its nodes mean what `opset` says, which need not be the file's opset."""
 
     def __init__(self, builder: _native.Builder) -> None:
+        self.opset = 23
         self._builder: _native.Builder | None = builder
-        self._meaning = self.opset  # the opset that says what a node does, where they differ
 
     def op(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
         """Adds a node, and returns its output or a tuple of them. Attributes end in their type: `axis_i=1`."""
         kind = kind.removeprefix("onnx::")
         if kind == "Constant" and list(attributes) == ["value_t"]:
             return Value(self, self._live().constant(attributes["value_t"]))
-        if inputs and _older_opsets.spans_several_axes(kind, inputs[0], attributes, self._meaning):
+        _older_opsets.respell(kind, given := list(inputs), attributes, outputs, self.opset)
+        if inputs and _older_opsets.spans_several_axes(kind, inputs[0], attributes, self.opset):
             return _older_opsets.over_several_axes(self.op, kind, inputs[0], attributes["axis_i"])
-        _older_opsets.respell(kind, given := list(inputs), attributes, self._meaning)
         like = next((value.dtype for value in inputs if isinstance(value, Value)), None)
         handles = [self._handle_of(_as_tensor(value, kind, like)) for value in given]
         typed = dict(_attribute(key, value) for key, value in attributes.items() if value is not None)
@@ -142,7 +140,7 @@ def written_for_torch_onnx(symbolic: Symbolic, opset: int) -> Symbolic:
     """There a node goes into the file as it is, and so means what the file's opset says."""
 
     def call(graph: Graph, *arguments: Any) -> Any:
-        graph._meaning = opset
+        graph.opset = opset
         return symbolic(graph, *arguments)
 
     return call

@@ -172,6 +172,21 @@ TEST_F(Tracing, KeepsWeightsThatTheFirstCallDraws) {
   EXPECT_TRUE(IsRight(projected, {{2, 4}, {5, 4}}));
 }
 
+TEST_F(Tracing, RefusesCodeThatWritesItsWeightsInTheFirstCall) {
+  const Tensor weight = at::zeros({4, 4});
+  bool is_ready = false;
+  const auto projected = [&](const Tensor& x) {
+    return x.matmul(std::exchange(is_ready, true) ? weight : weight.normal_());
+  };
+  EXPECT_THAT(ErrorOf(projected, {{2, 4}}), HasSubstr("call it once"));
+}
+
+TEST_F(Tracing, TakesAttentionToWhichOtherValuesBringNaN) {
+  nn::TransformerEncoderLayer encoder(nn::TransformerEncoderLayerOptions(8, 2).dim_feedforward(16));
+  const auto of_roots = [&](const Tensor& x) { return encoder(x.sqrt()); };
+  EXPECT_TRUE(Traced(of_roots, {{3, 2, 8}}, {.inputs = {at::rand({3, 2, 8})}}, encoder.ptr()).ok());
+}
+
 TEST_F(Tracing, TakesATableThatTheCodeKeepsForTheLastSize) {
   Tensor table = at::zeros({0});
   const auto positioned = [&](const Tensor& x) {
@@ -215,6 +230,7 @@ TEST_F(Tracing, RefusesABranchOnWhatAScriptGives) {
   selection.define("def forward(self, x):\n  return x[x > 0]\n");
   const auto selected = [&](const Tensor& x) { return CallScript(selection, {x}).toTensor(); };
   EXPECT_TRUE(IsRight(selected, {{32}}));
+  EXPECT_THAT(ErrorOf([&](const Tensor& x) { return selected(x - 1e6); }, {{32}}), HasSubstr("needs an example"));
   EXPECT_THAT(ErrorOf([&](const Tensor& x) { return selected(x).size(0) == 0 ? x.sum() : selected(x).mean(); }, {{32}}),
               HasSubstr("contents"));
 }

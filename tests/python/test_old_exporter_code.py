@@ -53,6 +53,9 @@ BOXES, GRID = torch.tensor([[1.0, 1, 3, 4]]), torch.linspace(-1, 1, 12).view(1, 
     ("opset", "kernel", "symbolic"),
     [
         (11, lambda x: x.flatten(1).softmax(1).view_as(x), lambda g, x: g.op("Softmax", x)),
+        (12, torch.neg, lambda g, x: g.op("Neg" if g.opset == 12 else "Abs", x)),
+        (11, lambda x: x[:, 2:] * 1, lambda g, x: g.op("Split", x, axis_i=1, outputs=2)[1]),
+        (11, lambda x: x[None] * 1, lambda g, x: symbolic_helper._unsqueeze_helper(g, x, [0])),
         (13, lambda x: x.softmax(1), lambda g, x: g.op("Softmax", x, axis_i=1)),
         (
             13,

@@ -42,7 +42,7 @@ class Runner:
         self.followed_numbers = {i for i, leaf in enumerate(self.examples) if not isinstance(leaf, Tensor)}
         self.modules, self.attributes = modules, list(modules.attributes())
         self.snapshot, self.symbols = snapshots[-1], Survivors()
-        self.uses_autograd = self.parts_small_sizes = False
+        self.uses_autograd = self.separates_small_sizes = False
         self.is_exploring = False  # past the example, where the model may give up on what it is given or told
         self.last_changes: list[Change] = []  # of the last call that was made to come before another
         self.warnings: list[Diagnostic] = []
@@ -97,9 +97,9 @@ class Runner:
         copies, sources = self.copies(leaves), {i: self.source_of(i) for i in self.followed_numbers}
         with torch.no_grad(), recorder.listening():
             stand_ins = calls.add_inputs(recorder, copies, sources)
-            if self.parts_small_sizes:
+            if self.separates_small_sizes:
                 with _torch.without_function_modes():
-                    shapes.part_small_sizes(recorder, stand_ins)
+                    shapes.branch_on_sizes_0_and_1(recorder, stand_ins)
             call, result = self._call.with_leaves(stand_ins), []
             if suspects:
                 suspects.mark(recorder)

@@ -23,7 +23,7 @@ def _is(recorder: Recorder, number: Any, value: int, form: ReadForm = ReadForm.O
     return recorder.guard(step, plain(number) == value, can_be_told=False, form=form)
 
 
-def part_small_sizes(recorder: Recorder, inputs: Sequence[Any]) -> None:
+def branch_on_sizes_0_and_1(recorder: Recorder, inputs: Sequence[Any]) -> None:
     """Gives the sizes 0 and 1 of each axis paths of their own."""
     for tensor in inputs:
         for size in recorder.sizes(tensor) if isinstance(tensor, Tensor) else ():
