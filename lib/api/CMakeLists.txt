@@ -12,6 +12,8 @@ target_link_libraries(tsonnx_whole INTERFACE tsonnx_api $<TARGET_OBJECTS:tsonnx_
 add_library(tsonnx SHARED $<TARGET_OBJECTS:tsonnx_api>)
 add_library(tsonnx::tsonnx ALIAS tsonnx)
 target_link_libraries(tsonnx PRIVATE tsonnx_internals PUBLIC torch ONNX::onnx absl::status absl::statusor)
+# A linker with a sysroot, as conda's is, does not follow the library's own search path.
+target_link_libraries(tsonnx INTERFACE $<LINK_ONLY:libdeflate::libdeflate_shared>)
 target_include_directories(tsonnx PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(tsonnx PUBLIC cxx_std_20)
 target_link_options(tsonnx PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
