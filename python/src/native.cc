@@ -193,7 +193,10 @@ void BindOptions(py::module_& module) {
 void BindBuilder(py::module_& module) {
   using custom::Builder;
   using custom::Value;
-  py::class_<Value>(module, "Value").def("dtype", &Value::dtype).def("shape", &Value::shape);
+  py::class_<Value>(module, "Value")
+      .def("dtype", &Value::dtype)
+      .def("shape", &Value::shape)
+      .def("constant", &Value::constant);
   py::class_<Builder>(module, "Builder")
       .def("op", &Builder::OpWithOutputs)
       .def("constant", &Builder::Constant)

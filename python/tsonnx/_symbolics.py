@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from tsonnx import _native, _older_opsets
+from tsonnx import _native, _older_opsets, _torch
 
 Symbolic = Callable[..., "Value | Sequence[Value]"]
 
@@ -48,8 +48,34 @@ class _Type:
         return _Type(self._dtype, list(sizes))
 
 
+class _Node:
+    """What `Value.node()` gives. It tells the helpers of torch.onnx whether the value is a constant, and which."""
+
+    __class__: Any = _torch.ScriptNode  # as for Value
+
+    def __init__(self, constant: torch.Tensor | None) -> None:
+        self._constant = constant
+
+    def kind(self) -> str:
+        return "onnx::Identity" if self._constant is None else "onnx::Constant"
+
+    def mustBeNone(self) -> bool:
+        return False
+
+    def kindOf(self, attribute: str) -> str:
+        return "t"
+
+    def t(self, attribute: str) -> torch.Tensor | None:
+        return self._constant
+
+    def sourceRange(self) -> str:
+        return ""
+
+
 class Value:
     """A tensor in the ONNX graph. It is valid only while the symbolic runs."""
+
+    __class__: Any = _torch.ScriptValue  # the helpers of torch.onnx take whatever fails isinstance() for a number
 
     def __init__(self, graph: "Graph", handle: _native.Value) -> None:
         self._graph, self._native = graph, handle
@@ -71,6 +97,9 @@ class Value:
     def type(self) -> _Type:
         """For `y.setType(x.type())`, or `y.setType(x.type().with_sizes([None, 4]))`."""
         return _Type(self.dtype, self.shape, self)
+
+    def node(self) -> _Node:
+        return _Node(self._handle.constant())
 
     def setType(self, like: _Type | torch.dtype, shape: Sequence[int | None] | None = None) -> "Value":
         """States the type of a custom operator's output: that of another value, or a dtype and a shape."""

@@ -67,6 +67,7 @@ def hooks_of(module: torch.nn.Module) -> list[Any]:
 
 # TorchScript.
 NativeModule = torch._C.ScriptModule
+ScriptValue, ScriptNode = torch._C.Value, torch._C.Node
 LoadedModule = torch.jit._script.RecursiveScriptModule
 NATIVE_MODULE = "_c"
 native_module = operator.attrgetter(NATIVE_MODULE)

@@ -40,6 +40,21 @@ def test_a_registered_symbolic_may_ask_the_helpers_and_use_old_attributes(regist
     assert_right(exported(model, randn(2, 3), dynamic_axes={"x": [0]}), model, randn(5, 3))
 
 
+def test_the_helpers_know_a_values_dtype_and_whether_it_is_constant(register):
+    @symbolic_helper.parse_args("v", "t")
+    def symbolic(g, x, exponent):
+        assert symbolic_helper._is_value(x) and symbolic_helper._is_fp(x) and not symbolic_helper._is_constant(x)
+        assert torch.onnx.JitScalarType.from_value(x).dtype() == torch.float64 and exponent.tolist() == [2]
+        return g.op("Mul", x, x)
+
+    register("aten::pow", symbolic)
+    two = torch.tensor([2])
+    with pytest.warns(tsonnx.ExportWarning):
+        assert op_types(exported(lambda x: x**two, randn(3).double())) == ["Mul"]
+    with pytest.raises(tsonnx.ExportError, match="onnx::Constant"):
+        exported(lambda x: x**x, randn(3).double())
+
+
 def through(kernel, symbolic):
     members = {"forward": staticmethod(lambda _, x: kernel(x)), "symbolic": staticmethod(symbolic)}
     function = type("Function", (torch.autograd.Function,), members)

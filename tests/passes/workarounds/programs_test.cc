@@ -160,10 +160,10 @@ TEST(MaxPoolKernel, KeepsInfinitiesAndNaNsBetweenConvolutions) {
   const std::string image = "[n,1,2,10] = -inf, -inf, nan, 1, 1, nan, inf, -inf, 2, 3";
   for (const std::string dtype : {"float16", "float32", "float64"}) {
     for (const std::string activation : {"", ".relu()", ".clamp(0, 6)", ".sigmoid()"}) {
-      const std::string features = "torch.conv2d(x, w)" + activation;
-      EXPECT_TRUE(MatchesTorch("torch.conv2d(torch.max_pool2d(" + features + ", [2, 2]), w), torch.max_pool2d(" +
-                                   features + "[..., 6:8], [2, 2])",
-                               {"x:" + dtype + image, "w:const " + dtype + "[1,1,1,1] = 2"}));
+      EXPECT_TRUE(MatchesTorch(
+          absl::StrCat("y = torch.conv2d(x, w)", activation,
+                       "\nreturn torch.conv2d(torch.max_pool2d(y, [2, 2]), w), torch.max_pool2d(y[..., 6:8], [2, 2])"),
+          {absl::StrCat("x:", dtype, image), absl::StrCat("w:const ", dtype, "[1,1,1,1] = 2")}));
     }
   }
 }
