@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "lib/aten/schemas.h"
+
 namespace tsonnx::aten {
 namespace {
 
@@ -28,13 +30,15 @@ bool Writes(const at::RecordFunction& call, size_t position) {
   // The interpreter shows its whole stack, which ends with the arguments.
   const size_t from_end = call.inputs().size() - position;
   if (!schema || from_end > schema->arguments().size()) return false;
-  const c10::Argument& argument = schema->arguments()[schema->arguments().size() - from_end];
-  // The norms update their statistics without saying so in their schemas.
-  return (argument.alias_info() != nullptr && argument.alias_info()->isWrite()) ||
-         argument.name().starts_with("running_");
+  return MayWriteTo(schema->arguments()[schema->arguments().size() - from_end]);
 }
 
 }  // namespace
+
+// The norms update their statistics without saying so in their schemas.
+bool MayWriteTo(const c10::Argument& parameter) {
+  return IsWritten(parameter) || parameter.name().starts_with("running_");
+}
 
 UndoWrites::UndoWrites()
     : outer_(std::exchange(active, this)),

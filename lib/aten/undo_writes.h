@@ -15,6 +15,8 @@ namespace tsonnx::aten {
 // Tensor::set_data() is no operator, but asks this one first, with the tensor and its new data.
 inline constexpr std::string_view kAnnouncesSetData = "aten::_has_compatible_shallow_copy_type";
 
+bool MayWriteTo(const c10::Argument& parameter);
+
 // While it lives, saves each protected storage just before this thread first writes to it; then puts them all back.
 // So a model can run without changing its weights, and without a copy of those that it only reads.
 class UndoWrites {

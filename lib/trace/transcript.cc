@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "lib/aten/schemas.h"
 #include "lib/aten/undo_writes.h"
 #include "lib/program/arguments.h"
 #include "lib/program/failure.h"
@@ -30,11 +29,6 @@ std::vector<int64_t> GeometryOf(const at::Tensor& tensor) {
 
 bool AreOneView(const at::Tensor& a, const at::Tensor& b) {
   return a.is_same(b) || (a.has_storage() && b.has_storage() && a.is_alias_of(b) && GeometryOf(a) == GeometryOf(b));
-}
-
-// The norms update their statistics without saying so.
-bool MayWriteTo(const c10::Argument& parameter) {
-  return aten::IsWritten(parameter) || parameter.name().starts_with("running_");
 }
 
 // As from_blob() makes one. Its memory may be gone when the call has returned.
@@ -123,7 +117,7 @@ Transcript::Begun Transcript::Begin(Step step, std::span<const c10::IValue> argu
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto first = std::ssize(begun.tensors);
     begun.step.operands.push_back(OperandOf(arguments[i], begun));
-    if (begun.step.script != nullptr || MayWriteTo(begun.step.op->schema().arguments()[i])) {
+    if (begun.step.script != nullptr || aten::MayWriteTo(begun.step.op->schema().arguments()[i])) {
       begun.written.insert(begun.written.end(), begun.tensors.begin() + first, begun.tensors.end());
     }
   }
